@@ -84,11 +84,11 @@ offline() {
   CARGO_NET_OFFLINE=true "$@"
 }
 
-# Whether a shared library refers to _exit.
-refers_to_exit() {
+# refers_to LIBRARY PATTERN: whether a shared library needs a symbol of that name.
+refers_to() {
   local symbols
   symbols=$(nm --dynamic --undefined-only "$1") || fail "Cannot read $1." "Was it built?"
-  grep -qE ' _[eE]xit(@|$)' <<<"$symbols"
+  grep -qE " $2(@|\$)" <<<"$symbols"
 }
 
 # install_into LIBRARY PROFILE [R CMD INSTALL's options]: installs the checkout, keeping cargo's work.

@@ -2,6 +2,8 @@
 # What configure and configure.win share: the flags, finding Rust, and filling in a Makevars.
 
 hard_exit=no
+# A failed assertion in the shader compiler would abort R.
+cxx_flags=-DNDEBUG
 
 fail() {
   printf '%s\n' "" "ERROR: $1" >&2
@@ -81,13 +83,12 @@ plan_build() {
   if [ -n "${GGMLVK_TEST_TARGET_DIR:-}" ]; then
     # The folder is shared with plain cargo runs, and any other environment would rebuild it all.
     target_dir=$GGMLVK_TEST_TARGET_DIR
-    cargo_env="env -u R_INCLUDE_DIR"
+    cargo_env="env -u R_INCLUDE_DIR CXXFLAGS='$cxx_flags'"
     return
   fi
 
   target_dir=rust/target
-  # shellcheck disable=SC2016 # make expands these
-  cargo_env='CXX="$(CXX17)" AR="$(AR)"'
+  cargo_env="CXX=\"\$(CXX17)\" AR=\"\$(AR)\" CXXFLAGS='$cxx_flags'"
   if [ -f src/rust/vendor.tar.xz ]; then
     unpack="mkdir -p rust/target && tar -xf rust/vendor.tar.xz -C rust/target"
     # CRAN allows no writing to the user's home.
