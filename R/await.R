@@ -51,7 +51,8 @@ wait_for_queued <- function(strict = FALSE) {
 progress_delay <- function() if (interactive()) 2 else Inf
 
 # The value of the native `call`. R cannot see device memory, so when that runs out, the call is
-# evaluated again after a garbage collection, and then after each eviction.
+# evaluated again after a garbage collection, and then after each eviction. It is also evaluated
+# again once a known-answer test that it has queued has run.
 with_room <- function(call) {
   if (!inherits(call, "ggmlvk_failure")) {
     return(call)
@@ -59,12 +60,13 @@ with_room <- function(call) {
   reply <- call
   again <- substitute(call)
   collected <- FALSE
-  while (failed(reply) && reply$kind == "memory") {
-    if (collected && !evict()) {
+  while (failed(reply) && reply$kind %in% c("memory", "pending")) {
+    if (reply$kind == "memory" && !collected) {
+      gc(verbose = FALSE)
+      collected <- TRUE
+    } else if (reply$kind == "memory" && !evict()) {
       break
     }
-    gc(verbose = FALSE)
-    collected <- TRUE
     # Queued work holds its operands until it has been submitted.
     wait_for_queued()
     reply <- eval.parent(again)

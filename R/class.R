@@ -57,6 +57,9 @@ with_scaling <- function(x, from) {
 # If `strict`, a value that overflows the precision is an error.
 host_resident <- function(x, like, prec = like@.prec, strict = FALSE) {
   values <- if (prec == "f64") as.double(x) else checked(.Call(wrap__round_to, x, prec, strict))
+  if (prec != "f64" && !strict && any(is.infinite(values) & is.finite(x))) {
+    warn_of_overflow(prec)
+  }
   new_resident(values, like, dim(x), dimnames(x), typeof(x), prec)
 }
 

@@ -9,14 +9,22 @@ entry_call <- function() {
   }
 }
 
-# `kind` is "input", "device", "memory", "device_lost", "fork" or "kernel".
-abort <- function(kind, ...) {
-  class <- c(paste0("ggmlvk_error_", kind), "ggmlvk_error")
-  stop(errorCondition(paste0(...), class = class, call = entry_call()))
+# `kind` is "input", "device", "memory", "device_lost", "fork", "kernel" or "internal".
+# An error that comes from the Rust library is `native`.
+abort <- function(kind, ..., native = FALSE) {
+  class <- c(paste0("ggmlvk_error_", c(kind, if (kind == "internal") "device")), "ggmlvk_error")
+  stop(errorCondition(paste0(...), native = native, class = class, call = entry_call()))
 }
 
 warn <- function(...) {
   warning(warningCondition(paste0(...), class = "ggmlvk_warning", call = entry_call()))
+}
+
+warn_of_overflow <- function(prec) {
+  warn(
+    "A result was too large for `prec = \"", prec, "\"`, so some of its cells are not finite.\n",
+    "Rescale the data, or use a higher precision."
+  )
 }
 
 inform <- function(...) {
@@ -39,7 +47,7 @@ failed <- function(reply) inherits(reply, "ggmlvk_failure")
 checked <- function(reply) {
   if (inherits(reply, "ggmlvk_failure")) {
     print_log()
-    abort(reply$kind, reply$message)
+    abort(reply$kind, reply$message, native = TRUE)
   }
   reply
 }
@@ -56,6 +64,8 @@ print_log <- function() {
   for (i in seq_along(lines$text)) {
     if (lines$level[i] == "output") {
       cat(sub("\n?$", "\n", lines$text[i]))
+    } else if (lines$level[i] == "overflow") {
+      warn_of_overflow(lines$text[i])
     } else {
       inform("[", lines$level[i], "] ", lines$text[i])
     }

@@ -61,7 +61,7 @@ ggml_vulkan_make_context <- function(device_ids = NULL, device_count = NULL, que
   checked(apply_settings(settings))
   on.exit(apply_settings(before))
   settings$ids <- chosen_ids(device_ids, device_count, multi_device)
-  infos <- checked(.Call(wrap__device_list))
+  infos <- device_list()
   settings$families <- if (is.null(queue_families)) {
     counted_families(infos, settings$ids, queue_counts, multi_queue)
   } else {
@@ -110,7 +110,7 @@ open_device_table <- function() {
     return(data.frame(device = integer(), name = character(), queues = integer()))
   }
   open <- checked(.Call(wrap__device_usage, FALSE))
-  labels <- vapply(checked(.Call(wrap__device_list)), function(info) info$name, "")
+  labels <- vapply(device_list(), function(info) info$name, "")
   logical_devices <- function(ids) make.unique(as.character(ids))
   rows <- order(match(logical_devices(open$device), logical_devices(context_ids())))
   ids <- open$device[rows]
@@ -188,7 +188,15 @@ named_families <- function(infos, ids, families) {
 }
 
 # Runs an operation that users call. `args` is a named list, evaluated only if it is needed.
-operation <- function(name, args, value) if (state$bare) value else layered(name, args, value)
+# `value` may be evaluated twice, so it must not assign to a variable that it reads.
+operation <- function(name, args, value) {
+  code <- substitute(value)
+  frame <- parent.frame()
+  intercepted(name, args, or_on_host(args, value, code, frame))
+}
+
+# As operation(), for one that has no form on the host, or that calls or_on_host() itself.
+intercepted <- function(name, args, value) if (state$bare) value else layered(name, args, value)
 
 # The devices of an explicit context, or NULL.
 context_ids <- function() state$settings$ids

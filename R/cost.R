@@ -35,7 +35,7 @@ fastest_route <- function(form, prec) {
 }
 
 compare_with_devices <- function(size, prec, host) {
-  route <- available_route(prec, plain = TRUE)
+  route <- available_route(prec, family = "products")
   route <- follow(route, rates <- lapply(route$ids, device_rates, prec))
   state$rates$measured <- TRUE
   if (!length(route$ids)) {

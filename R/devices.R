@@ -34,7 +34,7 @@ ggml_vulkan_available <- function() ggml_vulkan_device_count() > 0L
 #' @rdname ggml_vulkan_available
 #' @export
 ggml_vulkan_device_count <- function() {
-  found <- .Call(wrap__devices_storing, "f32")
+  found <- devices_storing("f32")
   if (failed(found)) 0L else length(found)
 }
 
@@ -72,11 +72,11 @@ ggml_vulkan_device_caps <- function(device = 0L) {
 
 device_info <- function(device) {
   id <- check_id(device, "device")
-  checked(.Call(wrap__device_list))[[id + 1L]]
+  device_list()[[id + 1L]]
 }
 
 # As ggml_vulkan_device_count(), but a failure to start Vulkan is an error.
-device_count <- function() length(checked(.Call(wrap__devices_storing, "f32")))
+device_count <- function() length(checked(devices_storing("f32")))
 
 see_status <- "\nSee ggml_vulkan_status() for the devices that were found or refused."
 

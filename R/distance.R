@@ -56,7 +56,8 @@ ggml_dist <- function(x, y = NULL, method = c("euclidean", "maximum", "manhattan
       resident_distances(x, y, method, shape, labels)
     } else {
       automatically(
-        "ggml_dist", function(route) visiting_distances(x, y, method, shape, labels, route),
+        "ggml_dist", "distances",
+        function(route) visiting_distances(x, y, method, shape, labels, route),
         host_distances(x, y, method, labels)
       )
     }

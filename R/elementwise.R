@@ -33,9 +33,15 @@ per_column <- function(x) structure(as.vector(x), dim = c(1L, length(x)), per_co
 # no device, and for operands that have no device form, so it also raises R's errors.
 elementwise <- function(op, formula, operands, host, labelled = length(operands),
                         uneven = uneven_warning) {
-  operation(op, structure(operands, names = paste0("x", seq_along(operands))), {
+  intercepted(op, structure(operands, names = paste0("x", seq_along(operands))), {
     result <- .Call(wrap__cells_direct, op, formula$glsl, operands, labelled)
-    if (is.null(result)) planned_cells(op, formula, operands, host, labelled, uneven) else result
+    if (is.null(result)) {
+      # A step of a larger operation may have no form on the host.
+      result <- or_on_host(
+        if (!is.null(host)) operands, planned_cells(op, formula, operands, host, labelled, uneven)
+      )
+    }
+    result
   })
 }
 

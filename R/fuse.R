@@ -42,9 +42,9 @@ ggml_fuse <- function(f) {
 }
 
 run_fused <- function(formula, operands) {
-  operation("ggml_fuse", structure(operands, names = unname(formula$program$inputs)), {
+  intercepted("ggml_fuse", structure(operands, names = unname(formula$program$inputs)), {
     result <- .Call(wrap__cells_direct, "ggml_fuse", formula$glsl, operands, length(operands))
-    if (is.null(result)) planned_fused(formula, operands) else result
+    if (is.null(result)) or_on_host(operands, planned_fused(formula, operands)) else result
   })
 }
 
@@ -82,7 +82,7 @@ fused_plain <- function(formula, operands, shape, host) {
   route <- if (is.null(plan)) {
     host_route("these operands have no device form")
   } else {
-    resident_route("auto", "f64")
+    resident_route("auto", "f64", "elementwise")
   }
   if (length(route$ids)) {
     glsl <- formula_glsl(formula, plan$types)

@@ -47,7 +47,7 @@ ggml_vulkan_initialize <- function(debug_mode = FALSE, log_level = "warning",
   }
   late <- settings$loader_debug_logs && !start_loader_logs()
   checked(apply_settings(settings))
-  checked(.Call(wrap__vulkan_status))
+  checked(vulkan_status())
   print_log()
   if (!repeated) {
     state$debug_checked <- NULL
@@ -118,7 +118,7 @@ start_loader_logs <- function() {
 check_debug_mode <- function() {
   if (is.null(state$debug_checked) && in_force(state$settings)$debug_mode) {
     state$debug_checked <- TRUE
-    status <- .Call(wrap__vulkan_status)
+    status <- vulkan_status()
     if (!failed(status) && status$has_driver && !status$validating) {
       warn(
         "Debug mode needs Vulkan's validation layer, which is not installed. Until it is, nothing ",

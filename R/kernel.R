@@ -98,7 +98,7 @@ run_kernel <- function(kernel, operands, dim) {
   like <- Find(isS4, matrices)
   op <- "ggml_vulkan_kernel"
   formula <- kernel$formula
-  operation(op, structure(operands, names = names(kernel$args)), {
+  intercepted(op, structure(operands, names = names(kernel$args)), {
     if (!is.null(like) && do.call(ready, matrices)) {
       # What a kernel prints has to reach the console before the call returns.
       prints <- formula[[1L]] != formula[[2L]]
@@ -132,6 +132,10 @@ kernel_route <- function() {
   }
   if (!device_count()) {
     abort("device", "A GLSL kernel needs a Vulkan device, and none is available.", see_status)
+  }
+  if (identical(device, "auto") && is.null(context_ids())) {
+    is_sound <- function(found) !"elementwise" %in% found$family
+    return(named_route(Position(is_sound, .Call(wrap__device_failures), nomatch = 1L) - 1L))
   }
   named_route(if (identical(device, "auto")) "gpu" else device)
 }

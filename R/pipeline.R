@@ -40,7 +40,7 @@ ggml_vulkan_pipeline <- function(stages, X, micro_batches = NULL) {
   ends <- checked(.Call(wrap__band_ends, as.double(nrow(X)), rep(1, count), FALSE))
   batches <- Map(c, c(0, ends[-count]), ends)
 
-  operation(name, list(stages = stages, X = X, micro_batches = count), {
+  intercepted(name, list(stages = stages, X = X, micro_batches = count), {
     started <- .Call(wrap__clock)
     ids <- unlist(lapply(stages, `[[`, "ids"))
     result <- run_batches(stages, if (length(ids)) X else as_plain(X), batches, length(ids) > 0L)

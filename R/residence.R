@@ -5,6 +5,9 @@
 # that takes them: it also shields them from eviction until it is next called.
 ready <- function(...) {
   operands <- list(...)
+  if (!is.null(state$host_reason) && any(vapply(operands, isS4, NA))) {
+    return(FALSE)
+  }
   for (position in .Call(wrap__resident_absent, operands)) {
     if (!restore(operands[[position]])) {
       return(FALSE)
@@ -38,7 +41,7 @@ at_home <- function(x, prec = x@.prec) {
   if (!length(x@.devices) || identical(x@.devices, host_only)) {
     return(FALSE)
   }
-  able <- .Call(wrap__devices_storing, prec)
+  able <- devices_storing(prec)
   !failed(able) && isTRUE(all(able[x@.devices + 1L]))
 }
 
@@ -59,7 +62,7 @@ check_version <- function(x) {
 # that is NULL.
 resident_on_host <- function(op, value, like = NULL, prec = like@.prec,
                              reason = "an operand is on the host") {
-  value <- on_host(op, reason, as_base_r(value))
+  value <- on_host(op, c(state$host_reason, reason)[1L], as_base_r(value))
   keeps <- !is.null(like) && is.matrix(value) && (is.numeric(value) || is.logical(value))
   if (keeps) host_resident(value, like, prec) else value
 }
@@ -73,12 +76,13 @@ keep_host_copy <- function(handle) {
 
 handle_length <- function(handle) prod(checked(.Call(wrap__resident_shape, handle)))
 
-# Moves the least recently used matrix off a device that has run out of room, if there is one.
+# Moves the least recently used matrices off the devices that have run out of room. Returns whether
+# there were any.
 evict <- function() {
-  handles <- checked(.Call(wrap__resident_handles, TRUE))
-  if (length(handles)) {
-    keep_host_copy(handles[[1L]])
-    .Call(wrap__resident_release, handles[[1L]])
+  handles <- checked(.Call(wrap__resident_to_evict))
+  for (handle in handles) {
+    keep_host_copy(handle)
+    .Call(wrap__resident_release, handle)
   }
   length(handles) > 0L
 }
@@ -86,7 +90,7 @@ evict <- function() {
 # Gives every resident matrix a host copy, or fails with none of them changed.
 evacuate <- function() {
   stranded <- function() {
-    handles <- .Call(wrap__resident_handles, FALSE)
+    handles <- .Call(wrap__resident_stranded)
     if (!failed(handles)) handles
   }
   if (length(stranded())) {

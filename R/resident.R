@@ -56,11 +56,11 @@ in_precision <- function(x, prec) {
 }
 
 make_resident <- function(x, device, prec, weights) {
-  operation("as_gpu_matrix", list(x = x, device = device, prec = prec), {
+  intercepted("as_gpu_matrix", list(x = x, device = device, prec = prec), {
     route <- resident_route(device, prec)
     weights <- band_weights(weights, route$ids, prec, length(x) * cell_bytes(prec))
     if (isS4(x) && length(route$ids)) {
-      relocate(x, use_devices(route$ids), weights, prec)
+      relocate(x, use_devices(marked_ids(route)), weights, prec)
     } else {
       place(as_plain(x), route, weights, prec)
     }
@@ -69,9 +69,9 @@ make_resident <- function(x, device, prec, weights) {
 
 cell_bytes <- function(prec) c(f64 = 8, f32 = 4, f16 = 2)[[prec]]
 
-resident_route <- function(device, prec) {
+resident_route <- function(device, prec, family = NULL) {
   device <- wished_device(device)
-  if (identical(device, "auto")) available_route(prec) else named_route(device)
+  if (identical(device, "auto")) available_route(prec, family = family) else named_route(device)
 }
 
 # Marks a matrix whose owner wants it on the host.
@@ -90,7 +90,7 @@ place <- function(x, route, weights, prec) {
     route <- follow(route, values <- upload(x, dim(x), route$ids, weights, prec, route$reason))
   }
   if (length(route$ids)) {
-    like <- placed_on(route$ids, weights)
+    like <- placed_on(marked_ids(route), weights)
     return(new_resident(values, like, dim(x), dimnames(x), typeof(x), prec))
   }
   like <- placed_on(if (isTRUE(route$wished)) host_only else integer(), NULL)

@@ -32,10 +32,11 @@ named_route <- function(device) {
 }
 
 # The devices that have `prec`, among an explicit context's, or else all of them or the best.
-# With none, the host. A `plain` product can emulate doubles, on devices that a context names or
-# where no device has real ones.
-available_route <- function(prec, all = FALSE, plain = FALSE) {
-  able <- .Call(wrap__devices_storing, prec)
+# With none, the host. Those that have failed a test of the `family` of kernels are left out, and
+# with no family, those that have failed none are preferred. Plain "products" can emulate doubles,
+# on devices that a context names or where no device has real ones.
+available_route <- function(prec, all = FALSE, family = NULL) {
+  able <- devices_storing(prec)
   if (failed(able)) {
     reason <- if (able$kind == "fork") "this is a forked child" else "Vulkan did not start"
     return(fall_back(reason))
@@ -44,15 +45,23 @@ available_route <- function(prec, all = FALSE, plain = FALSE) {
     return(fall_back("no Vulkan device is available"))
   }
   ids <- context_ids()
-  if (plain && can_emulate(prec)) {
-    able <- able | !is.null(ids) | !any(able)
+  failures <- .Call(wrap__device_failures)
+  has_failed <- function(family) vapply(failures, function(found) family %in% found$family, NA)
+  if (identical(family, "products") && can_emulate(prec)) {
+    able <- able | (!is.null(ids) || !any(able)) & !has_failed("matrix units")
   }
-  if (is.null(ids)) {
-    ids <- utils::head(which(able) - 1L, if (all) Inf else 1L)
-  }
-  ids <- ids[ids < length(able) & able[ids + 1L]]
+  ids <- if (is.null(ids)) which(able) - 1L else ids[ids < length(able) & able[ids + 1L]]
   if (!length(ids)) {
     return(fall_back(paste("no Vulkan device has the precision", prec)))
+  }
+  faulty <- if (is.null(family)) lengths(lapply(failures, `[[`, "family")) else has_failed(family)
+  sound <- ids[!faulty[ids + 1L]]
+  if (!length(sound) && !is.null(family)) {
+    return(fall_back(paste0("no device has passed the known-answer test (", family, ")")))
+  }
+  ids <- if (length(sound)) sound else ids
+  if (!all && is.null(context_ids())) {
+    ids <- ids[1L]
   }
   list(ids = ids, reason = "a device is available", optional = TRUE)
 }
@@ -62,24 +71,4 @@ can_emulate <- function(prec) prec == "f64" && !isFALSE(getOption("ggmlvk.emulat
 fall_back <- function(reason) {
   inform_once(reason, "running on the host, because ", reason, ". See ggml_vulkan_status().")
   host_route(reason)
-}
-
-# Evaluates `work` on the route's devices and returns the route. If that fails for want of a
-# working device and the route is optional, it says so and returns the host's.
-follow <- function(route, work) {
-  if (!isTRUE(route$optional)) {
-    force(work)
-    return(route)
-  }
-  give_up <- function(e) {
-    inform("running on the host, because the device failed: ", conditionMessage(e))
-    host_route("the device failed")
-  }
-  tryCatch(
-    {
-      force(work)
-      route
-    },
-    ggmlvk_error_device = give_up, ggmlvk_error_device_lost = give_up, ggmlvk_error_memory = give_up
-  )
 }

@@ -2,21 +2,23 @@
 
 #' @export
 scale.ggmlvk_matrix <- function(x, center = TRUE, scale = TRUE) {
-  operation("scale", list(x = x), {
-    center <- column_statistic(as_plain(center), "center", x, colMeans(x, na.rm = TRUE))
-    if (!is.null(center)) {
-      x <- with_scaling(sweep(x, 2L, center, check.margin = FALSE), x)
-    }
-    scale <- column_statistic(as_plain(scale), "scale", x, root_mean_squares(x))
-    if (!is.null(scale)) {
-      x <- with_scaling(sweep(x, 2L, scale, `/`, check.margin = FALSE), x)
-      x <- `attr<-`(x, "scaled:scale", scale)
-    }
-    if (!is.null(center)) {
-      x <- `attr<-`(x, "scaled:center", center)
-    }
-    x
-  })
+  operation("scale", list(x = x), scaled_columns(x, center, scale))
+}
+
+scaled_columns <- function(x, center, scale) {
+  center <- column_statistic(as_plain(center), "center", x, colMeans(x, na.rm = TRUE))
+  if (!is.null(center)) {
+    x <- with_scaling(sweep(x, 2L, center, check.margin = FALSE), x)
+  }
+  scale <- column_statistic(as_plain(scale), "scale", x, root_mean_squares(x))
+  if (!is.null(scale)) {
+    x <- with_scaling(sweep(x, 2L, scale, `/`, check.margin = FALSE), x)
+    x <- `attr<-`(x, "scaled:scale", scale)
+  }
+  if (!is.null(center)) {
+    x <- `attr<-`(x, "scaled:center", center)
+  }
+  x
 }
 
 # What scale() makes of its argument `arg`: NULL, the `computed` values or the `given` ones.

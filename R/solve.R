@@ -78,6 +78,7 @@ why_on_host <- function(regular, operands) {
 }
 
 not_finite_reason <- "the matrix has missing or infinite values"
+unstable_reason <- "the pivots grow so much that the result depends on how sums are rounded"
 
 # Runs one factorisation or solve, whose result has `shape` and `dimnames`.
 # - `start(task, shape, result)` calls the entry point.
@@ -99,7 +100,11 @@ run_solver <- function(op, operands, regular, shape, dimnames = NULL, start, in_
     if (is.null(like)) result else new_resident(values, like, shape, dimnames, prec = prec),
     resident_on_host(op, in_base_r, like, prec, not_finite_reason),
     bad_pivot(sprintf("%.0f", outcome[2L])),
-    abort_like(base::solve(diag(c(1, 0.125)), tol = 1), "0.125", sprintf("%g", outcome[2L]))
+    abort_like(base::solve(diag(c(1, 0.125)), tol = 1), "0.125", sprintf("%g", outcome[2L])),
+    {
+      inform("running `", op, "` on the host, because ", unstable_reason, ".")
+      resident_on_host(op, in_base_r, like, prec, unstable_reason)
+    }
   )
 }
 

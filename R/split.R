@@ -58,7 +58,7 @@ ggml_vulkan_split_mul_mat <- function(W, X, n_devices = NULL, weights = NULL, de
   operation(name, list(A = X, B = W, product = "tcrossprod", prec = prec), {
     route <- list(ids = ids, reason = "the devices were named")
     if (is.null(ids)) {
-      route <- available_route(prec, all = TRUE, plain = TRUE)
+      route <- available_route(prec, all = TRUE, family = "products")
     }
     weights <- band_weights(weights, route$ids, prec)
     form <- product_form("tcrossprod", X, W)

@@ -21,6 +21,8 @@ state$layers_added <- 0
 state$ceiling <- Inf
 # Whether operations are known to have no layer to pass through.
 state$bare <- FALSE
+# Why an operation is being run again on the host, while it is.
+state$host_reason <- NULL
 state$stopping <- FALSE
 state$exiting <- FALSE
 

@@ -1,6 +1,7 @@
 #' Print what Vulkan offers on this machine
 #'
-#' Prints the loader, each device that was found or refused with the reason, and which build of
+#' Prints the loader, each device that was found or refused with the reason, any kind of work for
+#' which a device has failed its test (see [ggml_vulkan_selftest()]), and which build of
 #' the package this is. If there is no usable device, it says what to install.
 #'
 #' @return `NULL`, invisibly.
@@ -8,7 +9,7 @@
 #' ggml_vulkan_status()
 #' @export
 ggml_vulkan_status <- function() {
-  status <- .Call(wrap__vulkan_status)
+  status <- vulkan_status()
   print_log()
   build <- if (ggml_vulkan_hard_exit_available()) "hard-exit build" else "default build"
   writeLines(c(
@@ -26,7 +27,7 @@ status_lines <- function(status) {
   c(
     paste0("Vulkan loader: ", status$loader, if (status$validating) ", with the validation layer"),
     if (!status$has_driver) "Vulkan driver: not found",
-    vapply(status$found, device_line, ""),
+    unlist(lapply(status$found, function(found) c(device_line(found), failure_lines(found$id)))),
     if (!any(usable)) install_advice()
   )
 }
@@ -40,6 +41,14 @@ device_line <- function(found) {
     "Device ", found$id, ": ", caps$name, "\n  ", caps$kind, ", ", format_bytes(caps$total_memory),
     ", ", if (caps$fp64) "double precision" else "no double precision",
     ", Vulkan ", caps$api_version, ", driver ", caps$driver
+  )
+}
+
+failure_lines <- function(id) {
+  failures <- if (!is.na(id)) .Call(wrap__device_failures)[[id + 1L]]
+  sprintf(
+    "  Not used for %s: it gave wrong numbers in a known-answer test in %s.",
+    failures$family, failures$prec
   )
 }
 

@@ -23,9 +23,9 @@ discard <- function(...) {
 }
 
 # Runs the operation `op` on plain operands: `with_devices(route)` if a device is available and
-# works, or else `with_host`.
-automatically <- function(op, with_devices, with_host) {
-  route <- resident_route("auto", "f64")
+# can run its `family` of kernels, or else `with_host`.
+automatically <- function(op, family, with_devices, with_host) {
+  route <- resident_route("auto", "f64", family)
   if (length(route$ids)) {
     ready()
     route <- follow(route, result <- with_devices(route))

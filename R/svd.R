@@ -45,7 +45,9 @@ ggml_svd <- function(x, k, tol = NULL, maxit = 500L) {
     if (isS4(x)) {
       resident_triplets(x, triplets)
     } else {
-      automatically("ggml_svd", function(route) visiting_triplets(x, triplets, route), triplets(x))
+      automatically(
+        "ggml_svd", NULL, function(route) visiting_triplets(x, triplets, route), triplets(x)
+      )
     }
   })
   if (found$residual > tol) {

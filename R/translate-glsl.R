@@ -12,7 +12,11 @@ program_glsl <- function(program, types) {
   positions <- lapply(sprintf("a%d", seq_along(types)), as.name)
   names(positions) <- names(program$inputs)
   text_of <- function(value) {
-    if (is.name(value)) deparse(do.call(substitute, list(value, positions))) else glsl_number(value)
+    if (is.name(value)) {
+      deparse(do.call(substitute, list(value, positions)))
+    } else {
+      sprintf("m_opaque(%s)", glsl_number(value))
+    }
   }
   lines <- character()
   for (name in names(program$steps)) {

@@ -1,6 +1,7 @@
 //! Resident matrices that are made of pieces of others.
 
 use extendr_api::prelude::*;
+use ggmlvk_core::kernels::copy::Mode;
 use ggmlvk_core::kernels::pick::{Axis, Choice};
 use ggmlvk_core::linalg::Resident;
 use ggmlvk_core::Precision;
@@ -73,7 +74,9 @@ fn choice(piece: &[Robj], heights: [usize; 2]) -> Result<Choice> {
 fn resident_assemble(op: &str, like: Robj, shape: Robj, prec: &str, pieces: List) -> Robj {
     queued(op, |token| {
         let ([rows, cols], prec) = (extents(&shape)?, Precision::parse(prec)?);
-        let matrix = Resident::alloc(rows, cols, prec, &resident(&like)?.placement)?;
+        let placement = resident(&like)?.placement;
+        placement.prove_copies(prec, Mode::PLAIN)?;
+        let matrix = Resident::alloc(rows, cols, prec, &placement)?;
         for piece in pieces.values().filter_map(|piece| piece.as_list()) {
             let piece: Vec<_> = piece.values().collect();
             let source = resident(&piece[0])?;

@@ -82,7 +82,7 @@ fn device_free_memory(id: i32) -> Robj {
             .sum();
         let unused = adapter.caps.total_memory.saturating_sub(used);
         Ok(
-            without_signals(|| adapter.free_memory()).map_or(unused, |free| free.min(unused))
+            without_signals(|| adapter.budget()).map_or(unused, |budget| budget.free.min(unused))
                 as f64,
         )
     })

@@ -21,7 +21,7 @@ pub fn collect_if_due(placement: &Placement) {
         placement.devices.iter().any(|device| {
             let (used, survived) = (device.usage(false).0, live.entry(device.id).or_default());
             *survived = used.min(*survived);
-            used > (device.caps().total_memory / 4).max(2 * *survived)
+            used > (device.known_budget() / 4).max(2 * *survived)
         })
     });
     if due {

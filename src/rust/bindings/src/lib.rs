@@ -26,6 +26,7 @@ mod steps;
 mod svd;
 mod task;
 mod transport;
+mod trust;
 mod tuning;
 mod values;
 mod verdicts;
@@ -51,6 +52,7 @@ extendr_module! {
     use svd;
     use solve;
     use task;
+    use trust;
     use tuning;
     use values;
     use verdicts;

@@ -25,6 +25,12 @@ fn configure(debug: bool, use_cpu: bool, ids: Robj, families: List) -> Robj {
     })
 }
 
+/// Starts Vulkan, and returns whether that has finished. R checks for interrupts between calls.
+#[extendr]
+fn start_vulkan() -> Robj {
+    reply(|| lifecycle::start(task::WAIT))
+}
+
 #[extendr]
 fn switch_is_on(name: &str) -> bool {
     env::switch(name)
@@ -124,6 +130,7 @@ fn take_log() -> Robj {
 extendr_module! {
     mod lifecycle;
     fn configure;
+    fn start_vulkan;
     fn switch_is_on;
     fn loader_is_mapped;
     fn inject_fault;

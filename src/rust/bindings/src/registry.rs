@@ -3,11 +3,13 @@
 //! Ids are never reused, so the finalizer of a matrix from before a shutdown finds nothing.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use extendr_api::prelude::*;
 use extendr_ffi::{R_do_slot, R_do_slot_assign, Rf_install, SEXP};
 use ggmlvk_core::linalg::Resident;
 use ggmlvk_core::runtime::lifecycle::{forked, open_devices};
+use ggmlvk_core::runtime::Device;
 
 use crate::altrep::{new_values, Handle};
 use crate::reply::{not_forked, reply, Error, RState, Result};
@@ -181,49 +183,60 @@ fn resident_release(x: Robj) {
     handle_of(&x).into_iter().for_each(forget);
 }
 
-/// Handles, least recently used first. For `eviction`, only those on a device that has just run
-/// out of room, and not in use in this turn. Otherwise all whose only copy is on a device.
+/// The handles of the intact matrices that `choose` takes, when it is shown the least recently
+/// used first, each with whether it is in use in this turn.
+fn handles(mut choose: impl FnMut(&Entry, bool) -> bool) -> List {
+    let found: Vec<_> = REGISTRY.with(|registry| {
+        let all = registry.entries.values();
+        let mut intact: Vec<_> = all.filter(|entry| entry.matrix.check().is_ok()).collect();
+        intact.sort_by_key(|entry| entry.used);
+        intact.retain(|entry| choose(entry, entry.used == registry.turn));
+        intact.iter().map(|entry| entry.handle).collect()
+    });
+    // SAFETY: a handle stays valid until its finalizer has run, which needs R to evaluate code.
+    let protected = found
+        .iter()
+        .map(|handle| unsafe { Robj::from_sexp(handle.0) });
+    List::from_values(protected.collect::<Vec<_>>())
+}
+
+/// The handles of the matrices whose only copy is on a device.
 #[extendr]
-fn resident_handles(eviction: bool) -> Robj {
+fn resident_stranded() -> Robj {
+    reply(|| not_forked().map(|()| handles(|entry, _| entry.handle.host_copy().is_none())))
+}
+
+/// The handles of the matrices that have to leave the devices that have just run out of room.
+#[extendr]
+fn resident_to_evict() -> Robj {
+    // Each eviction comes after a garbage collection, so small matrices leave in batches.
+    const BATCH_BYTES: usize = 16 << 20;
     reply(|| {
-        let starved: Vec<_> = open_devices()?
+        let mut starved: Vec<_> = open_devices()?
             .into_iter()
-            .filter(|d| eviction && d.take_starved())
+            .map(|device| (device.take_shortfall(), 0, device))
+            .filter(|(shortfall, ..)| *shortfall > 0)
             .collect();
-        let mut found = REGISTRY.with(|registry| {
-            let wanted = |entry: &&Entry| match eviction {
-                true => {
-                    let held = entry
-                        .matrix
-                        .bands
-                        .iter()
-                        .filter(|band| !band.view.is_empty());
-                    let mut devices = held.map(|band| band.device());
-                    entry.used < registry.turn
-                        && devices.any(|device| {
-                            starved
-                                .iter()
-                                .any(|other| std::sync::Arc::ptr_eq(device, other))
-                        })
-                }
-                false => entry.handle.host_copy().is_none(),
+        Ok(handles(|entry, in_use| {
+            let bytes_on = |device: &Arc<Device>| -> usize {
+                let bands = entry
+                    .matrix
+                    .bands
+                    .iter()
+                    .filter(|band| !band.view.is_empty());
+                let here = bands.filter(|band| Arc::ptr_eq(band.device(), device));
+                here.map(|band| band.view.buffer.bytes()).sum()
             };
-            let intact = registry
-                .entries
-                .values()
-                .filter(|entry| entry.matrix.check().is_ok());
-            intact
-                .filter(wanted)
-                .map(|entry| (entry.used, entry.handle))
-                .collect::<Vec<_>>()
-        });
-        found.sort_by_key(|entry| entry.0);
-        // SAFETY: a handle stays valid until its finalizer has run, which needs R to evaluate code.
-        let handles: Vec<_> = found
-            .iter()
-            .map(|entry| unsafe { Robj::from_sexp(entry.1 .0) })
-            .collect();
-        Ok(List::from_values(handles))
+            let helps = |(shortfall, freed, device): &(usize, usize, Arc<Device>)| {
+                let (bytes, batch) = (bytes_on(device), BATCH_BYTES.min(device.capacity() / 16));
+                bytes > 0 && (freed < shortfall || freed + bytes <= batch)
+            };
+            let leaves = !in_use && starved.iter().any(helps);
+            for (_, freed, device) in starved.iter_mut().filter(|_| leaves) {
+                *freed += bytes_on(device);
+            }
+            leaves
+        }))
     })
 }
 
@@ -240,6 +253,7 @@ extendr_module! {
     fn resident_set_host_copy;
     fn resident_attach;
     fn resident_release;
-    fn resident_handles;
+    fn resident_stranded;
+    fn resident_to_evict;
     fn resident_shape;
 }

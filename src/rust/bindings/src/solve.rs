@@ -32,6 +32,7 @@ fn encode(outcome: Outcome) -> Vec<f64> {
         Outcome::NotFinite => vec![2.0],
         Outcome::BadPivot(number) => vec![3.0, number as f64],
         Outcome::IllConditioned(rcond) => vec![4.0, rcond],
+        Outcome::Unstable => vec![5.0],
     }
 }
 

@@ -14,7 +14,7 @@ use crate::reply::{not_forked, reply, Error, RState, Result};
 use crate::{garbage, options, registry, report, values};
 
 /// R checks for interrupts between waits of this length.
-const WAIT: Duration = Duration::from_millis(20);
+pub const WAIT: Duration = Duration::from_millis(20);
 
 type Answer = Arc<Mutex<Option<Vec<f64>>>>;
 

@@ -22,6 +22,12 @@ pub enum Error {
     Fork,
     #[error("{0}")]
     Kernel(String),
+    /// A broken assumption of this crate, as opposed to a fault of the caller or the driver.
+    #[error("Internal error in ggmlvk, please report it: {0}")]
+    Internal(String),
+    /// The call has done nothing, and is to be made again once queued work has finished.
+    #[error("A device is still being tested.")]
+    Pending,
 }
 
 impl Error {
@@ -34,6 +40,8 @@ impl Error {
             Self::DeviceLost(_) => "device_lost",
             Self::Fork => "fork",
             Self::Kernel(_) => "kernel",
+            Self::Internal(_) => "internal",
+            Self::Pending => "pending",
         }
     }
 
@@ -41,11 +49,8 @@ impl Error {
         Self::Device("The operation was cancelled.".into())
     }
 
-    /// A broken assumption of this crate, as opposed to a fault of the caller or the driver.
     pub fn internal(what: impl std::fmt::Display) -> Self {
-        Self::Device(format!(
-            "Internal error in ggmlvk, please report it: {what}"
-        ))
+        Self::Internal(what.to_string())
     }
 
     fn from_panic(payload: &(dyn Any + Send)) -> Self {

@@ -13,11 +13,13 @@ pub enum Level {
     Error,
     /// What a kernel printed. It is never filtered.
     Output,
+    /// The name of a precision that a result has overflowed. It is never filtered.
+    Overflow,
 }
 
 impl Level {
     pub fn name(self) -> &'static str {
-        ["verbose", "info", "warning", "error", "output"][self as usize]
+        ["verbose", "info", "warning", "error", "output", "overflow"][self as usize]
     }
 
     pub fn parse(name: &str) -> Option<Self> {
@@ -46,6 +48,7 @@ pub fn write(level: Level, text: impl FnOnce() -> String) {
     let line = (level, text());
     let mut queue = lock(&QUEUE);
     match queue.len() {
+        _ if level == Level::Overflow && queue.contains(&line) => {}
         0..MAX_QUEUED => queue.push(line),
         MAX_QUEUED => queue.push((Level::Warning, "Further messages were dropped.".into())),
         _ => {}

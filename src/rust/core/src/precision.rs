@@ -37,6 +37,11 @@ impl Precision {
         }
     }
 
+    /// The most by which storing a number changes it, relative to its size.
+    pub fn roundoff(self) -> f64 {
+        ldexp(1.0, [-11, -24, -53][self as usize])
+    }
+
     /// The error for a finite value that this format cannot hold.
     pub fn overflow(self) -> Error {
         Error::Input(format!(

@@ -6,6 +6,7 @@ layout(push_constant) uniform Run {
     Ptr result;
     // The slots that do not fit below.
     Ptr table;
+    Ptr overflow_flags;
     uint count;
     // The band's height and its first row in the matrix.
     uint rows;
@@ -13,6 +14,8 @@ layout(push_constant) uniform Run {
     // Where in the band the run starts.
     uint start_i;
     uint start_j;
+    // The compiler cannot know that this is 0.
+    uint zero;
     // The operands: addresses, scalars and pairs of sizes.
     uvec2 slots[PUSHED_SLOTS];
 } run;
@@ -32,6 +35,23 @@ real slot_scalar(uvec2 bits) { return packDouble2x32(bits); }
 real slot_scalar(uvec2 bits) { return uintBitsToFloat(bits.x); }
 #endif
 
+#if HAS_IEEE
+real m_opaque(real x) { return x; }
+#elif PREC == 64
+real m_opaque(real x) { return packDouble2x32(unpackDouble2x32(x) + uvec2(0u, run.zero)); }
+#else
+real m_opaque(real x) { return uintBitsToFloat(floatBitsToUint(x) + run.zero); }
+#endif
+
+layout(buffer_reference, buffer_reference_align = 4) writeonly buffer Flag { uint raised; };
+
+void note_overflow(real x) {
+#if PREC < 64
+    bool overflowed = m_finite(x) ? PREC == 16 && abs(x) >= M_HALF_OVERFLOW : m_overflowed;
+    if (overflowed) Flag(advance(run.overflow_flags, PREC / 32, 4u)).raised = 1u;
+#endif
+}
+
 // The row and column in the band of the run's cell k.
 uvec2 place_of(uint k) {
     uint down = run.start_i + k;
@@ -45,6 +65,13 @@ Ptr tile_cell(Ptr tile, uvec2 size, uvec2 place, uint bytes) {
     uint j = size.y == 1u ? 0u : place.y;
     if (j >= size.y) j %= size.y;
     return cell(tile, size.x == 1u ? 0u : place.x, j, size.x, bytes);
+}
+
+// Cell (i, j) of a matrix in bands of `height` rows, whose addresses are in `table`.
+Ptr banded_cell(Ptr table, uint i, uint j, uint rows, uint height, uint bytes) {
+    uint band = i / height, top = band * height;
+    Ptr start = slot_address(Slot(advance(table, band, 8u)).bits);
+    return cell(start, i - top, j, min(height, rows - top), bytes);
 }
 
 struct Inputs {
@@ -64,6 +91,11 @@ void main() {
     }
     [[unroll]] for (uint c = 0u; c < CELLS; c++) {
         uint k = first + c * THREADS;
-        if (k < run.count) store(advance(run.result, k, CELL_BYTES), evaluate_cell(inputs[c], k));
+        if (k < run.count) {
+            m_overflowed = false;
+            real x = evaluate_cell(inputs[c], k);
+            note_overflow(x);
+            store(advance(run.result, k, CELL_BYTES), x);
+        }
     }
 }

@@ -9,7 +9,7 @@ use crate::{Precision, Result};
 
 pub(super) const THREADS: usize = 256;
 /// How many 8-byte slots the push constants have room for.
-pub(super) const PUSHED_SLOTS: usize = 11;
+pub(super) const PUSHED_SLOTS: usize = 10;
 
 const MATH: &str = concat!(
     include_str!("math/exact.glsl"),
@@ -18,6 +18,12 @@ const MATH: &str = concat!(
     include_str!("math/gamma.glsl"),
     include_str!("math/operators.glsl"),
 );
+
+/// The digits of the `long double` in which R finds remainders, or 0 where its products are exact.
+const HOST_DIGITS: u32 = match cfg!(any(target_arch = "x86", target_arch = "x86_64")) {
+    true => 64,
+    false => 0,
+};
 
 /// Formulas of this cost are bound by arithmetic, and copies of them only slow the compiler.
 const HEAVY_COST: f64 = 256.0;
@@ -32,6 +38,8 @@ pub enum Access {
     Tile(Precision),
     /// Any cell, through an accessor.
     Whole(Precision),
+    /// As `Whole`, for a matrix in several buffers.
+    Banded(Precision),
 }
 
 /// The body of a GLSL function that returns a cell.
@@ -81,11 +89,17 @@ impl Formula {
             .define("CELLS", format!("{}u", self.cells_per_thread()))
             .define("PUSHED_SLOTS", PUSHED_SLOTS)
             .define("INPUTS", accesses.len().max(1))
+            .define("HOST_DIGITS", HOST_DIGITS)
+            .exact()
             .code(MATH)
             .code(include_str!("cells.glsl"));
         let mut parts = Parts::default();
         for (n, access) in accesses.iter().enumerate() {
-            if let Access::Aligned(stored) | Access::Tile(stored) | Access::Whole(stored) = access {
+            if let Access::Aligned(stored)
+            | Access::Tile(stored)
+            | Access::Whole(stored)
+            | Access::Banded(stored) = access
+            {
                 kernel = kernel.matrix(&format!("operand{n}"), *stored);
             }
             match self {
@@ -150,13 +164,20 @@ impl Parts {
                 let size = self.next_slot();
                 format!("{load}(tile_cell({start}, {size}, place_of(k), {bytes}))")
             }
-            Access::Whole(_) => {
+            Access::Whole(_) | Access::Banded(_) => {
                 let size = self.next_slot();
+                let place = match access {
+                    Access::Whole(_) => format!("cell({start}, uint(i), uint(j), {size}.x"),
+                    _ => format!(
+                        "banded_cell({start}, uint(i), uint(j), {size}.x, {}.x",
+                        self.next_slot()
+                    ),
+                };
                 let _ = writeln!(
                     self.accessors,
                     "real {name}_accessor(int i, int j) {{\n\
                      if (uint(i) >= {size}.x || uint(j) >= {size}.y) return m_nan();\n\
-                     return {load}(cell({start}, uint(i), uint(j), {size}.x, {bytes}));\n}}"
+                     return {load}({place}, {bytes}));\n}}"
                 );
                 // A macro, unlike a function, may share its name with one of the prelude's.
                 let _ = writeln!(self.macros, "#define {name}(i, j) {name}_accessor(i, j)");
@@ -225,7 +246,7 @@ mod tests {
         };
         let kernel = formula.kernel(Precision::F32, &[Access::Tile(Precision::F32); 8], false);
         let source = kernel.source(&Caps::default());
-        assert!(source.contains("spilled_slot(4u)"));
+        assert!(source.contains("spilled_slot(5u)"));
         assert_eq!(compile(&source).map(drop), Ok(()));
     }
 }

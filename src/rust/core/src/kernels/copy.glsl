@@ -10,6 +10,7 @@ layout(push_constant) uniform Arguments {
     uint rows, cols;  // of the destination
     uint patch_rows_log2;
     uint add, below_diagonal_only;
+    uint first_group;
 };
 
 #if TRANSPOSE
@@ -20,8 +21,8 @@ shared real turned[PATCH + PATCH / 2];
 void main() {
     uint shift = patch_rows_log2;
     uvec2 extent = uvec2(1u << shift, PATCH >> shift);
-    uint patches_down = ((rows - 1) >> shift) + 1;
-    uvec2 origin = uvec2(group_index() % patches_down, group_index() / patches_down) * extent;
+    uint patches_down = ((rows - 1) >> shift) + 1, group = first_group + group_index();
+    uvec2 origin = uvec2(group % patches_down, group / patches_down) * extent;
     if (origin.y >= cols || (below_diagonal_only != 0 && origin.x + extent.x <= origin.y)) return;
 
     real values[PATCH / THREADS];

@@ -12,7 +12,8 @@ layout(push_constant) uniform Arguments {
     // Between passes, the number of terms that each pair has left out. Its layout is that of `to`.
     Ptr tallies;
     uint x_ld, y_ld, rows, cols;
-    uint first, end, depth;
+    // The terms of this pass, those before it, and all there are.
+    uint terms, first, depth;
     uint below_diagonal_only;
     // If x and y are windows onto one set of rows, these say where they start in it.
     uint one_set, x_first, y_first;
@@ -40,7 +41,7 @@ Ptr place(Ptr matrix, uint i, uint j, uint bytes) {
 }
 
 real fetch(Ptr matrix, uint ld, uint row, uint height, uint term) {
-    if (row >= height || term >= end) return 0;
+    if (row >= height || term >= terms) return 0;
     real value = load(cell(matrix, row, term, ld, CELL_BYTES));
     if (isnan(value) || isinf(value)) any_not_finite = true;
     return value;
@@ -73,7 +74,7 @@ void main() {
         sums[a][b] = 0;
         left_out[a][b] = 0;
     }
-    for (uint start = first; start < end; start += SLICE) {
+    for (uint start = 0; start < terms; start += SLICE) {
         barrier();
         [[unroll]] for (uint n = 0; n < SLICE * TILE; n += SIDE * SIDE) {
             uint row = me % TILE, term = start + (n + me) / TILE;
@@ -115,7 +116,7 @@ void main() {
         tally.count = missing;
 #endif
         bool itself = one_set != 0 && i + x_first == j + y_first;
-        if (end == depth) sum = itself ? real(0) : finished(sum, missing);
+        if (first + terms == depth) sum = itself ? real(0) : finished(sum, missing);
         store(target, sum);
     }
 }

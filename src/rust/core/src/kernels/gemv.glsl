@@ -12,6 +12,7 @@ layout(push_constant) uniform Arguments {
     Ptr matrix, vector;
     uint output_stride, depth_stride, vector_stride;
     uint depth, part_depth, lanes_log2, depth_major;
+    uint parts, first_group;
 };
 
 //RESULT
@@ -19,10 +20,12 @@ layout(push_constant) uniform Arguments {
 shared real sums[THREADS];
 
 void main() {
-    uint me = gl_LocalInvocationIndex, part = gl_WorkGroupID.z;
-    uint lanes = 1u << lanes_log2, per_group = THREADS >> lanes_log2;
+    uint me = gl_LocalInvocationIndex, lanes = 1u << lanes_log2, per_group = THREADS >> lanes_log2;
+    uint groups = (rows * cols - 1) / per_group + 1, index = first_group + group_index();
+    uint part = index / groups, group = index - part * groups;
+    if (part >= parts) return;
     uint lane = depth_major != 0 ? me & (lanes - 1) : me / per_group;
-    uint result = group_index() * per_group + (depth_major != 0 ? me >> lanes_log2 : me % per_group);
+    uint result = group * per_group + (depth_major != 0 ? me >> lanes_log2 : me % per_group);
     bool wanted = result < rows * cols;
 
     uint first = part * part_depth + lane, end = min(depth, (part + 1) * part_depth);

@@ -2,7 +2,8 @@
 
 use super::gemm::Gemm;
 use super::parts::{cores, in_passes, with_result};
-use super::{spread, Kernel};
+use super::runs::{runs, CELL_COST};
+use super::Kernel;
 use crate::runtime::{Launch, Stream, View};
 use crate::Result;
 
@@ -61,15 +62,19 @@ pub fn run(stream: &Stream, gemm: &Gemm<'_>) -> Result<()> {
                 .uint(depth_stride)
                 .uint(vector_stride);
             let push = push.uint(pass.depth.len()).uint(pass.part_depth);
-            let [x, y, _] = spread(groups);
-            stream.launch(&Launch {
-                name: "gemv",
-                pipeline: &*with_result(kernel, include_str!("gemv.glsl")).pipeline(stream)?,
-                push: push.uint(lanes.ilog2() as usize).uint(depth_major.into()),
-                groups: [x, y, pass.parts],
-                reads: &[&matrix.buffer, &vector.buffer],
-                writes: &[&pass.c.buffer],
-                work: None,
+            let push = push.uint(lanes.ilog2() as usize).uint(depth_major.into());
+            let pipeline = with_result(kernel, include_str!("gemv.glsl")).pipeline(stream)?;
+            let cost = CELL_COST * (THREADS / lanes * pass.part_depth.max(1)) as f64;
+            runs(stream, groups * pass.parts, cost).try_for_each(|run| {
+                stream.launch(&Launch {
+                    name: "gemv",
+                    pipeline: &pipeline,
+                    push: push.clone().uint(pass.parts).uint(run.first),
+                    groups: run.groups,
+                    reads: &[&matrix.buffer, &vector.buffer],
+                    writes: &[&pass.c.buffer],
+                    work: run.work,
+                })
             })
         },
     )

@@ -4,15 +4,18 @@
 use std::ops::Range;
 
 use super::gemm::Gemm;
+use super::known_answers::Sample;
 use super::{spread, Kernel};
 use crate::plan::cuts;
-use crate::runtime::{Device, Launch, Push, Stream, View};
+use crate::runtime::{Device, Family, Launch, Push, Stream, View};
 use crate::vulkan::{Caps, DeviceKind};
 use crate::Result;
 
 /// The most that a job's short-lived buffers, such as partial sums, should take.
 pub fn scratch_bytes(device: &Device) -> usize {
-    (device.capacity() / 16).min(64 << 20)
+    (device.working_capacity() / 16)
+        .min(64 << 20)
+        .min(device.largest_buffer())
 }
 
 /// How many workgroups run side by side, at one to a multiprocessor.
@@ -103,6 +106,24 @@ pub fn in_passes(
 }
 
 fn add_up(stream: &Stream, gemm: &Gemm<'_>, partial: &View, parts: usize) -> Result<()> {
+    stream.prove(
+        (Family::Products, gemm.a.prec),
+        ("parts", gemm.c.prec),
+        || {
+            let terms = Sample::random(150, 3, gemm.c.prec, 1);
+            let c = View::scratch(stream.device(), terms.rows, 1, gemm.c.prec)?;
+            let plain = Gemm::new(gemm.a, gemm.b, &c, gemm.transposed);
+            add_up(
+                stream,
+                &plain,
+                &terms.upload(stream, partial.prec)?,
+                terms.cols,
+            )?;
+            terms
+                .times(&Sample::from_fn(terms.cols, 1, |_, _| 1.0))
+                .is_in(stream, &c, 8.0)
+        },
+    )?;
     let kernel = Kernel::new("add parts", partial.prec).matrix("c", gemm.c.prec);
     stream.launch(&Launch {
         name: "add parts",

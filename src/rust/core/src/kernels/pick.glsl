@@ -16,6 +16,7 @@ layout(push_constant) uniform Arguments {
     uint rows, cols;  // of the choice
     uint patch_rows_log2;
     uint paired;  // whether each row has a column of its own
+    uint first_group;
 };
 
 layout(buffer_reference, buffer_reference_align = 4) buffer Place { uint value; };
@@ -25,9 +26,9 @@ layout(buffer_reference, buffer_reference_align = 4) buffer Place { uint value; 
 
 void main() {
     uint shift = patch_rows_log2;
-    uint patches_down = ((rows - 1) >> shift) + 1;
+    uint patches_down = ((rows - 1) >> shift) + 1, group = first_group + group_index();
     uvec2 extent = uvec2(1u << shift, PATCH >> shift);
-    uvec2 origin = uvec2(group_index() % patches_down, group_index() / patches_down) * extent;
+    uvec2 origin = uvec2(group % patches_down, group / patches_down) * extent;
     [[unroll]] for (uint n = 0; n < PATCH / THREADS; n++) {
         uint e = gl_LocalInvocationIndex + n * THREADS;
         uint i = origin.x + (e & (extent.x - 1)), j = origin.y + (e >> shift);

@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{spread, Kernel};
-use crate::runtime::{Launch, Push, Stream, View};
-use crate::Result;
+use super::known_answers::Sample;
+use super::runs::{runs, CELL_COST};
+use super::Kernel;
+use crate::runtime::{Family, Launch, Push, Stream, View};
+use crate::{Precision, Result};
 
 const PATCH_LOG2: u32 = 10;
 const LISTED: usize = 2;
@@ -82,6 +84,7 @@ pub fn pick(
     choice: &Choice,
     lists: &[Option<View>],
 ) -> Result<()> {
+    prove(stream, [from.prec, to.prec])?;
     let mut push = Push::default().ptr(from).ptr(to);
     let (mut reads, mut firsts, mut steps) = (vec![&from.buffer], Vec::new(), Vec::new());
     for (axis, list) in choice.axes().zip(lists) {
@@ -111,17 +114,44 @@ pub fn pick(
         .matrix("from", from.prec)
         .matrix("to", to.prec)
         .code(include_str!("pick.glsl"));
-    stream.launch(&Launch {
-        name: "pick",
-        pipeline: &*kernel.pipeline(stream)?,
-        push: firsts
-            .into_iter()
-            .chain(steps)
-            .chain(rest)
-            .fold(push, Push::uint),
-        groups: spread(rows.div_ceil(1 << shift) * cols.div_ceil(1 << (PATCH_LOG2 - shift))),
-        reads: &reads,
-        writes: &[&to.buffer],
-        work: None,
+    let numbers = firsts.into_iter().chain(steps).chain(rest);
+    let (push, pipeline) = (numbers.fold(push, Push::uint), kernel.pipeline(stream)?);
+    let groups = rows.div_ceil(1 << shift) * cols.div_ceil(1 << (PATCH_LOG2 - shift));
+    // Scattered cells each take a whole line of the cache.
+    runs(stream, groups, 4.0 * CELL_COST * f64::from(1 << PATCH_LOG2)).try_for_each(|run| {
+        stream.launch(&Launch {
+            name: "pick",
+            pipeline: &pipeline,
+            push: push.clone().uint(run.first),
+            groups: run.groups,
+            reads: &reads,
+            writes: &[&to.buffer],
+            work: run.work,
+        })
+    })
+}
+
+/// Tests a copy between these precisions that reverses the rows.
+pub fn prove(stream: &Stream, precs: [Precision; 2]) -> Result<()> {
+    stream.prove((Family::Copies, precs[1]), ("pick", precs[0]), || {
+        let (rows, cols) = (45, 37);
+        let cells = Sample::random(rows, cols, precs[0].min(precs[1]), 1);
+        let choice = Choice {
+            rows: [Axis::List((0..rows as u32).rev().collect()), Axis::From(0)],
+            cols: [Axis::From(0), Axis::From(0)],
+            height: rows,
+            width: Some(cols),
+        };
+        let list = View::scratch(stream.device(), rows, 1, Precision::F32)?;
+        let to = View::scratch(stream.device(), rows, cols, precs[1])?;
+        let lists = [Some(list), None, None, None];
+        pick(
+            stream,
+            &cells.upload(stream, precs[0])?,
+            &to,
+            &choice,
+            &lists,
+        )?;
+        Sample::from_fn(rows, cols, |i, j| cells.at(rows - 1 - i, j)).is_in(stream, &to, 0.0)
     })
 }

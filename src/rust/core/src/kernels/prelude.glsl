@@ -1,4 +1,5 @@
 // What every kernel starts with. The host defines PREC (16, 32 or 64) and the HAS_ switches.
+// HAS_IEEE says that the driver's own arithmetic can be trusted: see `Caps::ieee`.
 
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_control_flow_attributes : require
@@ -86,10 +87,13 @@ real load_16(Ptr p) {
     return (bits & 0x7FFFu) == NA_F16 ? NA_REAL : real(unpackHalf2x16(bits).x);
 }
 void store_16(Ptr p, real x) {
-    uint bits = packHalf2x16(vec2(x, 0));
-    // Some devices round towards zero, which would turn an overflow into the largest number.
-    if (abs(x) >= 65520.0) bits = x > 0 ? 0x7C00u : 0xFC00u;
-    if (isnan(x)) bits = is_na(x) ? NA_F16 : 0x7E00u;
+    // packHalf2x16() may round towards zero and flush denormals, so the rounding is done here.
+    uint word = floatBitsToUint(float(x)), size = word & 0x7FFFFFFFu, field = size >> 23;
+    uint digits = field > 112u ? size - (112u << 23) : size & 0x7FFFFFu | 0x800000u;
+    uint dropped = 126u - clamp(field, 101u, 113u);
+    uint bits = digits + (1u << dropped - 1u) - 1u + (digits >> dropped & 1u) >> dropped;
+    bits = word >> 16 & 0x8000u | min(bits, 0x7C00u);
+    if (size > 0x7F800000u) bits = is_na(x) ? NA_F16 : 0x7E00u;
     Cell16(p).bits = uint16_t(bits);
 }
 #endif

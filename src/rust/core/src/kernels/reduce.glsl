@@ -1,8 +1,9 @@
 // Reduces each row or column of a matrix to a tally of four numbers, or merges such tallies.
 // Neighbouring threads read neighbouring cells, and the order of every sum is fixed.
 //
-// A sum's tally is its value, its rounding error, the scaled sum of the terms that are huge or
-// not finite, and the count of the terms that were left out. See `Reduction` for the others.
+// A sum's tally is its value, its rounding error, a mark, and the count of the terms that were left
+// out. The mark is 0 until a huge term has the first two divided by SHIFT, and it takes in the terms
+// that are not finite. See `Reduction` for the other tallies.
 
 #define THREADS 256u
 #define UNROLL 8u
@@ -14,6 +15,7 @@ layout(push_constant) uniform Arguments {
     uint depth, part_depth, lanes_log2, depth_major;
     uint reduction, skip_na, merging, planes;
     uint terms_high, terms_low;
+    uint parts, first_group;
 };
 
 #define SUM 0u
@@ -45,23 +47,41 @@ void add(inout Tally t, real x) {
     t.xy = Tally(sum, error, 0, 0).xy;
 }
 
-void add_unusual(inout Tally t, real x) {
-    if (skip_na != 0 && isnan(x)) t.w += 1;
-    else t.z = keeping_na(t.z, x, t.z + x * (1 / SHIFT));
+// Where comparisons may ignore NaN, the exponent tells.
+bool is_moderate(real x) { return abs(x) < HUGE && (HAS_IEEE != 0 || m_finite(x)); }
+
+void scale_down(inout Tally t) {
+    if (t.z == 0) t.xyz = Tally(t.xy * (1 / SHIFT), 1, 0).xyz;
+}
+
+void add_any(inout Tally t, real x) {
+    if (m_finite(x)) {
+        if (abs(x) >= HUGE) scale_down(t);
+        add(t, t.z == 0 ? x : x * (1 / SHIFT));
+    } else if (skip_na != 0 && isnan(x)) {
+        t.w += 1;
+    } else {
+        t.z = keeping_na(t.z, x, t.z + x);
+    }
+}
+
+// x as a fraction from 1/2 to 1, with its power of two added to `exponent`.
+real fraction_of(real x, inout real exponent) {
+    int power = m_exponent(x) + 1;
+    exponent += real(power);
+    return m_scale(x, -power);
 }
 
 void multiply(inout Tally t, real fraction, real exponent) {
-    int carried;
-    t.x = frexp(t.x * fraction, carried);
-    t.y += exponent + real(carried);
+    t.x = fraction_of(t.x * fraction, exponent);
+    t.y += exponent;
 }
 
 void take(inout Tally t, real x) {
-    bool finite = !isnan(x) && !isinf(x);
+    bool finite = m_finite(x);
     if (reduction <= SQUARES) {
-        if (reduction == SQUARES && finite) x *= x;
-        if (abs(x) < HUGE) add(t, x);
-        else add_unusual(t, reduction == SQUARES && !isnan(x) ? abs(x) : x);
+        precise real term = reduction == SQUARES && !isnan(x) ? x * x : x;
+        add_any(t, term);
     } else if (reduction == RANGE) {
         if (finite) t.xy = Tally(min(t.x, x), max(t.y, x), 0, 0).xy;
         if (!finite || x == 0) {
@@ -69,11 +89,8 @@ void take(inout Tally t, real x) {
             t.z = real(uint(t.z) | seen);
         }
     } else if (finite && x != 0) {
-        // Not every driver's frexp knows denormals.
-        bool tiny = abs(x) < 1 / HUGE;
-        int exponent;
-        real fraction = frexp(tiny ? x * SHIFT * SHIFT : x, exponent);
-        multiply(t, fraction, real(tiny ? exponent - 80 : exponent));
+        real exponent = 0, fraction = fraction_of(x, exponent);
+        multiply(t, fraction, exponent);
     } else if (skip_na == 0 || !isnan(x)) {
         t.z = keeping_na(t.z, x, t.z * x);
     }
@@ -81,6 +98,10 @@ void take(inout Tally t, real x) {
 
 void merge(inout Tally t, Tally other) {
     if (reduction <= SQUARES) {
+        if (t.z != 0 || other.z != 0) {
+            scale_down(t);
+            scale_down(other);
+        }
         add(t, other.x);
         t.y += other.y;
         t.z = keeping_na(t.z, other.z, t.z + other.z);
@@ -99,21 +120,21 @@ Tally finished(Tally t) {
     real divisor = reduction == MEAN ? count : 1;
     Tally sum = Tally(t.x, 0, count, 0);
     add(sum, t.y);
-    if (t.z != 0 || isnan(t.z)) {
-        precise real scaled_down = (t.z + sum.x * (1 / SHIFT)) / divisor;
-        precise real value = scaled_down * SHIFT;
-        return Tally(keeping_na(t.z, t.z, value), 0, count, 0);
-    }
-    if (divisor == 0) return Tally(real(uintBitsToFloat(0x7FC00000u)), 0, 0, 0);
-    real value = sum.x / divisor;
-    return Tally(value, (fma(-value, divisor, sum.x) + sum.y) / divisor, count, 0);
+    if (!m_finite(t.z)) return Tally(t.z, 0, count, 0);
+    if (divisor == 0) return Tally(m_nan(), 0, 0, 0);
+    // The remainder's share makes the mean of equal terms that term.
+    real rough = sum.x / divisor;
+    m_pair value = m_sum(rough, (m_residual(sum.x, rough, divisor) + sum.y) / divisor);
+    return Tally(t.z == 0 ? value : value * SHIFT, count, 0);
 }
 
 void main() {
-    uint me = gl_LocalInvocationIndex, part = gl_WorkGroupID.z;
-    uint lanes = 1u << lanes_log2, per_group = THREADS >> lanes_log2;
+    uint me = gl_LocalInvocationIndex, lanes = 1u << lanes_log2, per_group = THREADS >> lanes_log2;
+    uint groups = (outputs - 1) / per_group + 1, index = first_group + group_index();
+    uint part = index / groups, group = index - part * groups;
+    if (part >= parts) return;
     uint lane = depth_major != 0 ? me & (lanes - 1) : me / per_group;
-    uint result = group_index() * per_group + (depth_major != 0 ? me >> lanes_log2 : me % per_group);
+    uint result = group * per_group + (depth_major != 0 ? me >> lanes_log2 : me % per_group);
 
     uint first = part * part_depth + lane, end = min(depth, (part + 1) * part_depth);
     uint terms = result < outputs && first < end ? (end - first + lanes - 1) >> lanes_log2 : 0;
@@ -134,12 +155,12 @@ void main() {
         Ptr stride = times(depth_stride, lanes * from_bytes);
         for (; terms >= UNROLL; terms -= UNROLL) {
             real x[UNROLL];
-            bool usual = reduction <= MEAN;
+            bool usual = reduction <= MEAN && t.z == 0;
             [[unroll]] for (uint n = 0; n < UNROLL; n++) {
                 x[n] = load_from(p);
                 p = plus(p, stride);
             }
-            [[unroll]] for (uint n = 0; n < UNROLL; n++) usual = usual && abs(x[n]) < HUGE;
+            [[unroll]] for (uint n = 0; n < UNROLL; n++) usual = usual && is_moderate(x[n]);
             if (usual) {
                 [[unroll]] for (uint n = 0; n < UNROLL; n++) add(t, x[n]);
             } else {

@@ -1,8 +1,10 @@
 //! Sums, ranges and products of rows, columns or all cells, which are bound by memory.
 
-use super::{cores, spread, Kernel};
+use super::known_answers::Sample;
+use super::runs::runs;
+use super::{cores, overflow, Kernel};
 use crate::plan::cuts;
-use crate::runtime::{Launch, Push, Stream, View};
+use crate::runtime::{Family, Launch, Push, Stream, View};
 use crate::{Precision, Result};
 
 const THREADS: usize = 256;
@@ -14,6 +16,9 @@ const MIN_TERMS_PER_THREAD: usize = 32;
 const MAX_TERMS_PER_THREAD: usize = 4096;
 /// The kernel counts terms in 32 bits.
 const MAX_DEPTH: usize = 1 << 30;
+
+/// The operations that loading a term and adding it with its rounding error take.
+const TERM_COST: f64 = 16.0;
 
 /// The columns of a result that is left open for merging.
 pub const TALLY: usize = 4;
@@ -84,8 +89,32 @@ impl Layout {
 }
 
 impl Reduce {
-    /// Reduces `from`, which has cells and no gaps, to a row of `to` for each result.
+    /// Reduces `from`, which has cells, to a row of `to` for each result. For the whole of it,
+    /// `from` must have no gaps.
     pub fn run(&self, stream: &Stream, from: &View, to: &View) -> Result<()> {
+        prove(stream, self.prec)?;
+        self.in_parts(stream, from, to)?;
+        self.watch(stream, from, to)
+    }
+
+    /// Merges tallies that stand side by side.
+    pub fn merge(&self, stream: &Stream, tallies: &View, to: &View) -> Result<()> {
+        prove(stream, self.prec)?;
+        self.merge_parts(stream, tallies, to)?;
+        self.watch(stream, tallies, to)
+    }
+
+    /// Only sums of singles can pass the range of their results.
+    fn watch(&self, stream: &Stream, from: &View, to: &View) -> Result<()> {
+        match (self.prec, self.reduction) {
+            (Precision::F32, Reduction::Sum | Reduction::Squares) => {
+                overflow::check(stream, to, &[from])
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn in_parts(&self, stream: &Stream, from: &View, to: &View) -> Result<()> {
         let stretches: Vec<_> = match self.margin {
             Margin::Whole => {
                 let line = from.reshaped(from.len(), 1);
@@ -113,11 +142,10 @@ impl Reduce {
             self.launch(stream, view, &place, &layout, false)?;
             used += place.cols;
         }
-        self.merge(stream, &tallies, to)
+        self.merge_parts(stream, &tallies, to)
     }
 
-    /// Merges tallies that stand side by side.
-    pub fn merge(&self, stream: &Stream, tallies: &View, to: &View) -> Result<()> {
+    fn merge_parts(&self, stream: &Stream, tallies: &View, to: &View) -> Result<()> {
         let layout = Layout {
             parts: 1,
             ..Layout::new(to.rows, tallies.cols / TALLY, false, 1)
@@ -135,18 +163,21 @@ impl Reduce {
     ) -> Result<()> {
         let kernel = Kernel::new("reduce", to.prec)
             .matrix("from", self.prec)
+            .exact()
+            .code(include_str!("math/exact.glsl"))
             .code(include_str!("reduce.glsl"));
         let [output_stride, depth_stride] = match layout.depth_major {
             true if layout.outputs == 1 => [0, 1],
             true => [from.ld, 1],
             false => [1, from.ld],
         };
+        let part_depth = layout.depth.div_ceil(layout.parts).next_multiple_of(32);
         let numbers = [
             layout.outputs,
             output_stride,
             depth_stride,
             layout.depth,
-            layout.depth.div_ceil(layout.parts).next_multiple_of(32),
+            part_depth,
             layout.lanes.ilog2() as usize,
             layout.depth_major.into(),
             self.reduction as usize,
@@ -155,18 +186,55 @@ impl Reduce {
             to.cols.min(TALLY),
             (self.terms as u64 >> 32) as usize,
             self.terms as u32 as usize,
+            layout.parts,
         ];
-        let [x, y, _] = spread(layout.outputs.div_ceil(THREADS / layout.lanes));
-        stream.launch(&Launch {
-            name: "reduce",
-            pipeline: &*kernel.pipeline(stream)?,
-            push: numbers
-                .into_iter()
-                .fold(Push::default().ptr(from).ptr(to), Push::uint),
-            groups: [x, y, layout.parts],
-            reads: &[&from.buffer],
-            writes: &[&to.buffer],
-            work: None,
+        let push = Push::default().ptr(from).ptr(to);
+        let push = numbers.into_iter().fold(push, Push::uint);
+        let per_group = THREADS / layout.lanes;
+        let groups = layout.outputs.div_ceil(per_group) * layout.parts;
+        let pipeline = kernel.pipeline(stream)?;
+        runs(stream, groups, TERM_COST * (per_group * part_depth) as f64).try_for_each(|run| {
+            stream.launch(&Launch {
+                name: "reduce",
+                pipeline: &pipeline,
+                push: push.clone().uint(run.first),
+                groups: run.groups,
+                reads: &[&from.buffer],
+                writes: &[&to.buffer],
+                work: run.work,
+            })
         })
     }
+}
+
+/// Tests means along each margin. The whole matrix is large enough to be merged from parts.
+fn prove(stream: &Stream, prec: Precision) -> Result<()> {
+    stream.prove((Family::Reductions, prec), (), || {
+        let x = Sample::random(131, 129, prec, 1);
+        let from = x.upload(stream, prec)?;
+        let means = |lines: &Sample| {
+            let weight = 1.0 / lines.cols as f64;
+            lines.times(&Sample::from_fn(lines.cols, 1, |_, _| weight))
+        };
+        let cases = [
+            (Margin::Rows, means(&x)),
+            (Margin::Columns, means(&x.transposed_if(true))),
+            (Margin::Whole, means(&means(&x).transposed_if(true))),
+        ];
+        for (margin, expected) in cases {
+            let to = View::scratch(stream.device(), expected.rows, 1, prec.accumulator())?;
+            let reduce = Reduce {
+                reduction: Reduction::Mean,
+                margin,
+                skip_na: false,
+                terms: from.len() / to.rows,
+                prec,
+            };
+            reduce.run(stream, &from, &to)?;
+            if !expected.is_in(stream, &to, 8.0)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    })
 }

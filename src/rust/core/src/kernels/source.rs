@@ -58,6 +58,11 @@ impl<'a> Kernel<'a> {
         self
     }
 
+    /// Makes division, square roots, rounding, `isnan` and `isinf` exact on every driver.
+    pub fn exact(self) -> Self {
+        self.code(super::builtins::SOURCE)
+    }
+
     /// Asks for subgroups of exactly `Caps::subgroup_size` lanes, as cooperative matrices need.
     pub fn full_subgroups(self) -> Self {
         Self {
@@ -73,6 +78,7 @@ impl<'a> Kernel<'a> {
             ("FP64", caps.fp64),
             ("FP16", caps.fp16),
             ("INT64", caps.int64),
+            ("IEEE", caps.ieee),
         ];
         for (name, on) in switches {
             let _ = writeln!(text, "#define HAS_{name} {}", u8::from(on));

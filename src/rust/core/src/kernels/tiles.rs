@@ -9,7 +9,7 @@ use crate::Precision;
 
 /// A workgroup's part of the result, the terms it takes at a time, and one thread's part.
 /// No tile depends on the size of a subgroup.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tile {
     pub m: usize,
     pub n: usize,

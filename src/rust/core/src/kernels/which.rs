@@ -1,8 +1,10 @@
 //! Finds the cells of a logical matrix that are true, or missing.
 
+use super::known_answers::Sample;
+use super::runs::CELL_COST;
 use super::{scratch_bytes, spread, Kernel};
 use crate::plan::cuts;
-use crate::runtime::{Launch, Push, Stream, View};
+use crate::runtime::{Family, Launch, Push, Stream, View, Work};
 use crate::{Precision, Result};
 
 const WORD_BITS: usize = 32;
@@ -13,11 +15,18 @@ pub fn which(
     stream: &Stream,
     view: &View,
     find_na: bool,
-    mut found: impl FnMut(usize),
+    found: &mut dyn FnMut(usize),
 ) -> Result<()> {
     let line = view.reshaped(view.len(), 1);
-    let kernel = Kernel::new("which", view.prec).code(include_str!("which.glsl"));
-    for cells in cuts(0..line.rows, 8 * scratch_bytes(stream.device())) {
+    prove(stream, view.prec)?;
+    let kernel = Kernel::new("which", view.prec)
+        .exact()
+        .code(include_str!("which.glsl"));
+    let allowed = (stream.flops_per_launch(Work::STREAMING) / CELL_COST) as usize;
+    for cells in cuts(
+        0..line.rows,
+        allowed.min(8 * scratch_bytes(stream.device())),
+    ) {
         let words = cells.len().div_ceil(WORD_BITS);
         let words = View::scratch(stream.device(), words, 1, Precision::F32)?;
         let push = Push::default().ptr(&line.window(cells.clone(), 0..1));
@@ -28,7 +37,7 @@ pub fn which(
             groups: spread(cells.len().div_ceil(CELLS_PER_GROUP)),
             reads: &[&view.buffer],
             writes: &[&words.buffer],
-            work: None,
+            work: Some(Work::streaming(cells.len() as f64 * CELL_COST)),
         })?;
         let mut origin = cells.start;
         stream.download_with(&words, &mut |_, bytes| {
@@ -44,4 +53,15 @@ pub fn which(
         })?;
     }
     Ok(())
+}
+
+fn prove(stream: &Stream, prec: Precision) -> Result<()> {
+    stream.prove((Family::Reductions, prec), "which", || {
+        let cells = Sample::from_fn(1000, 1, |i, _| [0.0, 1.0, f64::NAN, 0.0, 0.0][i % 5]);
+        let mut found = Vec::new();
+        which(stream, &cells.upload(stream, prec)?, false, &mut |at| {
+            found.push(at)
+        })?;
+        Ok(found.into_iter().eq((1..cells.rows).step_by(5)))
+    })
 }

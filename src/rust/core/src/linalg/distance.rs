@@ -10,7 +10,8 @@ pub use crate::kernels::distance::Metric;
 use crate::kernels::distance::{Pairs, PASS_DEPTH, TILE};
 use crate::kernels::scratch_bytes;
 use crate::plan::bands::{bands, triangle_bands};
-use crate::runtime::{Device, HostResult, Scales, Stream, Token, View};
+use crate::plan::cuts;
+use crate::runtime::{Device, Family, HostResult, Scales, Stream, Token, View};
 use crate::{Precision, Result};
 
 /// One panel of a host result is computed while another is downloaded.
@@ -29,26 +30,57 @@ impl Distances {
         self.y.as_ref().unwrap_or(&self.x)
     }
 
+    /// The columns of a block of either matrix, such that one buffer of `device` holds it.
+    fn block_width(&self, device: &Device) -> usize {
+        let column_bytes = self.x.rows.max(self.other().rows) * self.prec.accumulator().bytes();
+        device.largest_buffer() / column_bytes.max(1)
+    }
+
+    /// These rows of `matrix` on `device`, as blocks of columns.
+    fn blocks(
+        &self,
+        (matrix, rows): (&Resident, Range<usize>),
+        device: &Arc<Device>,
+        token: &Token,
+    ) -> Result<Vec<View>> {
+        cuts(0..matrix.cols, self.block_width(device))
+            .chain((matrix.cols == 0).then_some(0..0))
+            .map(|cols| matrix.window(rows.clone(), cols, device, self.prec.accumulator(), token))
+            .collect()
+    }
+
+    fn in_passes(&self, device: &Device) -> bool {
+        self.x.cols > PASS_DEPTH.min(self.block_width(device))
+    }
+
     fn tallies(&self, device: &Arc<Device>, cells: usize) -> Result<Option<View>> {
-        (self.x.cols > PASS_DEPTH)
+        self.in_passes(device)
             .then(|| View::alloc(device, cells, 1, Precision::F32))
             .transpose()
     }
 
-    /// The full matrix, in the bands of `x`.
+    /// The full matrix, on the devices of `x`.
     pub fn resident(&self, token: &Token) -> Result<Resident> {
         let (sums, placement) = (self.prec.accumulator(), &self.x.placement);
-        let result = Resident::alloc(self.x.rows, self.other().rows, sums, placement)?;
-        for band in &result.bands {
+        let (metric, in_passes) = (self.metric, self.in_passes(&placement.devices[0]));
+        placement.prove(Family::Distances, sums, move |stream| {
+            metric.prove(stream, sums, in_passes)
+        })?;
+        let other = self.other();
+        let result = Resident::alloc(self.x.rows, other.rows, sums, placement)?;
+        placement.note(result.rows, self.prec, token);
+        let mut y: Vec<View> = Vec::new();
+        for band in result.bands.iter().filter(|band| !band.view.is_empty()) {
             let (device, rows) = (band.device(), band.rows.clone());
-            token.note_band(device.id, rows.clone(), self.prec);
-            if band.view.is_empty() {
-                continue;
+            if !y
+                .first()
+                .is_some_and(|block| Arc::ptr_eq(block.device(), device))
+            {
+                y = self.blocks((other, 0..other.rows), device, token)?;
             }
             let origins = self.y.is_none().then_some([rows.start, 0]);
-            let x = self.x.window(rows, 0..self.x.cols, device, sums, token)?;
-            let y = self.other().whole(device, sums, token)?;
-            let (metric, tallies) = (self.metric, self.tallies(device, band.view.len())?);
+            let (x, y) = (self.blocks((&self.x, rows), device, token)?, y.clone());
+            let tallies = self.tallies(device, band.view.len())?;
             band.fill(token, move |stream, to| {
                 let pairs = Pairs {
                     x: &x,
@@ -81,10 +113,10 @@ impl Distances {
             let Some(cells) = panels.iter().map(|cols| layout.cells(cols).len()).max() else {
                 continue;
             };
-            let x = self.x.whole(device, sums, token)?;
+            let x = self.blocks((&self.x, 0..rows), device, token)?;
             shares.push(Share {
                 y: match &self.y {
-                    Some(y) => Some(y.whole(device, sums, token)?),
+                    Some(y) => Some(self.blocks((y, 0..cols), device, token)?),
                     None => None,
                 },
                 seats: (0..panels.len().min(SEATS))
@@ -101,7 +133,7 @@ impl Distances {
         // No device starts before all have their memory, so a refusal leaves nothing in flight.
         for share in shares {
             token.expect_steps(share.panels.len());
-            let device = share.x.device().clone();
+            let device = share.x[0].device().clone();
             device.queue(token, &[], move |stream| share.run(stream));
         }
         Ok(())
@@ -165,8 +197,8 @@ impl Layout {
 
 /// One device's part of a host result.
 struct Share {
-    x: View,
-    y: Option<View>,
+    x: Vec<View>,
+    y: Option<Vec<View>>,
     metric: Metric,
     layout: Layout,
     panels: Vec<Range<usize>>,
@@ -184,11 +216,17 @@ impl Share {
                 None => stream.receive(&released)?,
             };
             let (cells, top) = (self.layout.cells(&cols), self.layout.first_row(cols.start));
-            let (panel, terms) = (seat.window(0..cells.len(), 0..1), 0..self.x.cols);
+            let panel = seat.window(0..cells.len(), 0..1);
+            let part = |blocks: &[View], rows: Range<usize>| -> Vec<View> {
+                blocks
+                    .iter()
+                    .map(|block| block.window(rows.clone(), 0..block.cols))
+                    .collect()
+            };
             let pairs = Pairs {
-                x: &self.x.window(top..self.x.rows, terms.clone()),
+                x: &part(&self.x, top..self.layout.rows),
                 origins: self.y.is_none().then_some([top, cols.start]),
-                y: &self.y.as_ref().unwrap_or(&self.x).window(cols, terms),
+                y: &part(self.y.as_ref().unwrap_or(&self.x), cols),
                 metric: self.metric,
                 packed: self.layout.packed,
             };

@@ -12,6 +12,7 @@ pub mod measure;
 mod placement;
 mod product;
 mod reduce;
+mod reshape;
 mod resident;
 mod resident_product;
 mod scaling;

@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::kernels::copy::{self, Mode};
 use crate::plan::bands::bands;
-use crate::runtime::{lifecycle, Device};
+use crate::runtime::{lifecycle, Device, Family, Stream, Token};
 use crate::{Error, Precision, Result};
 
 #[derive(Clone)]
@@ -45,6 +46,35 @@ impl Placement {
             .try_for_each(|device| device.require(prec))
     }
 
+    /// An error unless every device has passed a test of `family`: see [`Device::prove_ahead`].
+    pub fn prove(
+        &self,
+        family: Family,
+        prec: Precision,
+        prove: impl FnOnce(&Stream) -> Result<()> + Clone + Send + 'static,
+    ) -> Result<()> {
+        self.require(prec)?;
+        let mut all = true;
+        for device in self.devices.iter() {
+            all &= device.prove_ahead(family, prec, prove.clone())?;
+        }
+        all.then_some(()).ok_or(Error::Pending)
+    }
+
+    /// As [`Placement::prove`], for copies of this kind.
+    pub fn prove_copies(&self, prec: Precision, mode: Mode) -> Result<()> {
+        self.prove(Family::Copies, prec, move |stream| {
+            copy::prove(stream, [prec; 2], mode)
+        })
+    }
+
+    /// Notes in the operation's report which of `rows` each device works on.
+    pub fn note(&self, rows: usize, prec: Precision, token: &Token) {
+        for (device, band) in self.bands(rows) {
+            token.note_band(device.id, band, prec);
+        }
+    }
+
     /// Each device with its band of `rows`, which may be empty.
     pub fn bands(&self, rows: usize) -> impl Iterator<Item = (&Arc<Device>, Range<usize>)> {
         self.devices.iter().zip(bands(rows, &self.weights))
@@ -54,6 +84,9 @@ impl Placement {
 impl PartialEq for Placement {
     fn eq(&self, other: &Self) -> bool {
         let same = |(a, b): (&Arc<Device>, &Arc<Device>)| Arc::ptr_eq(a, b);
-        self.weights == other.weights && self.devices.iter().zip(&*other.devices).all(same)
+        // A device that is alone has all the rows, whatever its weight.
+        let alone = self.devices.len() == 1 && other.devices.len() == 1;
+        (alone || self.weights == other.weights)
+            && self.devices.iter().zip(&*other.devices).all(same)
     }
 }

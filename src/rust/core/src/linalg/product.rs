@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::streamed::Streamed;
 use super::{resident_product, Factor, Placement, Resident, Source};
+use crate::kernels::gemm::Variant;
 use crate::plan::bands::{bands, triangle_bands};
 use crate::plan::panels::Share;
-use crate::runtime::{Device, HostMatrix, HostResult, Token};
+use crate::runtime::{Device, Family, HostMatrix, HostResult, Token, View};
 use crate::{Error, Precision, Result};
 
 #[derive(Clone)]
@@ -86,7 +87,8 @@ impl Product {
         let shares = placement
             .devices
             .iter()
-            .zip(cut(self.extents()?[side], &placement.weights));
+            .zip(cut(self.extents()?[side], &placement.weights))
+            .inspect(|(device, band)| token.note_band(device.id, band.clone(), self.prec));
         let factors =
             factors.map(|factor| factor.ok_or_else(|| Error::internal("a resident operand")));
         let [left, right] = factors;
@@ -115,6 +117,7 @@ impl Product {
             return Ok(());
         };
         let extent = self.extents()?[side];
+        matrix.placement.note(extent, self.prec, token);
         let shares = matrix.bands.iter().map(|band| {
             let outer = if depth_major {
                 0..extent
@@ -135,6 +138,18 @@ impl Product {
         let placement = &first
             .ok_or_else(|| Error::internal("no resident operand"))?
             .placement;
+        let [rows, cols, _] = self.extents()?;
+        let variant = Variant {
+            precs: [self.prec; 2],
+            transposed: self.transposed,
+            aligned: self
+                .operands
+                .iter()
+                .all(|x| View::aligns(x.shape(), self.prec)),
+        };
+        placement.prove(Family::Products, self.prec, move |stream| {
+            variant.prove_for(stream, rows, cols)
+        })?;
         let on_devices = |operand: &Operand| match operand {
             Operand::Host(matrix) => Resident::upload(matrix, self.prec, placement, token),
             Operand::Resident(matrix) => matrix.moved(&matrix.placement, self.prec, token),
@@ -177,7 +192,6 @@ impl Product {
         // No device starts before all have their memory, so a refusal leaves nothing in flight.
         let mut prepared = Vec::new();
         for (device, band, factors) in shares {
-            token.note_band(device.id, band.clone(), self.prec);
             let mut outer = [0..if self.symmetric { band.end } else { rows }, 0..cols];
             outer[side] = band;
             let [rows, cols] = outer;

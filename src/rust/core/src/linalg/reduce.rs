@@ -6,6 +6,7 @@ use super::{transfer, Band, Resident};
 use crate::kernels::copy::Mode;
 use crate::kernels::reduce::{Margin, Reduce, Reduction, TALLY};
 use crate::kernels::which::which;
+use crate::plan::cuts;
 use crate::runtime::{HostResult, Scales, Stream, Token, View};
 use crate::Result;
 
@@ -24,6 +25,35 @@ fn deliver(
         })
     });
     Ok(())
+}
+
+/// Queues the reduction of `views`, each of which has some of the terms of every result.
+fn reduce_views(reduce: Reduce, views: Vec<View>, to: HostResult, token: &Token) -> Result<()> {
+    let first = views[0].clone();
+    if views.len() == 1 {
+        return deliver(&views[0], to, token, move |stream, to| {
+            reduce.run(stream, &first, to)
+        });
+    }
+    let room = |near: &View, cols: usize| {
+        View::alloc(near.device(), to.rows, cols, reduce.prec.accumulator())
+    };
+    let all = room(&first, TALLY * views.len())?;
+    let mut tallies = Vec::new();
+    for from in views {
+        let (device, tally) = (from.device().clone(), room(&from, TALLY)?);
+        tallies.push(tally.clone());
+        device.queue(token, &[&tally.buffer.clone()], move |stream| {
+            reduce.run(stream, &from, &tally)
+        });
+    }
+    for (at, tally) in tallies.iter().enumerate() {
+        let place = all.window(0..to.rows, TALLY * at..TALLY * (at + 1));
+        transfer::copy(tally, &place, Mode::PLAIN, token);
+    }
+    deliver(&first, to, token, move |stream, to| {
+        reduce.merge(stream, &all, to)
+    })
 }
 
 impl Resident {
@@ -49,39 +79,36 @@ impl Resident {
             prec: self.prec,
         };
         let bands: Vec<_> = self.filled_bands().collect();
-        if margin == Margin::Rows || bands.len() == 1 {
-            return bands.into_iter().try_for_each(|band| {
-                let rows = match margin {
-                    Margin::Rows => band.rows.clone(),
-                    _ => 0..to.rows,
-                };
-                let (from, to) = (band.view.clone(), to.window(rows, 0..to.cols));
-                deliver(&band.view, to, token, move |stream, to| {
-                    reduce.run(stream, &from, to)
-                })
-            });
+        // As many results at a time as one buffer holds the tallies of.
+        let largest = bands
+            .iter()
+            .map(|band| band.device().largest_buffer())
+            .min();
+        let tally_bytes = TALLY * bands.len() * self.prec.accumulator().bytes();
+        let most = largest.unwrap_or(0) / tally_bytes;
+        if margin == Margin::Rows {
+            for band in bands {
+                for rows in cuts(band.rows.clone(), most) {
+                    let from = band.window(&rows, 0..self.cols);
+                    reduce_views(reduce, vec![from], to.window(rows, 0..to.cols), token)?;
+                }
+            }
+            return Ok(());
         }
-
-        let room = |band: &Band, cols: usize| {
-            View::alloc(band.device(), to.rows, cols, self.prec.accumulator())
-        };
-        let all = room(bands[0], TALLY * bands.len())?;
-        let mut tallies = Vec::new();
-        for band in &bands {
-            let (from, tally) = (band.view.clone(), room(band, TALLY)?);
-            tallies.push(tally.clone());
-            band.device()
-                .queue(token, &[&tally.buffer.clone()], move |stream| {
-                    reduce.run(stream, &from, &tally)
-                });
-        }
-        for (at, tally) in tallies.iter().enumerate() {
-            let place = all.window(0..to.rows, TALLY * at..TALLY * (at + 1));
-            transfer::copy(tally, &place, Mode::PLAIN, token);
-        }
-        let whole = to.window(0..to.rows, 0..to.cols);
-        deliver(&bands[0].view, whole, token, move |stream, to| {
-            reduce.merge(stream, &all, to)
+        cuts(0..to.rows, most).try_for_each(|results| {
+            let cols = match margin {
+                Margin::Whole => 0..self.cols,
+                _ => results.clone(),
+            };
+            let views = bands
+                .iter()
+                .map(|band| band.window(&band.rows, cols.clone()));
+            reduce_views(
+                reduce,
+                views.collect(),
+                to.window(results, 0..to.cols),
+                token,
+            )
         })
     }
 
@@ -98,7 +125,7 @@ impl Resident {
             let (Band { rows, view }, height) = (band.clone(), self.rows);
             band.device().queue(token, &[], move |stream| {
                 let (mut found, gap) = (Vec::new(), height - rows.len());
-                which(stream, &view, find_na, |at| {
+                which(stream, &view, find_na, &mut |at| {
                     let skipped = if gap == 0 { 0 } else { at / rows.len() * gap };
                     found.push((rows.start + at + skipped + 1) as f64);
                 })?;

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use super::{transfer, Placement};
 use crate::kernels::copy::Mode;
+use crate::plan::bands::pieces;
 use crate::plan::{overlap, relative};
 use crate::runtime::{Device, HostMatrix, HostResult, Scales, Stream, Token, View};
 use crate::{Precision, Result};
 
-/// The rows that one device holds, with no gaps between their columns. It may be empty.
+/// Rows in one buffer, with no gaps between their columns. It may be empty.
 #[derive(Clone)]
 pub struct Band {
     pub rows: Range<usize>,
@@ -43,7 +44,7 @@ impl Band {
 }
 
 /// Written by the operation that makes it, and never changed after. Clones share their cells.
-/// Two matrices with as many rows and equal placements have the same bands.
+/// A device holds one band, or several if its rows are more than one buffer can take.
 #[derive(Clone)]
 pub struct Resident {
     pub rows: usize,
@@ -57,13 +58,25 @@ impl Resident {
     /// A matrix whose cells have yet to be written.
     pub fn alloc(rows: usize, cols: usize, prec: Precision, placement: &Placement) -> Result<Self> {
         placement.require(prec)?;
-        let band = |(device, rows): (&Arc<Device>, Range<usize>)| {
-            Ok(Band {
-                view: View::alloc(device, rows.len(), cols, prec)?,
-                rows,
-            })
-        };
-        let bands = placement.bands(rows).map(band).collect::<Result<_>>()?;
+        let mut bands = Vec::new();
+        for (device, share) in placement.bands(rows) {
+            // A band of halves must also fit once it has been widened.
+            let row_bytes = cols.saturating_mul(prec.accumulator().bytes());
+            let most = device.largest_buffer().checked_div(row_bytes);
+            let most = most.unwrap_or(usize::MAX);
+            if share.len() > most {
+                device.require_room(
+                    share
+                        .len()
+                        .saturating_mul(cols)
+                        .saturating_mul(prec.bytes()),
+                )?;
+            }
+            for rows in pieces(share, most) {
+                let view = View::alloc(device, rows.len(), cols, prec)?;
+                bands.push(Band { rows, view });
+            }
+        }
         Ok(Self {
             rows,
             cols,
@@ -130,9 +143,7 @@ impl Resident {
 
     /// Notes this matrix's bands and precision in the operation's report.
     pub fn note(&self, token: &Token) {
-        for band in &self.bands {
-            token.note_band(band.device().id, band.rows.clone(), self.prec);
-        }
+        self.placement.note(self.rows, self.prec, token);
     }
 
     /// The bands that hold some of `rows`, each with those rows.
@@ -166,6 +177,14 @@ impl Resident {
         }
     }
 
+    /// Queues a copy of `from` into a rectangle of this matrix, which is still being made.
+    pub fn write(&self, rows: Range<usize>, cols: Range<usize>, from: &View, token: &Token) {
+        for (band, held) in self.covering(&rows) {
+            let part = from.window(relative(&held, rows.start), 0..from.cols);
+            transfer::copy(&part, &band.window(&held, cols.clone()), Mode::PLAIN, token);
+        }
+    }
+
     /// A rectangle on `device` in `prec`: in place if it is there already, or else a queued copy.
     /// It must not be written.
     pub fn window(
@@ -182,11 +201,6 @@ impl Resident {
         let to = View::alloc(device, rows.len(), cols.len(), prec)?;
         self.read(rows, cols, &to, Mode::PLAIN, token);
         Ok(to)
-    }
-
-    /// The whole matrix on `device` in `prec`, with no gaps. It must not be written.
-    pub fn whole(&self, device: &Arc<Device>, prec: Precision, token: &Token) -> Result<View> {
-        self.window(0..self.rows, 0..self.cols, device, prec, token)
     }
 
     /// The matrix in another placement or precision: itself if these are its own.
@@ -211,6 +225,7 @@ impl Resident {
         if self.bands.len() == 1 && self.rows.min(self.cols) == 1 {
             return self.reshaped(self.cols, self.rows, token);
         }
+        self.placement.prove_copies(self.prec, Mode::TRANSPOSE)?;
         let to = Self::alloc(self.cols, self.rows, self.prec, &self.placement)?;
         for band in &to.bands {
             self.read(
@@ -222,19 +237,5 @@ impl Resident {
             );
         }
         Ok(to)
-    }
-
-    /// The same cells, column by column, in another shape. Several bands meet on the first
-    /// device for this.
-    pub fn reshaped(&self, rows: usize, cols: usize, token: &Token) -> Result<Self> {
-        if (rows, cols) == (self.rows, self.cols) {
-            return Ok(self.clone());
-        }
-        let whole = self.whole(self.bands[0].device(), self.prec, token)?;
-        let mut single = Self::from_view(whole.reshaped(rows, cols));
-        if self.bands.len() == 1 {
-            single.placement = self.placement.clone();
-        }
-        single.moved(&self.placement, self.prec, token)
     }
 }

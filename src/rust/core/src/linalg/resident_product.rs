@@ -148,9 +148,7 @@ pub fn multiply(
         product.prec.accumulator()
     };
     let result = Resident::alloc(rows, cols, sums, placement)?;
-    for band in &result.bands {
-        token.note_band(band.device().id, band.rows.clone(), product.prec);
-    }
+    placement.note(rows, product.prec, token);
     if depth == 0 {
         result.bands.iter().for_each(|band| zero(band, token));
     }
@@ -196,7 +194,7 @@ pub fn multiply(
                     triangle,
                     ..Gemm::new(&a, &b, &c, transposed)
                 }
-                .run(stream)
+                .run_watched(stream)
             });
         }
         if !at_home {

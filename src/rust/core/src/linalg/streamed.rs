@@ -38,7 +38,7 @@ impl Streamed {
         prec: Precision,
         result: &HostResult,
     ) -> Result<Self> {
-        let panels = panels(share, device.capacity());
+        let panels = panels(share, device.working_capacity(), device.largest_buffer());
         let whole =
             [panels.rows.len(), panels.cols.len(), 0].map(|count| count * panels.slabs.len());
         let room = device.room(panels.bytes(whole) + panels.bytes([0, 0, 1]));
@@ -47,6 +47,7 @@ impl Streamed {
         let schedule = panels.schedule(usable).ok_or_else(|| {
             device.no_room(
                 panels.bytes([2; 3]),
+                usable,
                 format!(
                     "Device {} has {} free, and this product needs {} even in panels.\n\
                  Remove matrices from the device, or raise options(ggmlvk.memory_limit).",
@@ -112,7 +113,9 @@ impl Streamed {
                     (stream.receive(&released)?, opened - 1)
                 }
             };
-            stream.use_queue(turn);
+            // A resident factor was not scaled into range, so its products may overflow.
+            let watched = self.prec == Precision::F32 && !self.factors.iter().all(Factor::streams);
+            stream.use_queue(if watched { 0 } else { turn });
             let c = View::padded(
                 slot[0].clone(),
                 rows.len(),
@@ -120,7 +123,7 @@ impl Streamed {
                 self.prec.accumulator(),
             );
             let on_diagonal = self.panels.symmetric && rows == cols;
-            Gemm {
+            let gemm = Gemm {
                 beta: if step.slab == 0 { 0.0 } else { 1.0 },
                 triangle: if on_diagonal {
                     Triangle::Upper
@@ -133,8 +136,11 @@ impl Streamed {
                     &c,
                     [self.factors[0].depth_major, !self.factors[1].depth_major],
                 )
+            };
+            match watched {
+                true => gemm.run_watched(stream)?,
+                false => gemm.run(stream)?,
             }
-            .run(stream)?;
             if step.slab + 1 == self.panels.slabs.len() {
                 self.deliver(stream, step, c, slot, release.clone())?;
             } else {

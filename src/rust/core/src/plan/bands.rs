@@ -70,6 +70,19 @@ pub fn triangle_bands(cols: usize, weights: &[f64]) -> Vec<Range<usize>> {
     )
 }
 
+/// Cuts a band into as few pieces of up to `most` rows as will do, all but the last of one height.
+/// An empty band is one empty piece.
+pub fn pieces(band: Range<usize>, most: usize) -> Vec<Range<usize>> {
+    if band.len() <= most.max(1) {
+        return vec![band];
+    }
+    // Whole vectors keep the pieces' columns aligned.
+    let step = if most >= 64 { 8 } else { 1 };
+    let count = band.len().div_ceil((most / step * step).max(1));
+    let height = band.len().div_ceil(count).next_multiple_of(step);
+    super::cuts(band, height).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -80,6 +93,18 @@ mod tests {
         assert_eq!(coarse(100, &[1.0, 1.0]), [0..0, 0..100]);
         assert_eq!(coarse(5120, &[0.1; 10])[2], 1024..1536);
         assert_eq!(coarse(2048, &[1e308, 1e308]), [0..1024, 1024..2048]);
+    }
+
+    #[test]
+    fn pieces_are_even_and_never_too_tall() {
+        assert_eq!(pieces(5..1006, 1000), [5..509, 509..1006]);
+        assert_eq!(pieces(0..3, 0), [0..1, 1..2, 2..3]);
+        assert_eq!(pieces(4..4, 9).len(), 1);
+        for (rows, most) in [(130, 65), (1000, 71), (64, 63)] {
+            assert!(pieces(0..rows, most)
+                .iter()
+                .all(|piece| piece.len() <= most));
+        }
     }
 
     #[test]

@@ -55,9 +55,12 @@ fn padded_bytes(rows: usize, cols: usize, cell: usize) -> usize {
     padded(rows) * padded(cols) * cell
 }
 
-pub fn panels(share: &Share, capacity: usize) -> Panels {
+/// No slot takes more than `largest` bytes, with its padding.
+pub fn panels(share: &Share, capacity: usize, largest: usize) -> Panels {
     let [cell, result_cell] = share.cell_bytes;
-    let target = PANEL_BYTES.min(capacity / PANELS_IN_CAPACITY);
+    let target = PANEL_BYTES
+        .min(capacity / PANELS_IN_CAPACITY)
+        .min(largest / 2);
     let mut edge = TILE_EDGE;
     while edge > 8 && 2 * edge * edge * result_cell > target {
         edge /= 2;
@@ -140,19 +143,19 @@ pub(super) mod tests {
 
     #[test]
     fn thin_and_deep_products_get_full_panels() {
-        let tall = panels(&share(9_000_000, 2, 2, false), usize::MAX);
+        let tall = panels(&share(9_000_000, 2, 2, false), usize::MAX, usize::MAX);
         assert_eq!(
             (tall.rows.len(), tall.cols.len(), tall.slabs.len()),
             (5, 1, 1)
         );
-        let deep = panels(&share(50, 50, 2_000_000, true), usize::MAX);
+        let deep = panels(&share(50, 50, 2_000_000, true), usize::MAX, usize::MAX);
         assert_eq!((deep.rows.len(), deep.slabs.len()), (1, 12));
     }
 
     #[test]
     fn panels_shrink_with_the_capacity() {
         for capacity in [1 << 16, 1 << 20, 1 << 30] {
-            let cut = panels(&share(16384, 16384, 16384, false), capacity);
+            let cut = panels(&share(16384, 16384, 16384, false), capacity, usize::MAX);
             assert!(cut
                 .slot_bytes
                 .iter()

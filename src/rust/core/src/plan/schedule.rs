@@ -208,6 +208,7 @@ mod tests {
                 let cut = panels(
                     &share(m, if symmetric { m } else { n }, k, symmetric),
                     1 << 19,
+                    usize::MAX,
                 );
                 for room in [cut.bytes([1; 3]), 1 << 18, 1 << 19, 1 << 30] {
                     play(&cut, room);
@@ -219,12 +220,12 @@ mod tests {
     #[test]
     fn with_room_each_panel_crosses_once() {
         for (size, depth) in [(8192, 8192), (5000, 1_000_000)] {
-            let plain = panels(&share(size, size, depth, false), 1 << 36);
+            let plain = panels(&share(size, size, depth, false), 1 << 36, usize::MAX);
             assert_eq!(
                 play(&plain, 1 << 36),
                 2 * plain.rows.len() * plain.slabs.len()
             );
-            let symmetric = panels(&share(size, size, depth, true), 1 << 36);
+            let symmetric = panels(&share(size, size, depth, true), 1 << 36, usize::MAX);
             assert_eq!(
                 play(&symmetric, 1 << 36),
                 symmetric.rows.len() * symmetric.slabs.len()
@@ -234,7 +235,7 @@ mod tests {
 
     #[test]
     fn a_gibibyte_is_enough_to_reuse_panels() {
-        let cut = panels(&share(16384, 16384, 16384, false), 1 << 30);
+        let cut = panels(&share(16384, 16384, 16384, false), 1 << 30, usize::MAX);
         assert!(play(&cut, 900 << 20) <= 160);
         assert!(cut.schedule(1 << 20).is_none());
     }

@@ -9,6 +9,7 @@ use glslang::{
     VulkanVersion,
 };
 
+use super::substitution::substitute;
 use crate::threads::lock;
 use crate::{Error, Result};
 
@@ -46,7 +47,7 @@ pub fn compile(source: &str) -> Result<Arc<[u32]>> {
             })?;
     Ok(compiled
         .entry(source.into())
-        .or_insert(words.into())
+        .or_insert(substitute(&words)?.into())
         .clone())
 }
 

@@ -4,10 +4,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::budget::working_memory;
 use super::lanes::Lanes;
+use super::overflow::OverflowFlags;
 use super::pool::Pool;
 use super::queues;
 use super::staging::Staging;
+use super::trust::{Queued, Trust};
 use super::worker::{Job, Workers};
 use super::{Buffer, Stream, Token};
 use crate::threads::lock;
@@ -22,27 +25,42 @@ pub struct Device {
     pub(super) raw: Arc<vulkan::Device>,
     pub(super) lanes: Lanes,
     pub(super) pool: Mutex<Pool>,
+    /// See [`working_memory`].
+    pub(super) working_memory: usize,
     pub(super) staging: Staging,
     pub(super) pipelines: Mutex<HashMap<String, Arc<Pipeline>>>,
     pub(super) workers: Mutex<Option<Workers>>,
     /// The first failure of a queued job since the last [`Device::synchronize`].
     pub(super) deferred: Mutex<Option<Error>>,
+    pub(super) overflow: OverflowFlags,
+    pub(super) trust: Arc<Trust>,
+    pub(super) queued_tests: Queued,
 }
 
 impl Device {
     /// Opens `adapter` with one compute queue from each of `families`.
-    pub(super) fn open(id: usize, adapter: &Adapter, families: &[u32]) -> Result<Arc<Self>> {
+    pub(super) fn open(
+        id: usize,
+        adapter: &Adapter,
+        trust: Arc<Trust>,
+        families: &[u32],
+    ) -> Result<Arc<Self>> {
         let queues = queues::choose(&adapter.caps, families)?;
         let all = [&[queues.upload, queues.download], queues.compute.as_slice()].concat();
-        let raw = vulkan::Device::new(adapter, &all)?;
+        let working_memory = working_memory(adapter);
+        let raw = vulkan::Device::new(adapter, &all, working_memory)?;
         let device = Arc::new(Self {
             id,
             lanes: Lanes::new(&raw, id, &queues)?,
             pool: Mutex::default(),
-            staging: Staging::new(&adapter.caps),
+            working_memory,
+            staging: Staging::new(&adapter.caps, working_memory),
             pipelines: Mutex::default(),
             workers: Mutex::default(),
             deferred: Mutex::default(),
+            overflow: OverflowFlags::default(),
+            trust,
+            queued_tests: Queued::default(),
             raw,
         });
         *lock(&device.workers) = Some(Workers::start(&device)?);

@@ -33,14 +33,13 @@ impl Stream {
             let ring = (&staging.down, staging.chunk_bytes, CHUNKS_PER_RING);
             return self.stage(view, DOWNLOAD, ring, take);
         }
-        Chunk::cut(view, staging.chunk_bytes)
-            .iter()
-            .try_for_each(|chunk| {
-                self.check()?;
-                block.allocation.with_mapped(chunk.bytes_in(view), |from| {
-                    trace::on_host(device.id, "download", from.len(), || take(chunk, from))
-                })
-            })
+        for chunk in Chunk::cut(view, staging.chunk_bytes) {
+            self.check()?;
+            block.allocation.with_mapped(chunk.bytes_in(view), |from| {
+                trace::on_host(device.id, "download", from.len(), || take(&chunk, from))
+            })?;
+        }
+        device.lanes.confirm()
     }
 
     /// Keeps up to `depth` chunks on their way through `ring` while `take` reads the oldest.

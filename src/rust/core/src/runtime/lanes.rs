@@ -149,9 +149,12 @@ impl Lanes {
         let timed_work = note.work.filter(|work| self.rates.worth_timing(*work));
         let traced = trace::is_on();
         let alone = traced || timed_work.is_some();
+        let seconds = note.work.map_or(0.0, |w| w.flops / self.rates.of(w.engine));
 
         let this = &self.lanes[lane];
         let mut batches = lock(&this.batches);
+        // A watchdog times a whole submission.
+        let too_long = |open: &Batch| open.expected_seconds + seconds > SUBMISSION_SECONDS;
         let delays = |open: &Batch| {
             waits
                 .iter()
@@ -160,7 +163,7 @@ impl Lanes {
         if batches
             .open
             .as_ref()
-            .is_some_and(|open| alone || delays(open))
+            .is_some_and(|open| alone || too_long(open) || delays(open))
         {
             self.submit(this, &mut batches)?;
         }
@@ -171,7 +174,7 @@ impl Lanes {
         command(&mut batch.commands);
         batch.waits.merge(&waits);
         batch.length += 1;
-        batch.expected_seconds += note.work.map_or(0.0, |w| w.flops / self.rates.of(w.engine));
+        batch.expected_seconds += seconds;
         batch.timed_work = timed_work;
         batch.event = traced.then(|| Event {
             device: self.device_id,
@@ -313,6 +316,13 @@ impl Lanes {
             self.retire(lane, &mut lock(&lane.batches), value);
         }
         self.check()
+    }
+
+    /// An error if the device has been lost since it last answered, which leaves the contents of
+    /// its mapped memory undefined.
+    pub fn confirm(&self) -> Result<()> {
+        self.vital(self.lanes[FIRST_COMPUTE].timeline.value())
+            .map(drop)
     }
 
     /// Waits until `lane` has little enough in flight to take more.

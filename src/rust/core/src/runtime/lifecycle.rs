@@ -10,7 +10,8 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use super::roster::{roster, Found};
-use super::{compiler, default_family, parallel, Device};
+use super::startup::{Startup, START_TIMEOUT};
+use super::{compiler, default_family, parallel, Device, Trust};
 use crate::log::{self, Level};
 use crate::threads::{self, lock};
 use crate::vulkan::{self, Adapter, Instance};
@@ -59,6 +60,8 @@ impl Recipe {
 pub struct Inventory {
     /// The usable devices, by id.
     pub adapters: Vec<Adapter>,
+    /// What each of them has shown of itself.
+    pub trust: Vec<Arc<Trust>>,
     pub found: Vec<Found>,
     pub has_driver: bool,
     pub validating: bool,
@@ -66,6 +69,8 @@ pub struct Inventory {
 
 struct Context {
     recipe: Recipe,
+    /// Until this has ended, the inventory is empty.
+    startup: Option<Startup<Inventory>>,
     inventory: Arc<Inventory>,
     devices: BTreeMap<Key, Arc<Device>>,
     warm_up: Option<JoinHandle<()>>,
@@ -103,28 +108,35 @@ fn runtime() -> Result<MutexGuard<'static, Runtime>> {
 
 impl Context {
     fn start(recipe: Recipe) -> Result<Self> {
-        if threads::without_signals(vulkan::loader_version).is_err() {
-            return Ok(Self {
-                recipe,
-                inventory: Arc::default(),
-                devices: BTreeMap::new(),
-                warm_up: None,
-            });
-        }
-        OWNER.store(std::process::id(), Ordering::Relaxed);
-        let warm_up = Some(threads::spawn("ggmlvk-compile", compiler::warm_up)?);
         let mut context = Self {
-            recipe,
+            recipe: recipe.clone(),
+            startup: None,
             inventory: Arc::default(),
             devices: BTreeMap::new(),
-            warm_up,
+            warm_up: None,
         };
-        let recipe = context.recipe.clone();
-        match threads::run(move || take_inventory(&recipe)) {
-            Ok(inventory) => context.inventory = Arc::new(inventory),
-            Err(error) => return context.end().and(Err(error)),
+        if threads::without_signals(vulkan::loader_version).is_ok() {
+            OWNER.store(std::process::id(), Ordering::Relaxed);
+            context.startup = Some(Startup::begin(START_TIMEOUT, move || {
+                take_inventory(&recipe)
+            })?);
+            // Without this thread, the first kernel builds the compiler's tables itself.
+            context.warm_up = threads::spawn("ggmlvk-compile", compiler::warm_up).ok();
         }
         Ok(context)
+    }
+
+    /// Whether the inventory has been taken, after waiting up to `patience` for it.
+    fn is_ready(&mut self, patience: Duration) -> Result<bool> {
+        let Some(startup) = &mut self.startup else {
+            return Ok(true);
+        };
+        let Some(outcome) = startup.wait(patience) else {
+            return startup.check().map(|()| false);
+        };
+        self.startup = None;
+        self.inventory = Arc::new(outcome?);
+        Ok(true)
     }
 
     /// Destroys the devices and then the instance, and joins every thread.
@@ -132,11 +144,14 @@ impl Context {
         let (ended, end) = mpsc::channel();
         let thread = threads::spawn("ggmlvk-control", move || {
             let Self {
+                startup,
                 inventory,
                 devices,
                 warm_up,
                 ..
             } = self;
+            // A driver that is still starting must not be running when the process ends.
+            drop(startup.map(|mut startup| startup.wait(Duration::MAX)));
             // A device may be waiting for another, so all stop taking work before any is joined.
             devices.values().for_each(|device| device.refuse_work());
             devices.into_values().for_each(Device::close);
@@ -172,6 +187,7 @@ fn take_inventory(recipe: &Recipe) -> Result<Inventory> {
             .iter()
             .map(|&index| physical[index].clone())
             .collect(),
+        trust: roster.ids.iter().map(|_| Arc::default()).collect(),
         found: roster.found,
         has_driver: true,
         validating: instance.validating,
@@ -180,7 +196,8 @@ fn take_inventory(recipe: &Recipe) -> Result<Inventory> {
 
 impl Runtime {
     /// The context, started or, while it has no open device, rebuilt to match the settings.
-    fn context(&mut self) -> Result<&mut Context> {
+    /// `None` if it is still starting after `patience`.
+    fn context_within(&mut self, patience: Duration) -> Result<Option<&mut Context>> {
         if EXITING.load(Ordering::Relaxed) {
             return Err(Error::Device(
                 "R is exiting, so Vulkan cannot be started again.".into(),
@@ -189,12 +206,29 @@ impl Runtime {
         let stale =
             |c: &mut Context| c.devices.is_empty() && c.recipe != Recipe::new(&self.settings);
         self.context.take_if(stale).map_or(Ok(()), Context::end)?;
-        let context = match self.context.take() {
+        let mut context = match self.context.take() {
             Some(context) => context,
             None => Context::start(Recipe::new(&self.settings))?,
         };
-        Ok(self.context.insert(context))
+        match context.is_ready(patience) {
+            // A start that has failed is tried again the next time, and one that hangs is not.
+            Err(error) if context.startup.is_none() => context.end().and(Err(error)),
+            ready => {
+                let context = self.context.insert(context);
+                Ok(ready?.then_some(context))
+            }
+        }
     }
+
+    fn context(&mut self) -> Result<&mut Context> {
+        self.context_within(Duration::MAX)?
+            .ok_or_else(|| Error::internal("a start outlasted its deadline"))
+    }
+}
+
+/// Starts Vulkan if need be. Returns whether it is ready, after waiting up to `patience`.
+pub fn start(patience: Duration) -> Result<bool> {
+    Ok(runtime()?.context_within(patience)?.is_some())
 }
 
 pub fn settings() -> Result<Settings> {
@@ -262,9 +296,10 @@ pub fn devices(ids: &[usize]) -> Result<Vec<Arc<Device>>> {
         let (lost, adapter) = (context.devices.remove(&key), adapters[key.0].clone());
         let families = chosen.iter().filter(|(id, _)| *id == key.0).nth(key.1);
         let families = families.map_or(vec![default_family(&adapter.caps)], |(_, f)| f.clone());
+        let trust = context.inventory.trust[key.0].clone();
         let device = threads::run(move || {
             lost.into_iter().for_each(Device::close);
-            Device::open(key.0, &adapter, &families)
+            Device::open(key.0, &adapter, trust, &families)
         })?;
         log::write(Level::Info, || {
             format!("opened device {}: {}", key.0, device.caps().name)

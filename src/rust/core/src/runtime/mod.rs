@@ -1,5 +1,6 @@
 //! Devices at work: their lifecycle, threads, memory and transfers.
 
+mod budget;
 mod compiler;
 mod device;
 mod download;
@@ -8,6 +9,7 @@ mod host_memory;
 mod lanes;
 pub mod lifecycle;
 mod marks;
+mod overflow;
 mod packing;
 pub mod parallel;
 mod pool;
@@ -15,9 +17,12 @@ mod queues;
 mod rates;
 mod roster;
 mod staging;
+mod startup;
 mod stream;
+mod substitution;
 mod task;
 pub mod trace;
+mod trust;
 mod upload;
 mod view;
 mod worker;
@@ -34,4 +39,5 @@ pub use roster::Found;
 pub use staging::Chunk;
 pub use stream::{Launch, Push, Stream};
 pub use task::{describe, emulation, set_emulation, Summary, Task, Token};
+pub use trust::{Family, Trust};
 pub use view::View;

@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::budget::Budget;
 use super::marks::Marks;
 use super::Device;
 use crate::error::bytes_text;
@@ -13,8 +14,8 @@ use crate::{Error, Result};
 
 /// Kernels may read, and ignore, this much past a buffer's last cell.
 const SLACK_BYTES: usize = 64;
-/// Asking the driver for its free memory takes longer than a smaller allocation does.
-const ASK_DRIVER_FROM_BYTES: usize = 16 << 20;
+/// Drivers round a buffer's size up by less than this.
+const PAGE_BYTES: usize = 4096;
 
 static LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
 
@@ -49,7 +50,9 @@ pub(super) struct Pool {
     cached: usize,
     in_use: usize,
     peak: usize,
-    starved: bool,
+    budget: Budget,
+    /// What the last refused request lacked, until [`Device::take_shortfall`].
+    shortfall: usize,
 }
 
 struct Loan {
@@ -84,6 +87,11 @@ impl Buffer {
         self.0.block.allocation.address
     }
 
+    /// What it takes of the device's memory.
+    pub fn bytes(&self) -> usize {
+        self.0.block.allocation.bytes
+    }
+
     pub(super) fn block(&self) -> &Block {
         &self.0.block
     }
@@ -110,6 +118,28 @@ impl Device {
             .min(self.caps().total_memory / 16 * 15)
     }
 
+    /// As [`Device::capacity`], for sizing panels and scratch buffers.
+    pub fn working_capacity(&self) -> usize {
+        self.capacity().min(self.working_memory)
+    }
+
+    /// The bytes of the largest buffer that the driver allows.
+    pub fn largest_buffer(&self) -> usize {
+        self.largest_block() - SLACK_BYTES
+    }
+
+    fn largest_block(&self) -> usize {
+        (self.caps().max_allocation / PAGE_BYTES).max(1) * PAGE_BYTES
+    }
+
+    /// The memory that this process could hold here, as far as is known without asking the driver.
+    pub fn known_budget(&self) -> usize {
+        lock(&self.pool)
+            .budget
+            .ceiling()
+            .min(self.caps().total_memory)
+    }
+
     /// The bytes in use, and the most in use since the last call with `reset`.
     pub fn usage(&self, reset: bool) -> (usize, usize) {
         let mut pool = lock(&self.pool);
@@ -130,55 +160,96 @@ impl Device {
         if wanted <= cached {
             return room;
         }
-        room.min(self.driver_room(wanted).saturating_add(cached))
+        room.min(self.ceiling(wanted).saturating_sub(in_use))
     }
 
-    fn driver_room(&self, wanted: usize) -> usize {
-        let ask = || without_signals(|| self.raw.adapter.free_memory());
-        let free = if wanted < ASK_DRIVER_FROM_BYTES {
-            None
-        } else {
-            ask()
+    /// The most that the driver's budget lets the pool hold, when it is about to take `wanted`.
+    fn ceiling(&self, wanted: usize) -> usize {
+        let held = {
+            let pool = lock(&self.pool);
+            if !pool.budget.is_stale(pool.in_use + pool.cached, wanted) {
+                return pool.budget.ceiling();
+            }
+            pool.in_use + pool.cached
         };
-        free.map_or(usize::MAX, |free| free / 16 * 15)
+        let budget = Budget::ask(&self.raw.adapter, held);
+        let ceiling = budget.ceiling();
+        lock(&self.pool).budget = budget;
+        ceiling
     }
 
-    /// A memory error for a request of `bytes`, noted for [`Device::take_starved`].
-    pub fn no_room(&self, bytes: usize, message: String) -> Error {
-        lock(&self.pool).starved |= bytes <= self.capacity();
+    /// A memory error for a request of `bytes` with only `room` left. If freeing memory here could
+    /// satisfy it, it is noted for [`Device::take_shortfall`].
+    pub fn no_room(&self, bytes: usize, room: usize, message: String) -> Error {
+        if bytes <= self.capacity() {
+            lock(&self.pool).shortfall = bytes.saturating_sub(room).max(1);
+        }
         Error::Memory(message)
     }
 
-    /// Whether a request that freeing memory here could satisfy has failed since the last call.
-    pub fn take_starved(&self) -> bool {
-        std::mem::take(&mut lock(&self.pool).starved)
+    /// The bytes to free for the last request, if one has failed since the last call.
+    pub fn take_shortfall(&self) -> usize {
+        std::mem::take(&mut lock(&self.pool).shortfall)
     }
 
-    /// A buffer within the memory limit.
+    /// A buffer within the memory limit and the driver's budget.
     pub fn alloc(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
-        let (size, in_use) = (size_class(bytes), lock(&self.pool).in_use);
-        if size > self.capacity().saturating_sub(in_use) {
-            return Err(self.no_room(
-                size,
-                format!(
-                    "Device {} has no room for {}: {} of {} is in use.\n\
-                 Remove matrices, use more devices or a lower `prec`, or raise \
-                 options(ggmlvk.memory_limit).",
-                    self.id,
-                    bytes_text(bytes),
-                    bytes_text(in_use),
-                    bytes_text(self.capacity()),
-                ),
-            ));
+        let size = self.block_size(bytes)?;
+        self.require_room(size)?;
+        self.lend(size)
+    }
+
+    /// An error unless `bytes` more can be in use.
+    pub fn require_room(&self, bytes: usize) -> Result<()> {
+        let (in_use, cached) = {
+            let pool = lock(&self.pool);
+            (pool.in_use, pool.cached)
+        };
+        let (most, remedy) = match self.capacity() {
+            capacity if bytes <= cached || bytes > capacity.saturating_sub(in_use) => {
+                (capacity, "raise options(ggmlvk.memory_limit)")
+            }
+            _ => (
+                self.ceiling(bytes),
+                "close other programs that use the device",
+            ),
+        };
+        let room = most.saturating_sub(in_use);
+        if bytes > room {
+            let message = format!(
+                "Device {} has no room for {}: {} of {} is in use.\n\
+                 Remove matrices, use more devices or a lower `prec`, or {remedy}.",
+                self.id,
+                bytes_text(bytes),
+                bytes_text(in_use),
+                bytes_text(most),
+            );
+            return Err(self.no_room(bytes, room, message));
         }
-        self.scratch(bytes)
+        Ok(())
     }
 
     /// A small, short-lived buffer for a job that is already running and cannot make room.
     /// It may pass the memory limit.
     pub fn scratch(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
+        self.lend(self.block_size(bytes)?)
+    }
+
+    fn block_size(&self, bytes: usize) -> Result<usize> {
+        match bytes <= self.largest_buffer() {
+            true => Ok(size_class(bytes).min(self.largest_block())),
+            false => Err(Error::Memory(format!(
+                "This needs {} of memory in one piece, and device {} allows {}.\n\
+                 Use a lower `prec`, or device = \"cpu\".",
+                bytes_text(bytes),
+                self.id,
+                bytes_text(self.caps().max_allocation),
+            ))),
+        }
+    }
+
+    fn lend(self: &Arc<Self>, size: usize) -> Result<Buffer> {
         self.check()?;
-        let size = size_class(bytes);
         let reused = {
             let mut pool = lock(&self.pool);
             let block = pool.free.get_mut(&size).and_then(VecDeque::pop_front);
@@ -197,20 +268,12 @@ impl Device {
     }
 
     fn new_block(&self, size: usize) -> Result<Arc<Block>> {
-        if size > self.caps().max_allocation {
-            return Err(Error::Memory(format!(
-                "Device {} cannot hold {} in one piece: its limit is {}.\n\
-                 Split the matrix among more devices, or name this device several times.",
-                self.id,
-                bytes_text(size),
-                bytes_text(self.caps().max_allocation),
-            )));
-        }
+        let most = self.capacity().min(self.ceiling(size));
         let crowded = {
             let pool = lock(&self.pool);
-            pool.cached > self.capacity() / 4 || pool.in_use + pool.cached + size > self.capacity()
+            pool.cached > most / 4 || pool.in_use + pool.cached + size > most
         };
-        if crowded || size > self.driver_room(size) {
+        if crowded {
             self.trim()?;
         }
         let allocate = || Allocation::new(&self.raw, size, Place::Device);
@@ -219,9 +282,10 @@ impl Device {
             _ => Err(error),
         });
         let allocation = allocation.map_err(|error| match error {
-            Error::Memory(message) => self.no_room(size, message),
+            Error::Memory(message) => self.no_room(size, 0, message),
             _ => error,
         })?;
+        lock(&self.pool).budget.take(size);
         Ok(Arc::new(Block {
             allocation,
             hazards: Mutex::default(),

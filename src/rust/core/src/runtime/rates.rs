@@ -18,6 +18,19 @@ pub struct Work {
     pub flops: f64,
 }
 
+impl Work {
+    /// The engine of kernels that pass over their cells once. Their costs are too rough to learn a
+    /// rate from, so they always count at that of the slowest device.
+    pub const STREAMING: &'static str = "streaming";
+
+    pub fn streaming(flops: f64) -> Self {
+        Self {
+            engine: Self::STREAMING,
+            flops,
+        }
+    }
+}
+
 pub struct Rates {
     /// Assumed until a rate is measured: the slowest devices of this kind and size, in doubles.
     floor: f64,
@@ -44,7 +57,8 @@ impl Rates {
 
     /// Whether `work` may run long enough to be worth timing.
     pub fn worth_timing(&self, work: Work) -> bool {
-        work.flops / self.of(work.engine) >= SHORTEST_SAMPLE_SECONDS
+        work.engine != Work::STREAMING
+            && work.flops / self.of(work.engine) >= SHORTEST_SAMPLE_SECONDS
     }
 
     pub fn observe(&self, work: Work, seconds: f64) {

@@ -123,7 +123,7 @@ pub struct Staging {
 }
 
 impl Staging {
-    pub fn new(caps: &Caps) -> Self {
+    pub fn new(caps: &Caps, working_memory: usize) -> Self {
         // A software device is staged only by tests, whose small matrices should go round the ring.
         let tested = caps.kind == DeviceKind::Software && !caps.unified;
         let chosen = env::text("GGMLVK_TEST_CHUNK_KIB").and_then(|text| text.parse().ok());
@@ -131,6 +131,8 @@ impl Staging {
             .unwrap_or(if tested { 64_usize } else { 16 << 10 })
             .max(4)
             << 10;
+        let most = (caps.max_allocation / 4).min(working_memory / 64);
+        let chunk_bytes = chunk_bytes.min(1 << most.max(4 << 10).ilog2());
         let small_bytes = chunk_bytes / 8;
         Self {
             chunk_bytes,

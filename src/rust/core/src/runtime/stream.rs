@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::lanes::{Note, FIRST_COMPUTE};
 use super::marks::Marks;
@@ -79,6 +79,10 @@ pub struct Stream {
     lane: Cell<usize>,
     marks: RefCell<Marks>,
     reported: Cell<bool>,
+    /// A bit for each family of kernels whose known-answer test is under way.
+    pub(super) proving: Cell<u8>,
+    /// The time that has gone into making pipelines.
+    pub(super) compiling: Cell<Duration>,
 }
 
 impl Stream {
@@ -90,6 +94,8 @@ impl Stream {
             lane,
             marks,
             reported: Cell::new(true),
+            proving: Cell::default(),
+            compiling: Cell::default(),
         }
     }
 
@@ -140,7 +146,9 @@ impl Stream {
         if let Some(pipeline) = lock(&self.device.pipelines).get(key) {
             return Ok(pipeline.clone());
         }
+        let started = Instant::now();
         let made = Pipeline::new(&self.device.raw, &compile(&source())?, full_subgroups)?;
+        self.compiling.set(self.compiling.get() + started.elapsed());
         Ok(lock(&self.device.pipelines)
             .entry(key.into())
             .or_insert(Arc::new(made))

@@ -1,5 +1,6 @@
 //! A record of what each queue and the host did, and when.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, Mutex};
@@ -14,6 +15,8 @@ const MAX_EVENTS: usize = 500_000;
 static ON: AtomicBool = AtomicBool::new(false);
 static EVENTS: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
 static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+thread_local!(static MUTED: Cell<bool> = const { Cell::new(false) });
 
 #[derive(Clone, Debug)]
 pub struct Event {
@@ -41,7 +44,15 @@ pub fn set_on(on: bool) {
 }
 
 pub fn is_on() -> bool {
-    ON.load(Ordering::Relaxed)
+    ON.load(Ordering::Relaxed) && !MUTED.get()
+}
+
+/// Runs `work`, which is not part of the caller's operation, with no record of it.
+pub(super) fn muted<T>(work: impl FnOnce() -> T) -> T {
+    let before = MUTED.replace(true);
+    let value = work();
+    MUTED.set(before);
+    value
 }
 
 pub(super) fn now() -> f64 {

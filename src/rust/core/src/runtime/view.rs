@@ -121,8 +121,12 @@ impl View {
 
     /// Whether every column can be read with vector loads.
     pub fn is_aligned(&self) -> bool {
-        let aligned = |cells: usize| (cells * self.prec.bytes()) % VECTOR_BYTES == 0;
-        aligned(self.offset) && (aligned(self.ld) || self.cols <= 1)
+        self.byte_offset() % VECTOR_BYTES == 0 && Self::aligns([self.ld, self.cols], self.prec)
+    }
+
+    /// Whether columns that are `ld` cells apart are all aligned if the first is.
+    pub fn aligns([ld, cols]: [usize; 2], prec: Precision) -> bool {
+        (ld * prec.bytes()) % VECTOR_BYTES == 0 || cols <= 1
     }
 
     /// Where the first cell lies in the buffer.

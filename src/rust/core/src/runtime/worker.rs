@@ -36,6 +36,7 @@ impl Job {
             fail(device, stream.token(), &outputs, error);
         }
         drop(outputs);
+        device.warn_of_overflows();
         stream.finish()
     }
 }

@@ -3,11 +3,11 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use ash::vk::MemoryPropertyFlags as Memory;
 use ash::{amd, ext, khr, nv, vk};
 
-use super::call::call;
+use super::call::enumerate;
 use super::caps::{Caps, CoopShape, CoopTypes, DeviceKind, QueueFamily, Vendor};
+use super::heaps::{self, Home};
 use super::{loader, matrix2, Instance};
 use crate::{env, Result};
 
@@ -16,10 +16,17 @@ pub struct Adapter {
     pub(super) instance: Arc<Instance>,
     pub(super) handle: vk::PhysicalDevice,
     extensions: Arc<[vk::ExtensionProperties]>,
-    memory: vk::PhysicalDeviceMemoryProperties,
+    pub(super) home: Home,
     /// The version that both the instance and the device have.
     pub(super) api_version: u32,
     pub caps: Caps,
+}
+
+/// In bytes.
+#[derive(Clone, Copy)]
+pub struct MemoryBudget {
+    pub allowed: usize,
+    pub free: usize,
 }
 
 fn text<E>(value: std::result::Result<&CStr, E>) -> String {
@@ -37,17 +44,21 @@ impl Adapter {
                 raw.get_physical_device_queue_family_properties(handle),
             )
         };
-        // SAFETY: as above.
-        let extensions = call("vkEnumerateDeviceExtensionProperties", || unsafe {
-            raw.enumerate_device_extension_properties(handle)
-        })?;
+        let list = raw.fp_v1_0().enumerate_device_extension_properties;
+        let extensions = enumerate(
+            "vkEnumerateDeviceExtensionProperties",
+            vk::ExtensionProperties::default(),
+            // SAFETY: as above, and the array has room for the count.
+            |count, items| unsafe { list(handle, std::ptr::null(), count, items) },
+        )?;
+        let caps = basic_caps(&properties, &families);
         let mut adapter = Self {
             instance: instance.clone(),
             handle,
             extensions: extensions.into(),
-            memory,
+            home: heaps::choose(caps.kind, &memory, env::switch("GGMLVK_TEST_STAGED")),
             api_version: properties.api_version.min(instance.api_version),
-            caps: basic_caps(&properties, &families),
+            caps,
         };
         if adapter.api_version < vk::API_VERSION_1_2 {
             let version = loader::version_text(adapter.api_version);
@@ -56,10 +67,8 @@ impl Adapter {
         }
         adapter.read_properties();
         adapter.read_features()?;
-        adapter.caps.total_memory = memory.memory_heaps[adapter.main_heap()].size as usize;
-        adapter.caps.unified = adapter.caps.kind != DeviceKind::Discrete
-            && adapter.unified_types() != 0
-            && !env::switch("GGMLVK_TEST_STAGED");
+        adapter.caps.total_memory = memory.memory_heaps[adapter.home.heap].size as usize;
+        adapter.caps.unified = adapter.home.unified;
         adapter
             .caps
             .mask(&env::text("GGMLVK_TEST_MASK").unwrap_or_default());
@@ -75,6 +84,7 @@ impl Adapter {
     fn read_properties(&mut self) {
         let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
         let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
+        let mut buffers = vk::PhysicalDeviceMaintenance4Properties::default();
         let mut v13 = vk::PhysicalDeviceVulkan13Properties::default();
         let mut nvidia = vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV::default();
         let mut radeon = vk::PhysicalDeviceShaderCoreProperties2AMD::default();
@@ -83,6 +93,8 @@ impl Adapter {
             .push_next(&mut v12);
         if self.api_version >= vk::API_VERSION_1_3 {
             all = all.push_next(&mut v13);
+        } else if self.offers(khr::maintenance4::NAME) {
+            all = all.push_next(&mut buffers);
         }
         if self.offers(nv::shader_sm_builtins::NAME) {
             all = all.push_next(&mut nvidia);
@@ -105,10 +117,13 @@ impl Adapter {
         caps.driver = format!("{name} {info}").trim().to_owned();
         caps.uuid = v11.device_uuid;
         caps.subgroup_size = v11.subgroup_size;
-        // An allocation above the promised size may still succeed, and NVIDIA promises only 4 GiB.
-        let largest = match caps.vendor {
-            Vendor::Nvidia => v13.max_buffer_size.max(v11.max_memory_allocation_size),
-            _ => v11.max_memory_allocation_size,
+        caps.ieee = v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY;
+        let allocation = v11.max_memory_allocation_size;
+        let largest = match v13.max_buffer_size.max(buffers.max_buffer_size) {
+            0 => allocation,
+            // NVIDIA's driver promises allocations of only 4 GiB, and grants far larger ones.
+            buffer if v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY => buffer,
+            buffer => buffer.min(allocation),
         };
         caps.max_allocation = usize::try_from(largest).unwrap_or(usize::MAX);
         let cores = nvidia.shader_sm_count.max(radeon.active_compute_unit_count);
@@ -191,10 +206,14 @@ impl Adapter {
 
     fn coop_shapes(&self) -> Result<Vec<CoopShape>> {
         let api = khr::cooperative_matrix::Instance::new(self.instance.entry, &self.instance.raw);
-        // SAFETY: the device offers the extension.
-        let listed = call(
+        let list = api
+            .fp()
+            .get_physical_device_cooperative_matrix_properties_khr;
+        let listed = enumerate(
             "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR",
-            || unsafe { api.get_physical_device_cooperative_matrix_properties(self.handle) },
+            vk::CooperativeMatrixPropertiesKHR::default(),
+            // SAFETY: the device offers the extension, and the array has room for the count.
+            |count, items| unsafe { list(self.handle, count, items) },
         )?;
         let plain = listed
             .iter()
@@ -206,30 +225,8 @@ impl Adapter {
         Ok(shapes.collect())
     }
 
-    /// The heap of the first device-local memory type, which drivers list as their fastest.
-    fn main_heap(&self) -> usize {
-        let types = self.memory.memory_types_as_slice();
-        let local = types
-            .iter()
-            .find(|t| t.property_flags.contains(Memory::DEVICE_LOCAL));
-        local.map_or(0, |t| t.heap_index as usize)
-    }
-
-    /// A mask of the memory types that both sides use at full speed.
-    pub(super) fn unified_types(&self) -> u32 {
-        let wanted = Memory::DEVICE_LOCAL
-            | Memory::HOST_VISIBLE
-            | Memory::HOST_COHERENT
-            | Memory::HOST_CACHED;
-        let types = self.memory.memory_types_as_slice().iter().enumerate();
-        types
-            .filter(|(_, t)| t.property_flags.contains(wanted))
-            .map(|(i, _)| 1 << i)
-            .sum()
-    }
-
-    /// The bytes that this process could still allocate, where the driver tells.
-    pub fn free_memory(&self) -> Option<usize> {
+    /// What this process may take of the device's heap, where the driver tells.
+    pub fn budget(&self) -> Option<MemoryBudget> {
         if !self.offers(ext::memory_budget::NAME) {
             return None;
         }
@@ -241,9 +238,14 @@ impl Adapter {
                 .raw
                 .get_physical_device_memory_properties2(self.handle, &mut all)
         };
-        let heap = self.main_heap();
+        let heap = self.home.heap;
+        let allowed = (budget.heap_budget[heap] as usize).min(self.caps.total_memory);
         let free = budget.heap_budget[heap].saturating_sub(budget.heap_usage[heap]) as usize;
-        Some(free.min(self.caps.total_memory))
+        // A driver must not give a budget of zero, so that means that it does not know.
+        (allowed > 0).then_some(MemoryBudget {
+            allowed,
+            free: free.min(allowed),
+        })
     }
 }
 

@@ -14,6 +14,37 @@ pub fn call<T>(name: &str, call: impl FnOnce() -> VkResult<T>) -> Result<T> {
     call().map_err(|code| failure(name, code))
 }
 
+/// The items that the Vulkan call `name` lists. `list` takes a count and an array, which may be
+/// null, and must write no more items than the count says.
+///
+/// AMD's switchable-graphics layer answers `VK_INCOMPLETE` for ever, on which ash's own functions
+/// never return. After a few tries, what was listed has to do.
+pub fn enumerate<T: Clone>(
+    name: &str,
+    blank: T,
+    list: impl Fn(&mut u32, *mut T) -> vk::Result,
+) -> Result<Vec<T>> {
+    const TRIES: usize = 4;
+    let is_whole = |code: vk::Result| match code {
+        vk::Result::INCOMPLETE => Ok(false),
+        code => code.result_with_success(true),
+    };
+    call(name, || {
+        let mut items = Vec::new();
+        for _ in 0..TRIES {
+            let mut count = 0;
+            is_whole(list(&mut count, std::ptr::null_mut()))?;
+            items = vec![blank.clone(); count as usize];
+            let whole = is_whole(list(&mut count, items.as_mut_ptr()))?;
+            items.truncate(count as usize);
+            if whole {
+                break;
+            }
+        }
+        Ok(items)
+    })
+}
+
 pub fn failure(name: &str, code: vk::Result) -> Error {
     match code {
         vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => {

@@ -55,7 +55,7 @@ pub struct QueueFamily {
     pub timestamp_bits: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CoopTypes {
     /// Half-precision factors, single-precision sums.
     F16,
@@ -64,7 +64,7 @@ pub enum CoopTypes {
 }
 
 /// A cooperative matrix product that one subgroup can do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CoopShape {
     pub types: CoopTypes,
     pub m: u32,
@@ -100,11 +100,16 @@ pub struct Caps {
     pub preserves_nan: [bool; 3],
     /// Whether `DenormPreserve` may be declared, indexed by [`Precision`].
     pub preserves_denormals: [bool; 3],
+    /// Whether the driver is known to fuse multiply-adds, to round double quotients and roots
+    /// correctly, and to leave NaN and infinities alone as it optimises. Vulkan promises none of
+    /// that, so kernels for other drivers do more for themselves.
+    pub ieee: bool,
     pub shared_bytes: usize,
     pub max_threads: usize,
     /// Multiprocessors or compute units, where the driver tells.
     pub cores: Option<usize>,
     pub total_memory: usize,
+    /// The largest buffer, which has to lie in one allocation.
     pub max_allocation: usize,
     /// Whether the host can read and write the device's memory at full speed.
     pub unified: bool,
@@ -139,6 +144,7 @@ impl Caps {
                 "fp16" => self.fp16 = false,
                 "int8" => self.int8 = false,
                 "int64" => self.int64 = false,
+                "ieee" => self.ieee = false,
                 "dot" => self.integer_dot_product = false,
                 "coopmat" => self.coop_shapes.clear(),
                 "coopmat2" => self.workgroup_shapes.clear(),

@@ -26,6 +26,8 @@ pub struct QueueId {
 pub struct Device {
     pub(super) raw: ash::Device,
     pub(super) allocator: Mutex<Option<Allocator>>,
+    /// False where even the allocator's smallest block is too large.
+    pub(super) shares_blocks: bool,
     pub(super) layout: vk::PipelineLayout,
     /// Vulkan leaves it to the caller to keep two threads off one queue.
     pub(super) queues: BTreeMap<QueueId, Mutex<vk::Queue>>,
@@ -35,7 +37,8 @@ pub struct Device {
 
 impl Device {
     /// Opens `adapter` with these queues, whose indices in each family count up from 0.
-    pub fn new(adapter: &Adapter, queues: &[QueueId]) -> Result<Arc<Self>> {
+    /// It can expect to use about `memory` bytes.
+    pub fn new(adapter: &Adapter, queues: &[QueueId], memory: usize) -> Result<Arc<Self>> {
         let mut priorities: BTreeMap<u32, Vec<f32>> = BTreeMap::new();
         for id in queues {
             let family = priorities.entry(id.family).or_default();
@@ -45,7 +48,10 @@ impl Device {
         drivers::pin();
         // SAFETY: the device was created with these queues.
         let queue = |id: &QueueId| unsafe { raw.get_device_queue(id.family, id.index) };
+        let block = (memory / 32).min(adapter.caps.max_allocation) as u64;
+        let block = block.min(DEVICE_BLOCK_BYTES) / HOST_BLOCK_BYTES * HOST_BLOCK_BYTES;
         let mut device = Self {
+            shares_blocks: block > 0,
             queues: queues
                 .iter()
                 .map(|id| (*id, Mutex::new(queue(id))))
@@ -71,7 +77,7 @@ impl Device {
             physical_device: adapter.handle,
             debug_settings: AllocatorDebugSettings::default(),
             buffer_device_address: true,
-            allocation_sizes: AllocationSizes::new(DEVICE_BLOCK_BYTES, HOST_BLOCK_BYTES),
+            allocation_sizes: AllocationSizes::new(block.max(HOST_BLOCK_BYTES), HOST_BLOCK_BYTES),
         });
         device.allocator = Mutex::new(Some(allocator.map_err(allocation_error)?));
         Ok(Arc::new(device))

@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use super::call::call;
+use super::call::enumerate;
 use super::Adapter;
 use crate::Result;
 
@@ -10,13 +10,13 @@ impl Adapter {
     /// The position of this device's group among the instance's.
     pub fn group(&self) -> Result<Option<usize>> {
         let raw = &self.instance.raw;
-        // SAFETY: the instance is alive, and the list has the length that the driver gave.
-        let groups = call("vkEnumeratePhysicalDeviceGroups", || unsafe {
-            let count = raw.enumerate_physical_device_groups_len()?;
-            let mut groups = vec![vk::PhysicalDeviceGroupProperties::default(); count];
-            raw.enumerate_physical_device_groups(&mut groups)
-                .map(|()| groups)
-        })?;
+        let list = raw.fp_v1_1().enumerate_physical_device_groups;
+        let groups = enumerate(
+            "vkEnumeratePhysicalDeviceGroups",
+            vk::PhysicalDeviceGroupProperties::default(),
+            // SAFETY: the instance is alive, and the array has room for the count.
+            |count, items| unsafe { list(raw.handle(), count, items) },
+        )?;
         Ok(groups
             .iter()
             .position(|group| group.physical_devices_as_slice().contains(&self.handle)))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ash::{ext, khr, vk, Entry};
 
-use super::call::call;
+use super::call::{call, enumerate};
 use super::{drivers, loader, messenger, Adapter};
 use crate::Result;
 
@@ -45,10 +45,13 @@ impl Instance {
             version => version.min(vk::API_VERSION_1_3),
         };
         let validating = debug && has_validation_layer(entry)?;
-        // SAFETY: the call takes no handles.
-        let offered = call("vkEnumerateInstanceExtensionProperties", || unsafe {
-            entry.enumerate_instance_extension_properties(None)
-        })?;
+        let list = entry.fp_v1_0().enumerate_instance_extension_properties;
+        let offered = enumerate(
+            "vkEnumerateInstanceExtensionProperties",
+            vk::ExtensionProperties::default(),
+            // SAFETY: the array has room for the count.
+            |count, items| unsafe { list(std::ptr::null(), count, items) },
+        )?;
         let offers = |name| {
             offered
                 .iter()
@@ -126,26 +129,35 @@ impl Instance {
 
     /// Every physical device, usable or not, in the loader's order.
     pub fn adapters(self: &Arc<Self>) -> Result<Vec<Adapter>> {
-        let handles = call("vkEnumeratePhysicalDevices", || {
-            // SAFETY: the instance is alive.
-            match unsafe { self.raw.enumerate_physical_devices() } {
+        let list = self.raw.fp_v1_0().enumerate_physical_devices;
+        let none = vk::PhysicalDevice::null();
+        let handles = enumerate("vkEnumeratePhysicalDevices", none, |count, items| {
+            // SAFETY: the instance is alive, and the array has room for the count.
+            match unsafe { list(self.raw.handle(), count, items) } {
                 // A driver whose hardware is absent.
-                Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Ok(Vec::new()),
-                result => result,
+                vk::Result::ERROR_INITIALIZATION_FAILED => {
+                    *count = 0;
+                    vk::Result::SUCCESS
+                }
+                code => code,
             }
         })?;
         handles
             .into_iter()
+            .filter(|&handle| handle != none)
             .map(|handle| Adapter::new(self, handle))
             .collect()
     }
 }
 
 fn has_validation_layer(entry: &Entry) -> Result<bool> {
-    // SAFETY: the call takes no arguments.
-    let layers = call("vkEnumerateInstanceLayerProperties", || unsafe {
-        entry.enumerate_instance_layer_properties()
-    })?;
+    let list = entry.fp_v1_0().enumerate_instance_layer_properties;
+    let layers = enumerate(
+        "vkEnumerateInstanceLayerProperties",
+        vk::LayerProperties::default(),
+        // SAFETY: the array has room for the count.
+        |count, items| unsafe { list(count, items) },
+    )?;
     Ok(layers
         .iter()
         .any(|layer| layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER)))

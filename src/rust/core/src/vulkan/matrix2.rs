@@ -4,7 +4,7 @@ use std::ffi::{c_void, CStr};
 
 use ash::vk;
 
-use super::call::call;
+use super::call::enumerate;
 use super::{Adapter, Caps};
 use crate::Result;
 
@@ -84,15 +84,11 @@ pub fn workgroup_products(adapter: &Adapter) -> Result<Vec<Flexible>> {
         scope: vk::ScopeKHR::SUBGROUP,
         threads: 0,
     };
-    // SAFETY: the driver writes no more entries than the count that it is given.
-    let mut products = call(
+    let mut products = enumerate(
         "vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV",
-        || unsafe {
-            let mut count = 0;
-            list(adapter.handle, &mut count, std::ptr::null_mut()).result()?;
-            let mut products = vec![blank; count as usize];
-            list(adapter.handle, &mut count, products.as_mut_ptr()).result_with_success(products)
-        },
+        blank,
+        // SAFETY: the array has room for the count.
+        |count, items| unsafe { list(adapter.handle, count, items) },
     )?;
     products.retain(|p| {
         p.scope == vk::ScopeKHR::WORKGROUP

@@ -1,6 +1,7 @@
 //! Buffers and the memory behind them.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::Arc;
 
 use ash::vk;
@@ -70,20 +71,23 @@ impl Allocation {
         // SAFETY: the buffer is alive.
         let mut requirements = unsafe { raw.get_buffer_memory_requirements(handle) };
         requirements.alignment = requirements.alignment.max(ALIGNMENT);
-        let unified = device.adapter.caps.unified;
-        if unified {
-            requirements.memory_type_bits &= device.adapter.unified_types();
-        }
+        let home = device.adapter.home;
+        let location = if place == Place::Device || home.unified {
+            requirements.memory_type_bits &= home.types;
+            MemoryLocation::Unknown
+        } else {
+            // `CpuToGpu` would prefer a window onto the card, which the host writes slowly.
+            MemoryLocation::GpuToCpu
+        };
         let request = AllocationCreateDesc {
             name: "",
             requirements,
-            // `CpuToGpu` would prefer a window onto the card, which the host writes slowly.
-            location: match place {
-                Place::Device if !unified => MemoryLocation::GpuOnly,
-                _ => MemoryLocation::GpuToCpu,
-            },
+            location,
             linear: true,
-            allocation_scheme: AllocationScheme::GpuAllocatorManaged,
+            allocation_scheme: match device.shares_blocks {
+                true => AllocationScheme::GpuAllocatorManaged,
+                false => AllocationScheme::DedicatedBuffer(handle),
+            },
         };
         let memory = call("vkAllocateMemory", || {
             Ok(lock(&device.allocator)
@@ -121,6 +125,21 @@ impl Allocation {
                 range.len(),
             )
         })
+    }
+
+    /// Reads and clears a 32-bit word of a mapped buffer, which a running kernel may be setting.
+    pub(crate) fn take_word(&self, index: usize) -> u32 {
+        let start = self.memory.as_ref().and_then(|memory| memory.mapped_ptr());
+        start
+            .filter(|_| 4 * index + 4 <= self.bytes)
+            .map_or(0, |start| {
+                // SAFETY: the word is aligned, and lies in the mapping.
+                let word = unsafe { AtomicU32::from_ptr(start.as_ptr().cast::<u32>().add(index)) };
+                match word.load(Ordering::Relaxed) {
+                    0 => 0,
+                    _ => word.swap(0, Ordering::Relaxed),
+                }
+            })
     }
 }
 

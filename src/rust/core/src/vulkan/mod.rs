@@ -7,6 +7,7 @@ mod caps;
 mod device;
 mod drivers;
 mod groups;
+mod heaps;
 mod instance;
 mod loader;
 mod matrix2;

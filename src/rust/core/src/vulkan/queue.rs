@@ -32,15 +32,27 @@ impl Timeline {
     }
 
     pub fn value(&self) -> Result<u64> {
+        call("vkGetSemaphoreCounterValue", || self.value_raw())
+    }
+
+    fn value_raw(&self) -> ash::prelude::VkResult<u64> {
         // SAFETY: the semaphore is alive.
-        call("vkGetSemaphoreCounterValue", || unsafe {
-            self.device.raw.get_semaphore_counter_value(self.handle)
-        })
+        match unsafe { self.device.raw.get_semaphore_counter_value(self.handle) } {
+            // Vulkan lets a lost device say so with this value alone.
+            Ok(u64::MAX) => Err(vk::Result::ERROR_DEVICE_LOST),
+            result => result,
+        }
     }
 
     /// Whether the counter reached `value` within `timeout`.
     pub fn wait(&self, value: u64, timeout: Duration) -> Result<bool> {
-        call("vkWaitSemaphores", || self.wait_raw(value, timeout))
+        // A wait on a lost device may succeed, so only the counter shows that the work was done.
+        call("vkWaitSemaphores", || {
+            match self.wait_raw(value, timeout)? {
+                true if self.value_raw()? < value => Err(vk::Result::ERROR_DEVICE_LOST),
+                reached => Ok(reached),
+            }
+        })
     }
 
     /// Whether the device has stopped working towards `value`, by reaching it or by being lost.

@@ -90,7 +90,23 @@ const real M_1 = real(1);
 const real M_2 = real(2);
 const real M_HALF = real(0.5);
 
+// x, in a form that hides its value and its origin from the driver's compiler, which may otherwise
+// turn a * 0 and a - a into 0. The kernel defines it.
+real m_opaque(real x);
+
+// Whether a step towards this cell was too large for single precision.
+bool m_overflowed;
+
 bool m_finite(real x) { return m_exponent_field(x) != 2 * M_MAX_EXPONENT + 1; }
+
+// `result`, which has overflowed if it is not finite though it `should_be`.
+real m_watched(real result, bool should_be) {
+#if PREC < 64
+    m_overflowed = any(bvec2(m_overflowed, all(bvec2(should_be, !m_finite(result)))));
+#endif
+    return result;
+}
+
 real m_with_sign(real x, real from) { return m_flip_sign(x, m_sign_bit(x) != m_sign_bit(from)); }
 bool m_odd(real whole) { return floor(whole * M_HALF) != whole * M_HALF; }
 
@@ -139,19 +155,4 @@ precise m_pair m_pair_product(m_pair a, m_pair b) {
 precise real m_residual(real a, real q, real b) {
     m_pair product = m_product(q, b);
     return (a - product.x) - product.y;
-}
-
-// Vulkan lets a float quotient be 2.5 ulp off, so that 21 / 7 need not be 3.
-precise real m_divide(real a, real b) {
-#if PREC == 64
-    return a / b;
-#else
-    // A reciprocal of the largest numbers would be flushed to zero.
-    real shrink = abs(b) > m_two_to(120) ? m_two_to(-8) : M_1;
-    a *= shrink;
-    b *= shrink;
-    real q = a / b;
-    real refined = q + m_residual(a, q, b) / b;
-    return m_finite(refined) && q != M_0 && abs(a) > m_two_to(-100) ? refined : q;
-#endif
 }

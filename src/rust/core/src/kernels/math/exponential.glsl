@@ -38,7 +38,7 @@ precise real m_exp_scaled(real high, real low, int shift) {
     real sum = M_1 + e.head;
     real within = m_scale(sum + (((M_1 - sum) + e.head) + e.tail), e.k + shift);
     real beyond = mix(m_infinity(), M_0, m_sign_bit(high));
-    return mix(within, beyond, abs(high) > M_EXP_LIMIT);
+    return m_watched(mix(within, beyond, abs(high) > M_EXP_LIMIT), m_finite(high));
 }
 
 real r_exp(real x) { return mix(m_exp_scaled(x, M_0, 0), x, isnan(x)); }
@@ -132,7 +132,7 @@ precise real r_pow(real x, real y) {
     if (x == M_1 || y == M_0) return M_1;
     if (isnan(x)) return x;
     if (isnan(y)) return y;
-    if (y == M_2) return x * x;
+    if (y == M_2) return m_watched(x * x, m_finite(x));
     if (x < M_0 && (!m_finite(y) || floor(y) != y)) return m_nan();
     real size = abs(x);
     real result;
@@ -140,7 +140,7 @@ precise real r_pow(real x, real y) {
         result = M_1;
     } else if (size == M_0 || !m_finite(size) || abs(y) > m_two_to(M_DIGITS + 12)) {
         if ((size > M_1) != (y > M_0)) return M_0;
-        result = m_infinity();
+        result = m_watched(m_infinity(), size != M_0 && m_finite(size) && m_finite(y));
     } else {
         m_pair power = m_pair_product(m_log_pair(size), m_pair(y, M_0));
         result = m_exp_scaled(power.x, power.y, 0);
@@ -158,14 +158,14 @@ precise real r_sinh(real x) {
 precise real r_cosh(real x) {
     if (isnan(x)) return x;
     real e = m_exp_scaled(abs(x), M_0, -1);
-    return abs(x) > real(20) ? e : e + m_divide(real(0.25), e);
+    return abs(x) > real(20) ? e : e + real(0.25) / e;
 }
 
 precise real r_tanh(real x) {
     if (isnan(x)) return x;
     if (abs(x) > real(20)) return m_with_sign(M_1, x);
     real e = r_expm1(M_2 * abs(x));
-    return m_with_sign(m_divide(e, e + M_2), x);
+    return m_with_sign(e / (e + M_2), x);
 }
 
 precise real r_asinh(real x) {

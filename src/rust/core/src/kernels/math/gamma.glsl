@@ -75,7 +75,7 @@ precise real m_gamma_positive(real x, int shift) {
     // The recurrence gives every factorial that a double holds exactly.
     if (x < M_ASYMPTOTIC || (x < real(24) && floor(x) == x)) {
         MShifted s = m_shift_to_two(x);
-        return m_divide(m_exp_scaled(m_lgamma_near_two(s.z), M_0, shift) * s.above, s.below);
+        return m_exp_scaled(m_lgamma_near_two(s.z), M_0, shift) * s.above / s.below;
     }
     m_pair logarithm = m_stirling(x);
     return m_exp_scaled(logarithm.x, logarithm.y, shift);
@@ -84,12 +84,12 @@ precise real m_gamma_positive(real x, int shift) {
 precise real r_gamma(real x) {
     if (m_is_pole(x)) return m_nan();
     if (!m_finite(x)) return x;
-    if (abs(x) < m_two_to(-M_DIGITS)) return m_divide(M_1, x);
+    if (abs(x) < m_two_to(-M_DIGITS)) return M_1 / x;
     // Far to the left the answer is still finite where gamma(-x) is not.
     int shift = x < -M_ASYMPTOTIC ? -M_DIGITS : 0;
     real positive = m_gamma_positive(abs(x), shift);
     if (x > M_0) return positive;
-    return m_scale(m_divide(-M_PI.x / r_sinpi(x), x * positive), shift);
+    return m_scale(-M_PI.x / r_sinpi(x) / (x * positive), shift);
 }
 
 precise real r_lgamma(real x) {

@@ -29,15 +29,17 @@ real exp2(real x) { return r_pow(M_2, x); }
 real pow(real x, real y) { return r_pow(x, y); }
 real atan(real y, real x) { return r_atan2(y, x); }
 #else
-// GLSL's own cannot be redefined, so they are renamed below, and kept for vectors.
+// GLSL's own cannot be redefined, so they are renamed below, and vectors need forms too.
 #define M_NAME(name, ours) \
-    vec2 ours(vec2 x) { return name(x); } \
-    vec3 ours(vec3 x) { return name(x); } \
-    vec4 ours(vec4 x) { return name(x); }
-vec2 r_pow(vec2 x, vec2 y) { return pow(x, y); }
-vec3 r_pow(vec3 x, vec3 y) { return pow(x, y); }
-vec4 r_pow(vec4 x, vec4 y) { return pow(x, y); }
-real r_atan(real y, real x) { return r_atan2(y, x); }
+    vec2 ours(vec2 x) { return vec2(ours(x.x), ours(x.y)); } \
+    vec3 ours(vec3 x) { return vec3(ours(x.xy), ours(x.z)); } \
+    vec4 ours(vec4 x) { return vec4(ours(x.xy), ours(x.zw)); }
+vec2 r_pow(vec2 x, vec2 y) { return vec2(r_pow(x.x, y.x), r_pow(x.y, y.y)); }
+vec3 r_pow(vec3 x, vec3 y) { return vec3(r_pow(x.xy, y.xy), r_pow(x.z, y.z)); }
+vec4 r_pow(vec4 x, vec4 y) { return vec4(r_pow(x.xy, y.xy), r_pow(x.zw, y.zw)); }
+real r_atan(real y, real x) { return r_atan2(y, m_opaque(x)); }
+real r_exp2(real x) { return r_pow(M_2, x); }
+M_NAME(exp2, r_exp2)
 #endif
 
 M_NAME(exp, r_exp)
@@ -58,6 +60,7 @@ M_NAME(atanh, r_atanh)
 
 #if PREC != 64
 #define exp r_exp
+#define exp2 r_exp2
 #define log r_log
 #define log2 r_log2
 #define sin r_sin

@@ -6,58 +6,91 @@ real m_unless_missing(real a, real b, real result) {
     return mix(mix(result, b, isnan(b)), a, isnan(a));
 }
 
-precise real r_add(real a, real b) { return m_unless_missing(a, b, a + b); }
-precise real r_subtract(real a, real b) { return m_unless_missing(a, b, a - b); }
-precise real r_multiply(real a, real b) { return m_unless_missing(a, b, a * b); }
-real r_divide(real a, real b) { return m_unless_missing(a, b, m_divide(a, b)); }
+real m_arithmetic(real a, real b, real result, bool has_value) {
+    return m_unless_missing(a, b, m_watched(result, all(bvec3(m_finite(a), m_finite(b), has_value))));
+}
+
+precise real r_add(real a, real b) { return m_arithmetic(a, b, m_opaque(a) + b, true); }
+precise real r_subtract(real a, real b) { return m_arithmetic(a, b, m_opaque(a) - b, true); }
+precise real r_multiply(real a, real b) { return m_arithmetic(a, b, m_opaque(a) * m_opaque(b), true); }
+precise real r_divide(real a, real b) { return m_arithmetic(a, b, a / b, b != M_0); }
 real r_square(real x) { return r_multiply(x, x); }
 real r_identity(real x) { return x; }
 real r_negate(real x) { return m_flip_sign(x, !isnan(x)); }
 real r_abs(real x) { return m_flip_sign(x, m_sign_bit(x)); }
-real r_sign(real x) { return isnan(x) ? x : (x == M_0 ? M_0 : m_with_sign(M_1, x)); }
+real r_sign(real x) { return isnan(x) ? x : m_flip_sign(x == M_0 ? M_0 : M_1, x < M_0); }
 real r_floor(real x) { return m_finite(x) ? floor(x) : x; }
 real r_ceiling(real x) { return m_finite(x) ? ceil(x) : x; }
+real r_trunc(real x) { return m_finite(x) ? trunc(x) : x; }
+real r_rint(real x) { return m_finite(x) ? roundEven(x) : x; }
 
-// Mesa 22's software driver gets trunc() and roundEven() of doubles wrong.
-real r_trunc(real x) { return m_with_sign(r_floor(r_abs(x)), x); }
-
-precise real r_rint(real x) {
-    if (!m_finite(x)) return x;
-    real down = floor(abs(x));
-    real fraction = abs(x) - down;
-    bool up = fraction > M_HALF || (fraction == M_HALF && m_odd(down));
-    return m_with_sign(up ? down + M_1 : down, x);
-}
+real m_without_minus_zero(real x) { return m_flip_sign(x, x == M_0 && m_sign_bit(x)); }
 
 // A whole number as an R integer, which has no -0 and is NA out of range.
 real r_integer(real x) {
     if (isnan(x) || abs(x) >= real(2147483648.0)) return NA_REAL;
-    return m_flip_sign(x, x == M_0 && m_sign_bit(x));
+    return m_without_minus_zero(x);
 }
 
+// The least size that half precision stores as an infinity.
+const real M_HALF_OVERFLOW = real(65520);
+
 // An integer result, which is NA too where a half would be infinite.
-real r_stored_integer(real x) { return PREC == 16 && abs(x) >= real(65520) ? NA_REAL : x; }
+real r_stored_integer(real x) {
+    return m_watched(PREC == 16 && abs(x) >= M_HALF_OVERFLOW ? NA_REAL : x, m_finite(x));
+}
 
 real r_as_integer(real x) { return r_integer(r_trunc(x)); }
 
 bool m_opposite(real a, real b) { return a != M_0 && (a < M_0) != (b < M_0); }
 
+// R finds remainders in long double, and its rounding decides those near a boundary: on x86,
+// -54.53 %% 0.01 is 0. Where a long double holds a whole product, HOST_DIGITS is 0.
+const real M_LONG_QUOTIENT = real(9223372036854775808.0LF);
+
+// The low part of an exact sum or product, once the whole is rounded to a long double.
+precise real m_as_long_double(m_pair x) {
+#if HOST_DIGITS > 0
+    bool falls_short = abs(x.x) == m_two_to(m_exponent(x.x)) && m_opposite(x.y, x.x);
+    int place = m_exponent(x.x) - int(falls_short) - HOST_DIGITS + M_DIGITS;
+    real anchor = real(1.5) * m_two_to(place);
+    bool rounds = place > -M_MAX_EXPONENT && abs(x.y) < real(0.25) * anchor;
+    return rounds ? m_opaque(x.y + anchor) - anchor : x.y;
+#else
+    return x.y;
+#endif
+}
+
+// a - whole * b, where the two nearly cancel, as R finds it.
+precise real m_long_residual(real a, real whole, real b) {
+    m_pair product = m_product(whole, b);
+    return (a - product.x) - m_as_long_double(product);
+}
+
 precise real r_modulo(real a, real b) {
     if (!m_finite(a) || isnan(b) || b == M_0) return m_unless_missing(a, b, m_nan());
+    if (abs(b) > M_LONG_QUOTIENT && abs(a) < abs(b)) return m_opposite(a, b) ? a + b : a;
     // Each round takes a real's worth of digits off the quotient.
-    for (int turn = 0; turn < 24 && abs(a) >= abs(b); turn++) {
-        a = m_residual(a, r_trunc(m_divide(a, b)), b);
+    [[dont_unroll]] for (int turn = 0; turn < 24 && abs(a) >= abs(b); turn++) {
+        real q = a / b;
+        bool as_r = turn == 0 && abs(q) <= M_LONG_QUOTIENT && m_finite(floor(q) * b);
+        a = as_r ? m_long_residual(a, floor(q), b) : m_residual(a, trunc(q), b);
     }
-    if (!m_opposite(a, b)) return a;
-    return a + b;
+    if (!m_opposite(a, b)) return m_without_minus_zero(a);
+    m_pair sum = m_sum(a, b);
+    real low = m_as_long_double(sum);
+    // R takes b off again, unless the quotient was too small for a double.
+    bool wraps = sum.x == b && low == M_0 && (PREC < 64 || a / b != M_0);
+    return wraps ? M_0 : sum.x + low;
 }
 
 precise real r_quotient(real a, real b) {
     real q = r_divide(a, b);
-    if (!m_finite(q) || abs(q) > m_two_to(M_DIGITS - 1)) return q;
-    if (abs(q) < M_1) return m_opposite(a, b) ? -M_1 : M_0;
-    real whole = floor(q);
-    return m_opposite(m_residual(a, whole, b), b) ? whole - M_1 : whole;
+    if (!m_finite(q) || abs(q) > M_LONG_QUOTIENT) return q;
+    if (abs(q) < M_1) return m_flip_sign(m_opposite(a, b) ? M_1 : M_0, m_opposite(a, b));
+    real whole = floor(q), rest = m_long_residual(a, whole, b);
+    if (!m_finite(rest)) return whole;
+    return whole + (abs(rest) >= abs(b) ? floor(rest / b) : m_opposite(rest, b) ? -M_1 : M_0);
 }
 
 real m_logical(bool truth) { return truth ? M_1 : M_0; }
@@ -102,7 +135,7 @@ real r_standardise(real q, real location, real scale) {
     return scale <= M_0 ? m_undefined_at(distance) : r_divide(distance, scale);
 }
 
-precise real r_logistic(real x) { return isnan(x) ? x : m_divide(M_1, M_1 + r_exp(-x)); }
+precise real r_logistic(real x) { return isnan(x) ? x : M_1 / (M_1 + r_exp(-x)); }
 
 precise real r_log_logistic(real x) {
     return isnan(x) ? x : (x < M_0 ? x : M_0) - r_log1p(r_exp(-abs(x)));
@@ -129,11 +162,11 @@ precise real r_round(real x, real digits) {
     int excess = max(int(places) - M_MAX_DECIMAL_EXPONENT, 0);
     real rest = m_ten_to(excess);
     real scale = m_ten_to(abs(int(places)) - excess);
-    if (places < M_0) scale = m_divide(M_1, scale);
+    if (places < M_0) scale = M_1 / scale;
     real a = abs(x);
     real scaled = (scale * a) * rest;
-    real down = m_divide(m_divide(floor(scaled), scale), rest);
-    real up = m_divide(m_divide(ceil(scaled), scale), rest);
+    real down = floor(scaled) / scale / rest;
+    real up = ceil(scaled) / scale / rest;
     precise real lean = (a - down) - (up - a);
     return m_with_sign(lean < M_0 || (lean == M_0 && !m_odd(floor(scaled))) ? down : up, x);
 }
@@ -146,8 +179,8 @@ precise real r_signif(real x, real digits) {
     int excess = max(places - M_MAX_DECIMAL_EXPONENT, 0);
     real rest = m_ten_to(excess);
     real scale = m_ten_to(abs(places) - excess);
-    if (places > 0) return m_divide(m_divide(r_rint((x * scale) * rest), scale), rest);
-    real scaled = m_divide(x, scale);
+    if (places > 0) return r_rint((x * scale) * rest) / scale / rest;
+    real scaled = x / scale;
     real rounded = r_rint(scaled) * scale;
     return m_finite(rounded) ? rounded : r_trunc(scaled) * scale;
 }

@@ -26,7 +26,7 @@ MAngle m_reduce_exactly(real x) {
     int shift = first_bit & 31;
     uint turns[6];
     uvec2 carry = uvec2(0u, 0u);
-    for (int word = 5; word >= 0; word--) {
+    [[dont_unroll]] for (int word = 5; word >= 0; word--) {
         int at = (first_bit >> 5) + word;
         uint digits = (M_TWO_OVER_PI[at] << shift) | ((M_TWO_OVER_PI[at + 1] >> 1) >> (31 - shift));
         uint high_0, low_0, high_1, low_1, over_0, over_1, over_2;
@@ -40,7 +40,7 @@ MAngle m_reduce_exactly(real x) {
     // The top two bits count quadrants. Past the middle of one, measure back from the next.
     bool back = (turns[0] & 0x20000000u) != 0u;
     m_pair fraction = m_pair(M_0, M_0);
-    for (int piece = 7; piece >= 0; piece--) {
+    [[dont_unroll]] for (int piece = 7; piece >= 0; piece--) {
         uint word = back ? ~turns[piece >> 1] : turns[piece >> 1];
         uint digits = (piece & 1) == 1 ? word & 0xffffu : word >> 16;
         if (piece == 0) digits &= 0x3fffu;
@@ -107,7 +107,7 @@ real m_sine(MAngle a, int ahead) {
 real m_tangent(MAngle a) {
     real s = m_sin_series(a.rest);
     real c = m_cos_series(a.rest);
-    return (a.quadrant & 1) == 0 ? m_divide(s, c) : m_divide(-c, s);
+    return (a.quadrant & 1) == 0 ? s / c : -c / s;
 }
 
 real m_undefined_at(real x) { return isnan(x) ? x : m_nan(); }
@@ -155,7 +155,7 @@ precise m_pair m_atan_unit(real x) {
         anchor = real(0.375);
         angle = real(0.35877067027057225LF);
     }
-    real t = m_divide(x - anchor, fma(x, anchor, M_1));
+    real t = (x - anchor) / fma(x, anchor, M_1);
     real z = t * t;
     real p = real(-1.0LF / 27.0LF);
     p = fma(p, z, real(1.0LF / 25.0LF));
@@ -177,7 +177,7 @@ precise real r_atan2(real y, real x) {
     if (isnan(y)) return y;
     if (isnan(x)) return x;
     bool steep = abs(y) > abs(x);
-    real ratio = m_divide(steep ? abs(x) : abs(y), steep ? abs(y) : abs(x));
+    real ratio = (steep ? abs(x) : abs(y)) / (steep ? abs(y) : abs(x));
     if (abs(x) == abs(y)) ratio = x == M_0 ? M_0 : M_1;
     m_pair angle = m_atan_unit(ratio);
     if (steep) angle = m_pair_sum(M_HALF_PI, m_pair(-angle.x, -angle.y));
@@ -185,7 +185,8 @@ precise real r_atan2(real y, real x) {
     return m_with_sign(angle.x, y);
 }
 
-real r_atan(real x) { return r_atan2(x, M_1); }
+// With a constant here, Mesa 22's software driver miscompiles this for processors with AVX-512.
+real r_atan(real x) { return r_atan2(x, m_opaque(M_1)); }
 
 precise real m_other_leg(real x) { return isnan(x) ? x : r_sqrt((M_1 - x) * (M_1 + x)); }
 real r_asin(real x) { return r_atan2(x, m_other_leg(x)); }

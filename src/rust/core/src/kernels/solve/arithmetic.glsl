@@ -1,5 +1,8 @@
-// Vulkan promises only single precision for a division or a square root, whatever the type, so
-// each is refined here. Results that are exact on the host, such as x / x, are then exact too.
+// Quotients and roots for steps that wait on each other, where a division's latency counts.
+
+#if HAS_IEEE
+// With fused multiply-adds, one reciprocal serves many quotients. Results that are exact on the
+// host, such as x / x, are exact here too.
 
 real if_finite(real refined, real rough) { return isnan(refined) || isinf(refined) ? rough : refined; }
 
@@ -30,3 +33,13 @@ real balance(real divisor) {
     const real far = real(1u << 30) * real(1u << 30);
     return abs(divisor) < 1 / far ? far : abs(divisor) > far ? 1 / far : real(1);
 }
+#else
+// Elsewhere a quotient is exact only if it is divided out, and the reciprocals go unused.
+real reciprocal(real x) { return 1; }
+real quotient(real a, real b, real inverse) { return a / b; }
+real root(real x, out real inverse) {
+    inverse = 1;
+    return sqrt(x);
+}
+real balance(real divisor) { return 1; }
+#endif

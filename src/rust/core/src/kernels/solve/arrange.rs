@@ -1,7 +1,8 @@
 //! Sets up right-hand sides, and clears a triangle.
 
+use crate::kernels::known_answers::Sample;
 use crate::kernels::{spread, Kernel};
-use crate::runtime::{Launch, Push, Stream, View};
+use crate::runtime::{Family, Launch, Push, Stream, View};
 use crate::Result;
 
 const THREADS: usize = 256;
@@ -21,6 +22,14 @@ pub enum Pattern<'a> {
 }
 
 pub fn arrange(stream: &Stream, to: &View, pattern: Pattern<'_>) -> Result<()> {
+    stream.prove((Family::Solvers, to.prec), "arrange", || {
+        let (size, prec) = (37, to.prec);
+        let reversed =
+            Sample::from_fn(size, 1, |i, _| (size - 1 - i) as f64).upload(stream, prec)?;
+        let view = View::scratch(stream.device(), size, size, prec)?;
+        arrange(stream, &view, Pattern::Permutation(&reversed))?;
+        Sample::from_fn(size, size, |i, j| f64::from(i + j == size - 1)).is_in(stream, &view, 0.0)
+    })?;
     let (code, order, from) = match pattern {
         Pattern::Upper => (0, to, to),
         Pattern::Identity => (1, to, to),

@@ -6,9 +6,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::dividing;
+use super::{dividing, sample_triangle};
+use crate::kernels::known_answers::Sample;
 use crate::kernels::{spread, Kernel};
-use crate::runtime::{Launch, Push, Stream, View};
+use crate::runtime::{Family, Launch, Push, Stream, View};
 use crate::vulkan::Pipeline;
 use crate::{Precision, Result};
 
@@ -32,6 +33,7 @@ pub struct Eliminator<'a> {
 
 impl<'a> Eliminator<'a> {
     pub fn new(stream: &'a Stream, a: &'a View) -> Result<Self> {
+        prove(stream, a.prec)?;
         let words = |count| View::scratch(stream.device(), count, 1, Precision::F32);
         let ballots = || words(WORDS_PER_BALLOT * a.rows.div_ceil(THREADS));
         Ok(Self {
@@ -91,4 +93,33 @@ impl<'a> Eliminator<'a> {
             work: None,
         })
     }
+}
+
+/// Tests a panel of more than one workgroup, whose pivots lie in its last rows.
+fn prove(stream: &Stream, prec: Precision) -> Result<()> {
+    stream.prove((Family::Solvers, prec), "eliminate", || {
+        let (rows, cols) = (THREADS + 9, 6);
+        let (random, u) = (
+            Sample::random(rows, cols, prec, 2),
+            sample_triangle(cols, prec),
+        );
+        let l = Sample::from_fn(rows, cols, |i, j| match i > j {
+            true => random.at(i, j) / 2.0,
+            false => f64::from(i == j),
+        });
+        // Exchanging each of the first rows with one of the last puts them back.
+        let source = |i: usize| {
+            if i < cols || i >= rows - cols {
+                rows - 1 - i
+            } else {
+                i
+            }
+        };
+        let product = l.times(&u);
+        let a =
+            Sample::from_fn(rows, cols, |i, j| product.at(source(i), j)).upload(stream, prec)?;
+        Eliminator::new(stream, &a)?.panel(0..cols)?;
+        let packed = Sample::from_fn(rows, cols, |i, j| if i > j { &l } else { &u }.at(i, j));
+        packed.is_in(stream, &a, 32.0)
+    })
 }

@@ -5,7 +5,7 @@ layout(local_size_x = THREADS) in;
 
 layout(push_constant) uniform Arguments {
     Ptr a, totals;
-    uint ld, rows, cols;
+    uint ld, rows, cols, upper;
 };
 
 shared real sums[THREADS];
@@ -14,7 +14,8 @@ void main() {
     uint me = gl_LocalInvocationIndex, j = group_index();
     if (j >= cols) return;
     real sum = 0;
-    for (uint i = me; i < rows; i += THREADS) sum += abs(load(cell(a, i, j, ld, CELL_BYTES)));
+    uint height = upper != 0 ? min(j + 1, rows) : rows;
+    for (uint i = me; i < height; i += THREADS) sum += abs(load(cell(a, i, j, ld, CELL_BYTES)));
     for (uint reach = THREADS / 2; reach > 0; reach /= 2) {
         if (me >= reach && me < 2 * reach) sums[me] = sum;
         barrier();

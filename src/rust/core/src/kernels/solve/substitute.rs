@@ -1,9 +1,10 @@
 //! Solves with one diagonal block of a triangle. Multiplying by the block's inverse would be
 //! quicker, but its residual grows with the block's condition number.
 
-use super::dividing;
+use super::{dividing, sample_triangle};
+use crate::kernels::known_answers::Sample;
 use crate::plan::cuts;
-use crate::runtime::{Launch, Push, Stream, View};
+use crate::runtime::{Family, Launch, Push, Stream, View};
 use crate::Result;
 
 /// Keeps a launch on the slowest card clear of the watchdog.
@@ -62,6 +63,13 @@ pub fn solve_block(stream: &Stream, triangle: &View, form: Form, x: &View) -> Re
         1 => ("substitute vector", 1, 16),
         _ => ("substitute", 4, 8),
     };
+    stream.prove((Family::Solvers, x.prec), name, || {
+        let r = sample_triangle(37, x.prec);
+        let solution = Sample::random(r.rows, 2 * columns - 1, x.prec, 2);
+        let b = r.times(&solution).upload(stream, x.prec)?;
+        solve_block(stream, &r.upload(stream, x.prec)?, Form::UPPER, &b)?;
+        solution.is_in(stream, &b, 32.0)
+    })?;
     let pipeline = dividing(name, x.prec)
         .define("BLOCK", block(x.cols))
         .define("COLUMNS", columns)

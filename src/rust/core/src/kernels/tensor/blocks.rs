@@ -18,7 +18,10 @@ const MAX_SCRATCH_BYTES: usize = 2 << 30;
 const THREADS: usize = 256;
 
 fn scratch_limit(stream: &Stream) -> usize {
-    (stream.device().capacity() / 8).min(MAX_SCRATCH_BYTES)
+    let device = stream.device();
+    (device.working_capacity() / 8)
+        .min(MAX_SCRATCH_BYTES)
+        .min(device.largest_buffer())
 }
 
 /// How many of `depth` terms to take at a time. This sets the order of sums, so it does not

@@ -9,7 +9,7 @@ use super::unit::{Terms, Unit};
 use super::Engine;
 use crate::kernels::gemm::{Gemm, Triangle};
 use crate::precision::Stored;
-use crate::runtime::{cells_mut, Stream, View};
+use crate::runtime::{cells_mut, Family, Stream, View};
 use crate::threads::lock;
 use crate::vulkan::{Caps, DeviceKind};
 use crate::{Error, Precision, Result};
@@ -52,7 +52,8 @@ pub fn engine(stream: &Stream, gemm: &Gemm<'_>) -> Result<Option<Engine>> {
             most_moduli: usize::MAX,
         }));
     }
-    if wish.is_some() || !is_large(caps, prec, extents) || units().is_empty() {
+    let distrusted = || stream.device().trust().has_failed(Family::MatrixUnits);
+    if wish.is_some() || !is_large(caps, prec, extents) || units().is_empty() || distrusted() {
         return Ok(None);
     }
     let huge = prec == Precision::F64 && gemm.c.len().saturating_mul(extents[2]) >= HUGE_TERMS;
@@ -113,7 +114,8 @@ impl Gain {
 fn measure(stream: &Stream, like: &Gemm<'_>, units: &[Unit], huge: bool) -> Result<Option<Gain>> {
     let (prec, device) = (like.a.prec, stream.device());
     let sums = prec.accumulator();
-    let fits = |edge: usize| 16 * edge * edge * sums.bytes() <= device.capacity();
+    let most = (device.working_capacity() / 16).min(device.largest_buffer());
+    let fits = |edge: usize| edge * edge * sums.bytes() <= most;
     let mut edges = [1024, 2048, 4096, 8192]
         .into_iter()
         .filter(|&edge| fits(edge))
@@ -143,7 +145,7 @@ fn measure(stream: &Stream, like: &Gemm<'_>, units: &[Unit], huge: bool) -> Resu
             };
             let ratio = match seconds(stream, || engine.run(stream, &gemm)) {
                 // A driver that cannot build one of these kernels still has the ordinary one.
-                Err(Error::Kernel(_) | Error::Device(_)) => continue,
+                Err(Error::Kernel(_) | Error::Device(_)) if stream.check().is_ok() => continue,
                 found => ordinary / found?,
             };
             let close = |(x, y): (&f64, &f64)| (x - y).abs() <= tolerance;
@@ -157,7 +159,7 @@ fn measure(stream: &Stream, like: &Gemm<'_>, units: &[Unit], huge: bool) -> Resu
                 });
             }
         }
-        return Ok(best);
+        return Ok(best.filter(|_| !device.trust().has_failed(Family::MatrixUnits)));
     }
     Ok(None)
 }

@@ -69,7 +69,10 @@ uvec2 sum_of_doubles(uvec2 x, uvec2 y) {
     return nearest(large.y & SIGN, sum, unit_of(large) - 10);
 }
 
+// The driver's own quotient, which is near enough for a scale.
+float w_estimate(float a, float b) { return a / b; }
+
 // The guard counts a line's sizes in units of 2^this, a 16th to a 32nd of their scaled mean.
 int size_exponent(uvec4 record) {
-    return (floatBitsToInt(uintBitsToFloat(record.y) / float(max(regular_count(record), 1u))) >> 23) - 127 - 4;
+    return (floatBitsToInt(w_estimate(uintBitsToFloat(record.y), float(max(regular_count(record), 1u)))) >> 23) - 127 - 4;
 }

@@ -16,7 +16,7 @@ pub use choice::engine;
 
 use super::gemm::Gemm;
 use crate::plan::cuts;
-use crate::runtime::Stream;
+use crate::runtime::{Family, Stream};
 use crate::{Error, Precision, Result};
 use blocks::{slab_depth, stretch};
 use unit::Unit;
@@ -32,6 +32,18 @@ pub struct Engine {
 impl Engine {
     /// Launches the product. Terms that the guard refuses go to the ordinary kernel.
     pub fn run(&self, stream: &Stream, gemm: &Gemm<'_>) -> Result<()> {
+        let variant = gemm.variant();
+        stream.prove(
+            (Family::MatrixUnits, gemm.a.prec),
+            (variant.precs, self.unit),
+            || {
+                let engine = Self {
+                    most_moduli: usize::MAX,
+                    ..*self
+                };
+                variant.is_right(stream, [41, 25, 150], |gemm| engine.run(stream, gemm))
+            },
+        )?;
         let planes = match gemm.a.prec {
             Precision::F16 => return floats::halves(stream, gemm, self.unit),
             Precision::F32 => 1,

@@ -9,7 +9,7 @@ use crate::vulkan::{Caps, CoopShape, CoopTypes, DeviceKind};
 use crate::{Precision, Result};
 
 /// What a plane holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Terms {
     Halves,
     /// The high halves of a slice's terms, then their low halves.
@@ -34,7 +34,7 @@ impl Terms {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 enum Design {
     /// `KHR_cooperative_matrix`, with a grid of subgroups over the tile.
     Subgroups(CoopShape),
@@ -44,7 +44,7 @@ enum Design {
     Threads,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Unit {
     pub terms: Terms,
     design: Design,

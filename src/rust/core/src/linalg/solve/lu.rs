@@ -6,10 +6,14 @@ use super::condition::estimate_norm;
 use super::triangular::{solve_in_place, Form};
 use super::{diagonal, halves, subtract, zero_pivot, Job, Outcome, Site};
 use crate::kernels::gemm::Triangle;
+use crate::kernels::overflow;
 use crate::kernels::solve::{arrange, column_magnitudes, Eliminator, Pattern, PANEL};
 use crate::linalg::Operand;
 use crate::runtime::{HostMatrix, Scales, Stream, View};
 use crate::Result;
+
+/// The columns of a random matrix grow by less than its order.
+const GROWTH_PER_ROW: f64 = 64.0;
 
 /// Solves `a x = b` into `x`, or inverts `a` if there is no `b`. The condition number is
 /// estimated only if `tol` is positive.
@@ -17,13 +21,17 @@ pub fn solve(site: &Site, a: &Operand, b: Option<&Operand>, tol: f64, x: View) -
     let lu = Lu::load(site, a, x.rows)?;
     let b = b.map(|b| site.corner(b, x.rows, x.cols)).transpose()?;
     Ok(Box::new(move |stream| {
-        let Some((norm, pivots)) = lu.factor(stream)? else {
+        let Some((magnitudes, pivots)) = lu.factor(stream)? else {
             return Ok(Outcome::NotFinite);
         };
         if let Some(singular) = zero_pivot(&pivots) {
             return Ok(singular);
         }
+        if lu.has_grown(stream, &magnitudes)? {
+            return Ok(Outcome::Unstable);
+        }
         if tol > 0.0 {
+            let norm = magnitudes.into_iter().fold(0.0, f64::max);
             let rcond = lu.reciprocal_condition(stream, norm)?;
             if rcond < tol {
                 return Ok(Outcome::IllConditioned(rcond));
@@ -38,6 +46,7 @@ pub fn solve(site: &Site, a: &Operand, b: Option<&Operand>, tol: f64, x: View) -
             });
         arrange(stream, &x, pattern)?;
         lu.substitute(stream, &x, false)?;
+        overflow::check(stream, &x, &Vec::from_iter(&b))?;
         Ok(Outcome::Done)
     }))
 }
@@ -79,16 +88,28 @@ impl Lu {
         })
     }
 
-    /// Returns the matrix's 1-norm and the diagonal of `U`, unless one of them is not finite.
-    fn factor(&self, stream: &Stream) -> Result<Option<(f64, Vec<f64>)>> {
+    /// Returns the 1-norms of the matrix's columns and the diagonal of `U`, if all are finite.
+    fn factor(&self, stream: &Stream) -> Result<Option<(Vec<f64>, Vec<f64>)>> {
         let n = self.factors.rows;
-        let magnitudes = column_magnitudes(stream, &self.factors)?;
+        let magnitudes = column_magnitudes(stream, &self.factors, Triangle::Both)?;
         let eliminator = Eliminator::new(stream, &self.whole)?;
         stream.token().expect_steps(n.div_ceil(PANEL));
         self.factor_columns(stream, &eliminator, 0..n)?;
         let (pivots, magnitudes) = (diagonal(stream, &self.factors)?, stream.read(&magnitudes)?);
         let finite = pivots.iter().chain(&magnitudes).all(|x| x.is_finite());
-        Ok(finite.then(|| (magnitudes.into_iter().fold(0.0, f64::max), pivots)))
+        Ok(finite.then_some((magnitudes, pivots)))
+    }
+
+    /// Whether a column of `U` is far larger than the matrix's, whose 1-norms are `before`. Such
+    /// growth magnifies rounding errors, which no condition number shows, and the solution then
+    /// depends on the order of every sum.
+    fn has_grown(&self, stream: &Stream, before: &[f64]) -> Result<bool> {
+        let after = stream.read(&column_magnitudes(stream, &self.factors, Triangle::Upper)?)?;
+        let most = GROWTH_PER_ROW * self.factors.rows as f64;
+        Ok(after
+            .iter()
+            .zip(before)
+            .any(|(after, before)| after / most > *before))
     }
 
     /// Factors `cols` from the diagonal down. The columns before have been subtracted from them.

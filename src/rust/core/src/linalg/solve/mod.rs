@@ -29,6 +29,8 @@ pub enum Outcome {
     BadPivot(usize),
     /// The reciprocal condition number, which is below the tolerance.
     IllConditioned(f64),
+    /// The factors grew so much that rounding may have spoilt them.
+    Unstable,
 }
 
 /// Work to queue on a [`Site`]'s device, whose operands are on their way there already.

@@ -120,10 +120,7 @@ impl Output {
         match home {
             Home::InPlace(matrix) => Some(matrix),
             Home::Spread(matrix) => {
-                for band in &matrix.bands {
-                    let rows = view.window(band.rows.clone(), 0..view.cols);
-                    crate::linalg::transfer::copy(&rows, &band.view, Mode::PLAIN, token);
-                }
+                matrix.write(0..view.rows, 0..view.cols, &view, token);
                 Some(matrix)
             }
             Home::Host(result) => {

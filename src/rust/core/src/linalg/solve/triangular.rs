@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{diagonal, halves, subtract, zero_pivot, Job, Outcome, Site};
 use crate::kernels::gemm::Triangle;
+use crate::kernels::overflow;
 pub use crate::kernels::solve::substitute::Form;
 use crate::kernels::solve::substitute::{block, solve_block};
 use crate::kernels::solve::{arrange, Pattern};
@@ -16,8 +17,13 @@ pub fn solve(site: &Site, triangle: &Operand, form: Form, b: &Operand, x: View) 
     let triangle = site.corner(triangle, x.rows, x.rows)?;
     site.load(b, &x);
     Ok(Box::new(move |stream| {
-        solve_in_place(stream, &triangle, form, &x)?;
-        Ok(zero_pivot(&diagonal(stream, &triangle)?).unwrap_or(Outcome::Done))
+        if let Some(singular) = zero_pivot(&diagonal(stream, &triangle)?) {
+            return Ok(singular);
+        }
+        overflow::watch(stream, (&x, true), &[&triangle], || {
+            solve_in_place(stream, &triangle, form, &x)
+        })?;
+        Ok(Outcome::Done)
     }))
 }
 
