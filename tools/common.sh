@@ -8,6 +8,9 @@ dev=$root/.dev
 # Programs from conda-forge are large, so all checkouts share them.
 conda=${GGMLVK_TEST_CONDA:-$HOME/.cache/ggmlvk-dev}
 export GGMLVK_TEST_CONDA=$conda
+# What `tools/dev quirks` builds.
+# shellcheck disable=SC2034 # for the scripts that source this one
+stand_in=$dev/target/debug/libggmlvk_quirks.so
 
 # shellcheck source=tools/configure.sh
 . tools/configure.sh
@@ -101,19 +104,13 @@ install_into() {
     R CMD INSTALL --library="$library" "$@" .
 }
 
-# use_software_devices COUNT [PREFIX]: shows Vulkan COUNT copies of Mesa's lavapipe and nothing else.
-use_software_devices() {
-  local count=$1 prefix=${2:-/usr} manifests folder files i
-  manifests=("$prefix"/share/vulkan/icd.d/lvp_icd*.json)
-  [ ! -f "${manifests[0]%/*}/lvp_icd.$(uname -m).json" ] ||
-    manifests=("${manifests[0]%/*}/lvp_icd.$(uname -m).json")
-  [ "$count" -eq 0 ] || [ -f "${manifests[0]}" ] ||
-    fail "Mesa's software Vulkan driver is not installed under $prefix." "Run tools/setup."
-  folder=$dev/drivers/${prefix##*/}
+# use_driver NAME COUNT MANIFEST: shows Vulkan COUNT copies of the driver with this manifest, which
+# is JSON text, and nothing else.
+use_driver() {
+  local folder=$dev/drivers/$1 count=$2 manifest=$3 files='' i
   mkdir -p "$folder"
-  files=
   for ((i = 0; i < count; i++)); do
-    cmp -s "${manifests[0]}" "$folder/$i.json" || cp "${manifests[0]}" "$folder/$i.json"
+    cmp -s - "$folder/$i.json" <<<"$manifest" || echo "$manifest" >"$folder/$i.json"
     files+=${files:+:}$folder/$i.json
   done
   # Loaders before 1.3.207 know only the second name.
@@ -122,4 +119,35 @@ use_software_devices() {
   mkdir -p "$XDG_CACHE_HOME"
   # Without this, Mesa's search for a Wayland display prints an error at each start.
   export XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-$XDG_CACHE_HOME}
+}
+
+# mesa_manifest DRIVER [PREFIX]: prints the manifest of one of Mesa's drivers, if it is installed.
+mesa_manifest() {
+  local stem=${2:-/usr}/share/vulkan/icd.d/$1_icd file
+  for file in "$stem.$(uname -m).json" "$stem"*.json; do
+    [ -f "$file" ] || continue
+    cat "$file"
+    return
+  done
+  return 1
+}
+
+# use_software_devices COUNT [PREFIX]: shows Vulkan COUNT copies of Mesa's lavapipe and nothing else.
+use_software_devices() {
+  local count=$1 prefix=${2:-/usr} manifest
+  manifest=$(mesa_manifest lvp "$prefix") || [ "$count" -eq 0 ] ||
+    fail "Mesa's software Vulkan driver is not installed under $prefix." "Run tools/setup."
+  use_driver "${prefix##*/}" "$count" "$manifest"
+}
+
+# Prints the manifest of the SwiftShader that comes with Chromium or Chrome, if there is one.
+swiftshader_manifest() {
+  local folder
+  for folder in /usr/lib{,64}/chromium{,-browser} /opt/google/chrome; do
+    [ -f "$folder/vk_swiftshader_icd.json" ] || continue
+    # The library's path is relative to the manifest, which is about to be copied.
+    sed "s|\"[./]*libvk_swiftshader|\"$folder/libvk_swiftshader|" "$folder/vk_swiftshader_icd.json"
+    return
+  done
+  return 1
 }

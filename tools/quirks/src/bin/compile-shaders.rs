@@ -1,5 +1,6 @@
 //! `compile-shaders FOLDER` makes a compute pipeline from each SPIR-V file in the folder, on Mesa's
-//! AMD driver. With `RADV_FORCE_FAMILY` set, that driver needs no card to compile.
+//! AMD driver. With `RADV_FORCE_FAMILY` set, that driver needs no card to compile. With no
+//! folder, it only opens the device.
 
 use std::error::Error;
 use std::fs::File;
@@ -33,7 +34,8 @@ impl Compiler {
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
         // SAFETY: the handle came from this instance.
         unsafe { instance.get_physical_device_properties2(physical, &mut properties) };
-        let name = format!("{:?}", properties.properties.device_name_as_c_str()?);
+        let name = properties.properties.device_name_as_c_str()?;
+        let name = name.to_string_lossy().into_owned();
         if driver.driver_id != vk::DriverId::MESA_RADV {
             return Err(format!("{name} is not on Mesa's AMD driver.").into());
         }
@@ -108,17 +110,19 @@ fn capabilities(words: &[u32]) -> impl Iterator<Item = u32> + '_ {
 }
 
 fn main() -> Result<()> {
-    let folder = std::env::args_os().nth(1).ok_or("Name a folder.")?;
-    let paths = std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
-    let mut paths = paths.collect::<Result<Vec<PathBuf>>>()?;
-    paths.sort();
-
     let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
     let info = vk::InstanceCreateInfo::default().application_info(&application);
     // SAFETY: the loader's initialisers have no preconditions.
     let entry = unsafe { ash::Entry::load() }?;
     // SAFETY: `application` is alive.
     let compiler = Compiler::open(&unsafe { entry.create_instance(&info, None) }?)?;
+    let Some(folder) = std::env::args_os().nth(1) else {
+        return Ok(());
+    };
+    let paths = std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
+    let mut paths = paths.collect::<Result<Vec<PathBuf>>>()?;
+    paths.sort();
+
     let mut compiled = 0;
     for path in &paths {
         // If the driver crashes, the last line names the shader.
