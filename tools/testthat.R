@@ -1,5 +1,8 @@
 # Runs the test files that match the first argument against the installed package.
 
+# The stand-in loader saves the shaders that this process makes.
+if (nzchar(Sys.getenv("GGMLVK_TEST_SAVE_WITH"))) dyn.load(Sys.getenv("GGMLVK_TEST_SAVE_WITH"))
+
 filter <- commandArgs(trailingOnly = TRUE)
 results <- as.data.frame(testthat::test_dir(
   "tests/testthat",
