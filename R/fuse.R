@@ -13,7 +13,11 @@
 #' * Braces, and `return()` as the last step.
 #'
 #' Anything else, such as a loop, an index, `max()` or a function of your own, gives an error of
-#' class `ggmlvk_error_kernel` that names the call.
+#' class `ggmlvk_error_kernel` that names the call. So does a function of more than 5,000 calls.
+#'
+#' A driver may take minutes to compile a very long kernel. So a function with more than about 750
+#' additions, 75 divisions or `exp()`s, or 12 such functions as `sin()`, `gamma()` and `^` runs one
+#' operation at a time, with the same result.
 #'
 #' @param f A function.
 #' @return A function with the arguments of `f`. These may be resident or plain matrices of one
@@ -34,6 +38,7 @@ ggml_fuse <- function(f) {
   }
   program <- translate_function(f)
   formula <- new_formula(program)
+  formula$in_steps <- program_cost(program) > max_kernel_cost
   # R itself then matches the arguments, fills in defaults and finds captured variables.
   env <- new.env(parent = environment(f))
   env$.ggmlvk_fused <- function(...) run_fused(formula, list(...))
@@ -65,7 +70,9 @@ planned_fused <- function(formula, operands) {
     }
   }
   host <- function(...) fused_on_host(formula$program, list(...), shape)
-  if (resident) {
+  if (resident && formula$in_steps && !is.null(plan_cells(operands, shape, 0L))) {
+    run_in_steps(formula$program, operands)
+  } else if (resident) {
     planned_cells("ggml_fuse", formula, operands, host, length(operands), uneven_warning)
   } else {
     fused_plain(formula, operands, shape, host)
@@ -84,7 +91,13 @@ fused_plain <- function(formula, operands, shape, host) {
   } else {
     resident_route("auto", "f64", "elementwise")
   }
-  if (length(route$ids)) {
+  if (length(route$ids) && formula$in_steps) {
+    first <- Position(is.matrix, operands)
+    route <- follow(route, {
+      there <- replace(operands, first, list(visiting(operands[[first]], route)))
+      return(as.matrix(run_in_steps(formula$program, there)))
+    })
+  } else if (length(route$ids)) {
     glsl <- formula_glsl(formula, plan$types)
     route <- follow(route, result <- plain_cells(
       "ggml_fuse", glsl, plan$operands, shape, "f64", route, plan$dimnames

@@ -9,7 +9,7 @@ as_data_matrix <- function(x, arg) {
 # The plain matrix `x` on the devices of `route`, in double precision.
 visiting <- function(x, route) {
   values <- upload(x, dim(x), route$ids, NULL, "f64")
-  new_resident(values, placed_on(route$ids, NULL), dim(x), dimnames(x))
+  new_resident(values, placed_on(route$ids, NULL), dim(x), dimnames(x), typeof(x))
 }
 
 # Frees the device memory of matrices that nothing will read again, which R's garbage collector is

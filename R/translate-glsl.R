@@ -32,10 +32,12 @@ program_glsl <- function(program, types) {
   ending <- if (type == "integer") "return r_stored_integer(%s);" else "return %s;"
   list(
     code = paste(c(lines, sprintf(ending, text_of(program$result))), collapse = "\n"),
-    cost = sum(1, vapply(program$steps, step_cost, 0)),
+    cost = program_cost(program),
     type = type
   )
 }
+
+program_cost <- function(program) sum(1, vapply(program$steps, step_cost, 0))
 
 # Roughly how many arithmetic operations it takes.
 step_cost <- function(step) {

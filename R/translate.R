@@ -3,11 +3,25 @@
 # `cell_operations`. Its arguments, and the result, are constants or the symbols a1, a2, ... for
 # inputs and v1, v2, ... for earlier steps, so no name of the user's reaches GLSL.
 
+max_calls <- 5000L
+
 translate_function <- function(f) {
-  state <- list2env(list(inputs = character(), steps = list(), locals = list()))
+  calls <- length(all.names(body(f))) - length(all.vars(body(f), unique = FALSE))
+  if (calls > max_calls) {
+    abort(
+      "kernel", "`f` makes ", calls, " calls, and a fused function may make ", max_calls, ".\n",
+      "Split it into several functions."
+    )
+  }
+  state <- list2env(list(inputs = character(), steps = list(), seen = new.env(), locals = list()))
   state$env <- environment(f)
   state$formals <- as.list(formals(f))
-  result <- translate_expression(body(f), state, last = TRUE)
+  result <- tryCatch(
+    translate_expression(body(f), state, last = TRUE),
+    stackOverflowError = function(e) {
+      abort("kernel", "`f` nests its calls too deeply for R.\nAssign some parts to variables.")
+    }
+  )
   # Only what the result depends on is computed, or has to exist.
   needed <- all.vars(result)
   for (name in rev(names(state$steps))) {
@@ -24,7 +38,7 @@ translate_function <- function(f) {
 
 # The program for a nest of `cell_operations` on the symbols a1, a2, ...
 nested_program <- function(nest) {
-  state <- list2env(list(steps = list()))
+  state <- list2env(list(steps = list(), seen = new.env()))
   result <- add_steps(state, nest)
   inputs <- sprintf("a%d", seq_len(max(as.integer(substring(all.vars(nest), 2L)))))
   list(inputs = structure(inputs, names = inputs), steps = state$steps, result = result)
@@ -45,12 +59,13 @@ add_steps <- function(state, nest) {
     return(nest)
   }
   step <- as.call(c(nest[[1L]], lapply(as.list(nest)[-1L], add_steps, state = state)))
-  at <- Position(function(earlier) identical(earlier, step, num.eq = FALSE), state$steps)
-  if (is.na(at)) {
-    at <- length(state$steps) + 1L
-    state$steps[[paste0("v", at)]] <- step
+  # Equal steps are computed once. The bytes tell 0 from -0, and NA from NaN.
+  key <- paste(serialize(step, NULL), collapse = "")
+  if (is.null(state$seen[[key]])) {
+    state$seen[[key]] <- name <- paste0("v", length(state$steps) + 1L)
+    state$steps[[name]] <- step
   }
-  as.name(paste0("v", at))
+  as.name(state$seen[[key]])
 }
 
 # `last` says that the expression's value is the function's, so that it may call return().
@@ -78,8 +93,27 @@ translate_expression <- function(expr, state, last = FALSE) {
       }
       translate_expression(parts[[1L]], state, last)
     },
-    translate_call(name, expr, state)
+    translate_chain(expr, state)
   )
+}
+
+# A long sum nests to the left, far more deeply than R can recurse, so first arguments are followed
+# in a loop.
+translate_chain <- function(expr, state) {
+  is_link <- function(x) {
+    is.call(x) && length(x) > 1L && is.null(names(x)) && is.name(x[[1L]]) &&
+      as.character(x[[1L]]) %in% setdiff(names(cell_signatures), lazy_functions)
+  }
+  chain <- list(expr)
+  while (is_link(expr) && is_link(expr[[2L]])) {
+    expr <- expr[[2L]]
+    chain[[length(chain) + 1L]] <- expr
+  }
+  value <- NULL
+  for (link in rev(chain)) {
+    value <- translate_call(translate_callee(link, state), link, state, value)
+  }
+  value
 }
 
 translate_name <- function(expr, state) {
@@ -175,16 +209,20 @@ translate_if <- function(expr, state, last) {
   add_steps(state, call("ifelse", test, yes$value, no$value))
 }
 
-translate_call <- function(name, expr, state) {
+# R may skip these calls' operands, and a kernel skips none.
+lazy_functions <- c("&&", "||", "ifelse")
+
+# `first` is the value of the first argument, if that has been translated already.
+translate_call <- function(name, expr, state, first = NULL) {
   refuse <- function(e) refuse_translation(expr, conditionMessage(e))
-  if ("..." %in% all.names(expr)) refuse_translation(expr, "each argument must be written out")
-  # R may skip these calls' operands, and a kernel skips none.
-  if (name %in% c("&&", "||", "ifelse") && any(c("<-", "=") %in% all.names(expr))) {
+  rest <- if (is.null(first)) expr else `[[<-`(expr, 2L, first)
+  if ("..." %in% all.names(rest)) refuse_translation(expr, "each argument must be written out")
+  if (name %in% lazy_functions && any(c("<-", "=") %in% all.names(expr))) {
     refuse_translation(expr, "an assignment inside it need not run")
   }
   signature <- cell_signatures[[name]]
-  parts <- as.list(tryCatch(match.call(signature, expr), error = refuse))[-1L]
-  for (at in seq_along(parts)) {
+  parts <- as.list(tryCatch(match.call(signature, rest), error = refuse))[-1L]
+  for (at in setdiff(seq_along(parts), seq_along(first))) {
     if (!isTRUE(names(parts)[at] %in% c("na.rm", "lower.tail", "log.p"))) {
       parts[[at]] <- translate_expression(parts[[at]], state)
     } else if (!isTRUE(parts[[at]]) && !isFALSE(parts[[at]])) {

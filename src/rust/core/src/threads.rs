@@ -29,14 +29,31 @@ pub fn spawn<T: Send + 'static>(
     name: &str,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<JoinHandle<T>> {
-    let builder = Builder::new().name(name.into()).stack_size(STACK_BYTES);
+    spawn_deep(name, 0, work)
+}
+
+/// As [`spawn`], with a stack that is larger by `more` bytes.
+fn spawn_deep<T: Send + 'static>(
+    name: &str,
+    more: usize,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<JoinHandle<T>> {
+    let builder = Builder::new().name(name.into()).stack_size(STACK_BYTES + more);
     without_signals(|| builder.spawn(work))
         .map_err(|error| Error::Memory(format!("Could not start a thread: {error}")))
 }
 
 /// Runs `work` on a thread from [`spawn`] and waits for it.
 pub fn run<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    spawn("ggmlvk-control", || crate::error::catching(work))?
+    run_deep(0, work)
+}
+
+/// As [`run`], with a stack that is larger by `more` bytes.
+pub fn run_deep<T: Send + 'static>(
+    more: usize,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    spawn_deep("ggmlvk-control", more, || crate::error::catching(work))?
         .join()
         .unwrap_or_else(|_| Err(Error::internal("a thread panicked")))
 }

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use super::Kernel;
-use crate::runtime::compile;
+use crate::runtime::{compile, inlined_size};
 use crate::vulkan::Caps;
-use crate::{Precision, Result};
+use crate::{Error, Precision, Result};
 
 pub(super) const THREADS: usize = 256;
 /// How many 8-byte slots the push constants have room for.
@@ -27,6 +27,10 @@ const HOST_DIGITS: u32 = match cfg!(any(target_arch = "x86", target_arch = "x86_
 
 /// Formulas of this cost are bound by arithmetic, and copies of them only slow the compiler.
 const HEAVY_COST: f64 = 256.0;
+
+/// The limits on a user's kernel. Beyond them, compilers take minutes or run out of stack.
+const MAX_CHARACTERS: usize = 200_000;
+const MAX_OPERATIONS: usize = 100;
 
 /// How a kernel reads an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +84,18 @@ impl Formula {
             int64: true,
             ..Caps::default()
         };
-        compile(&self.kernel(prec, accesses, true).source(&caps)).map(drop)
+        let too_long = |found: usize, most: usize, unit: &str| match found <= most {
+            true => Ok(()),
+            false => Err(Error::Kernel(format!(
+                "It has {found} {unit}, and the limit is {most}.\n\
+                 Use a loop for what repeats, or split the work among several kernels."
+            ))),
+        };
+        let (Self::Elementwise { code, .. } | Self::User { code, .. }) = self;
+        too_long(code.len(), MAX_CHARACTERS, "characters")?;
+        let module = compile(&self.kernel(prec, accesses, true).source(&caps))?;
+        let unit = "operations once its calls are written out";
+        too_long(inlined_size(&module), std::env::var("MAXOP").map_or(MAX_OPERATIONS, |x| x.parse().unwrap_or(0)), unit)
     }
 
     pub(super) fn kernel(&self, prec: Precision, accesses: &[Access], prints: bool) -> Kernel<'_> {
@@ -212,7 +227,6 @@ impl Parts {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Error;
 
     fn user(code: &str) -> Formula {
         Formula::User {

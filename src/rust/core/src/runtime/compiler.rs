@@ -1,6 +1,7 @@
 //! Compiles GLSL to SPIR-V, once per source and process.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use glslang::error::GlslangError;
@@ -9,9 +10,12 @@ use glslang::{
     VulkanVersion,
 };
 
-use super::substitution::substitute;
-use crate::threads::lock;
+use super::substitution::{instructions, substitute, EXT_INST, FUNCTION, FUNCTION_CALL};
+use crate::threads::{self, lock};
 use crate::{Error, Result};
+
+/// glslang recurses once for each term of a sum, and a term may take two characters.
+const STACK_PER_CHARACTER: usize = 1024;
 
 static COMPILED: LazyLock<Mutex<HashMap<String, Arc<[u32]>>>> = LazyLock::new(Mutex::default);
 
@@ -21,6 +25,13 @@ pub fn compile(source: &str) -> Result<Arc<[u32]>> {
     if let Some(words) = compiled.get(source) {
         return Ok(words.clone());
     }
+    let text = source.to_owned();
+    let words = threads::run_deep(STACK_PER_CHARACTER * text.len(), move || to_spirv(&text))?;
+    let words = substitute(&words)?.into();
+    Ok(compiled.entry(source.into()).or_insert(words).clone())
+}
+
+fn to_spirv(source: &str) -> Result<Vec<u32>> {
     let compiler = Compiler::acquire().ok_or_else(|| Error::internal("glslang did not start"))?;
     let (version, spirv_version) = match source.contains("#extension GL_NV_cooperative_matrix2") {
         true => (VulkanVersion::Vulkan1_3, SpirvVersion::SPIRV1_6),
@@ -35,8 +46,7 @@ pub fn compile(source: &str) -> Result<Arc<[u32]>> {
         ..CompilerOptions::default()
     };
     let text = ShaderSource::from(source);
-    let words =
-        ShaderInput::new::<(&str, Option<&str>)>(&text, ShaderStage::Compute, &options, None, None)
+    ShaderInput::new::<(&str, Option<&str>)>(&text, ShaderStage::Compute, &options, None, None)
             .and_then(|input| compiler.create_shader(input))
             .and_then(|shader| shader.compile())
             .map_err(|error| match error {
@@ -44,11 +54,38 @@ pub fn compile(source: &str) -> Result<Arc<[u32]>> {
                 | GlslangError::ParseError(found)
                 | GlslangError::LinkError(found) => Error::Kernel(found.log.trim().into()),
                 other => Error::Kernel(other.to_string()),
-            })?;
-    Ok(compiled
-        .entry(source.into())
-        .or_insert(substitute(&words)?.into())
-        .clone())
+            })
+}
+
+/// The operations that a driver has to compile, which inlines every call.
+pub fn inlined_size(module: &[u32]) -> usize {
+    // SPIR-V numbers its conversions, arithmetic, logic and bit operations together.
+    const ARITHMETIC: RangeInclusive<u32> = 109..=205;
+    type Functions = HashMap<u32, (usize, Vec<u32>)>;
+    fn size(id: u32, functions: &Functions, known: &mut HashMap<u32, usize>) -> usize {
+        if let Some(&size) = known.get(&id) {
+            return size;
+        }
+        // GLSL has no recursion.
+        let total = functions.get(&id).map_or(0, |(own, callees)| {
+            let sizes = callees.iter().map(|&callee| size(callee, functions, known));
+            sizes.fold(*own, usize::saturating_add)
+        });
+        known.insert(id, total);
+        total
+    }
+    let (mut functions, mut current) = (Functions::new(), None);
+    for (opcode, operands) in instructions(module) {
+        if opcode == FUNCTION {
+            current = Some(operands[1]);
+        }
+        if let Some((own, callees)) = current.map(|id| functions.entry(id).or_default()) {
+            *own += usize::from(opcode == EXT_INST || ARITHMETIC.contains(&opcode));
+            callees.extend(operands.get(2).filter(|_| opcode == FUNCTION_CALL));
+        }
+    }
+    let mut known = HashMap::new();
+    functions.keys().map(|&id| size(id, &functions, &mut known)).max().unwrap_or(0)
 }
 
 /// The first compilation builds glslang's tables, which takes far longer than any later one.

@@ -27,7 +27,7 @@ mod upload;
 mod view;
 mod worker;
 
-pub use compiler::compile;
+pub use compiler::{compile, inlined_size};
 pub use device::Device;
 pub use host::{HostMatrix, HostResult, Lease, Reader, Run, Writer};
 pub use host_memory::host_memory_available;

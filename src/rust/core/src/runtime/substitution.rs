@@ -14,11 +14,11 @@ const BOUND: usize = 3;
 
 const NAME: u32 = 5;
 const EXT_INST_IMPORT: u32 = 11;
-const EXT_INST: u32 = 12;
+pub const EXT_INST: u32 = 12;
 const TYPE_VECTOR: u32 = 23;
 const TYPE_FUNCTION: u32 = 33;
-const FUNCTION: u32 = 54;
-const FUNCTION_CALL: u32 = 57;
+pub const FUNCTION: u32 = 54;
+pub const FUNCTION_CALL: u32 = 57;
 const DECORATE: u32 = 71;
 const COMPOSITE_CONSTRUCT: u32 = 80;
 const COMPOSITE_EXTRACT: u32 = 81;

@@ -24,11 +24,18 @@ MAngle m_reduce_exactly(real x) {
     uvec2 significand = m_significand(x);
     int first_bit = m_exponent(x) - M_DIGITS + 63;
     int shift = first_bit & 31;
+    // Drivers take seconds to compile a table with a variable index, so each word is selected.
+    uint window[7];
+    [[unroll]] for (int word = 0; word < 7; word++) window[word] = M_TWO_OVER_PI[word];
+    [[unroll]] for (int at = 1; at <= (M_MAX_EXPONENT - M_DIGITS + 63) >> 5; at++) {
+        bool here = first_bit >> 5 == at;
+#define M_SELECT(word) window[word] = mix(window[word], M_TWO_OVER_PI[at + word], here);
+        M_SELECT(0) M_SELECT(1) M_SELECT(2) M_SELECT(3) M_SELECT(4) M_SELECT(5) M_SELECT(6)
+    }
     uint turns[6];
     uvec2 carry = uvec2(0u, 0u);
-    [[dont_unroll]] for (int word = 5; word >= 0; word--) {
-        int at = (first_bit >> 5) + word;
-        uint digits = (M_TWO_OVER_PI[at] << shift) | ((M_TWO_OVER_PI[at + 1] >> 1) >> (31 - shift));
+    [[unroll]] for (int word = 5; word >= 0; word--) {
+        uint digits = (window[word] << shift) | ((window[word + 1] >> 1) >> (31 - shift));
         uint high_0, low_0, high_1, low_1, over_0, over_1, over_2;
         umulExtended(digits, significand.x, high_0, low_0);
         umulExtended(digits, significand.y, high_1, low_1);
@@ -40,7 +47,7 @@ MAngle m_reduce_exactly(real x) {
     // The top two bits count quadrants. Past the middle of one, measure back from the next.
     bool back = (turns[0] & 0x20000000u) != 0u;
     m_pair fraction = m_pair(M_0, M_0);
-    [[dont_unroll]] for (int piece = 7; piece >= 0; piece--) {
+    [[unroll]] for (int piece = 7; piece >= 0; piece--) {
         uint word = back ? ~turns[piece >> 1] : turns[piece >> 1];
         uint digits = (piece & 1) == 1 ? word & 0xffffu : word >> 16;
         if (piece == 0) digits &= 0x3fffu;
