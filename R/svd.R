@@ -43,7 +43,7 @@ ggml_svd <- function(x, k, tol = NULL, maxit = 500L) {
   triplets <- function(x) top_triplets(x, k, tol, maxit)
   found <- operation("ggml_svd", list(x = x, k = k, tol = tol), {
     if (isS4(x)) {
-      resident_triplets(x, triplets)
+      allocating(resident_triplets(x, triplets))
     } else {
       automatically("ggml_svd", function(route) visiting_triplets(x, triplets, route), triplets(x))
     }
@@ -158,7 +158,7 @@ lanczos <- function(forward, back, size, k, tol, maxit) {
 }
 
 noise <- function(rows, cols, seed) {
-  matrix(.Call(wrap__svd_noise, as.double(rows) * cols, seed), rows, cols)
+  matrix(checked(.Call(wrap__svd_noise, as.double(rows) * cols, seed)), rows, cols)
 }
 
 # As many orthonormal columns as `w` has, orthogonal to `basis` (which may be NULL), that with it

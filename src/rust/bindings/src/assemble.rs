@@ -3,6 +3,7 @@
 use extendr_api::prelude::*;
 use ggmlvk_core::kernels::pick::{Axis, Choice};
 use ggmlvk_core::linalg::Resident;
+use ggmlvk_core::runtime::require_host_memory;
 use ggmlvk_core::Precision;
 
 use crate::registry::resident;
@@ -77,6 +78,9 @@ fn resident_assemble(op: &str, like: Robj, shape: Robj, prec: &str, pieces: List
         for piece in pieces.values().filter_map(|piece| piece.as_list()) {
             let piece: Vec<_> = piece.values().collect();
             let source = resident(&piece[0])?;
+            // Lists of places are copied, as counts and then band by band.
+            let places: usize = piece[2..].iter().map(|places| places.len()).sum();
+            require_host_memory(32 * places)?;
             matrix.put(&source, &choice(&piece[1..], [source.rows, rows])?, token)?;
         }
         Ok(matrix)

@@ -79,6 +79,8 @@ fn product_resident(op: &str, form: List, prec: &str) -> Robj {
 #[extendr]
 fn band_ends(rows: f64, weights: Robj, coarse: bool) -> Robj {
     reply(|| {
+        // A copy of the weights, their running sums, and two sets of bands.
+        ggmlvk_core::runtime::require_host_memory(48 * weights.len())?;
         let cut = if coarse { bands::coarse } else { bands::bands };
         Ok(cut(rows as usize, &doubles(&weights)?)
             .iter()

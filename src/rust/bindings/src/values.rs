@@ -3,7 +3,7 @@
 use extendr_api::prelude::*;
 use extendr_ffi::{R_xlen_t, Rf_allocVector, DATAPTR_RO, SEXPTYPE};
 use ggmlvk_core::linalg::Placement;
-use ggmlvk_core::runtime::{host_memory_available, Run};
+use ggmlvk_core::runtime::{host_memory_available, try_collect, Run};
 use ggmlvk_core::Precision;
 
 use crate::reply::{reply, Error, Result};
@@ -29,14 +29,18 @@ pub fn cells(x: &Robj) -> Result<Run<'_>> {
 
 /// A copy of a numeric vector, as doubles.
 pub fn doubles(x: &Robj) -> Result<Vec<f64>> {
-    let mut copy = vec![0.0; x.len()];
-    cells(x)?.zip(copy.iter_mut(), |x, to| *to = x);
+    let cells = cells(x)?;
+    let mut copy = try_collect(std::iter::repeat_n(0.0, x.len()))?;
+    cells.zip(copy.iter_mut(), |x, to| *to = x);
     Ok(copy)
 }
 
 /// A vector of sizes or indices, which R has already checked.
 pub fn counts(x: &Robj) -> Result<Vec<usize>> {
-    Ok(doubles(x)?.into_iter().map(|x| x as usize).collect())
+    let cells = cells(x)?;
+    let mut copy = try_collect(std::iter::repeat_n(0, x.len()))?;
+    cells.zip(copy.iter_mut(), |x, to| *to = x as usize);
+    Ok(copy)
 }
 
 /// As [`counts`], for a vector of known length.
@@ -73,15 +77,17 @@ fn host_room() -> f64 {
 #[extendr]
 fn round_to(x: Robj, prec: &str, strict: bool) -> Robj {
     reply(|| {
-        let (prec, mut values) = (Precision::parse(prec)?, doubles(&x)?);
-        for value in &mut values {
-            let rounded = prec.round(*value);
-            if strict && value.is_finite() && rounded.is_infinite() {
-                return Err(prec.overflow());
-            }
-            *value = rounded;
+        let (prec, cells) = (Precision::parse(prec)?, cells(&x)?);
+        let (mut result, mut overflows) = (unset_doubles(x.len() as f64), false);
+        let values = result.as_real_slice_mut().unwrap_or_default();
+        cells.zip(values.iter_mut(), |value, to| {
+            *to = prec.round(value);
+            overflows |= value.is_finite() && to.is_infinite();
+        });
+        match strict && overflows {
+            true => Err(prec.overflow()),
+            false => Ok(result),
         }
-        Ok(values)
     })
 }
 

@@ -6,7 +6,7 @@ use super::{transfer, Band, Resident};
 use crate::kernels::copy::Mode;
 use crate::kernels::reduce::{Margin, Reduce, Reduction, TALLY};
 use crate::kernels::which::which;
-use crate::runtime::{HostResult, Scales, Stream, Token, View};
+use crate::runtime::{reserve, HostResult, Scales, Stream, Token, View};
 use crate::Result;
 
 /// Queues `work`, which writes a new view of the result's shape, and that view's download.
@@ -98,10 +98,15 @@ impl Resident {
             let (Band { rows, view }, height) = (band.clone(), self.rows);
             band.device().queue(token, &[], move |stream| {
                 let (mut found, gap) = (Vec::new(), height - rows.len());
+                let mut room = Ok(());
                 which(stream, &view, find_na, |at| {
                     let skipped = if gap == 0 { 0 } else { at / rows.len() * gap };
-                    found.push((rows.start + at + skipped + 1) as f64);
+                    if room.is_ok() {
+                        let place = (rows.start + at + skipped + 1) as f64;
+                        room = reserve(&mut found, 1).map(|()| found.push(place));
+                    }
                 })?;
+                room?;
                 // Nobody listens after a cancellation.
                 let _ = sender.send(found);
                 Ok(())
@@ -114,10 +119,12 @@ impl Resident {
             for search in &searches {
                 match stream.receive(search)? {
                     found if positions.is_empty() => positions = found,
-                    found => positions.extend(found),
+                    found => {
+                        reserve(&mut positions, found.len()).map(|()| positions.extend(found))?
+                    }
                 }
             }
-            positions.sort_by(f64::total_cmp);
+            positions.sort_unstable_by(f64::total_cmp);
             Ok(positions)
         }
     }

@@ -5,6 +5,9 @@
 
 use std::fs::read_to_string;
 
+use crate::error::bytes_text;
+use crate::{Error, Result};
+
 /// The number after `key` at the start of a line.
 fn field(text: &str, key: &str) -> Option<usize> {
     let rest = text.lines().find_map(|line| line.strip_prefix(key))?;
@@ -29,14 +32,88 @@ fn in_control_group() -> Option<usize> {
     Some(limit.saturating_sub(field(&read("memory.stat")?, "anon ")?))
 }
 
+/// What `ulimit -v` and `ulimit -d` leave, from the texts of a process's limits and status.
+fn under_limits(limits: &str, status: &str) -> Option<usize> {
+    let left = |(limit, used): (&str, &str)| {
+        Some(field(limits, limit)?.saturating_sub(field(status, used)?.saturating_mul(1024)))
+    };
+    let kinds = [
+        ("Max address space", "VmSize:"),
+        ("Max data size", "VmData:"),
+    ];
+    kinds.into_iter().filter_map(left).min()
+}
+
+fn in_process() -> Option<usize> {
+    let read = |file: &str| read_to_string(format!("/proc/self/{file}")).ok();
+    under_limits(&read("limits")?, &read("status")?)
+}
+
 /// The bytes that could be allocated and written, where the system tells.
 pub fn host_memory_available() -> Option<usize> {
-    in_system().into_iter().chain(in_control_group()).min()
+    let rooms = [in_system(), in_control_group(), in_process()];
+    rooms.into_iter().flatten().min()
+}
+
+/// Makes room for `more` items. Rust's usual ways to grow abort the process if there is none.
+pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
+    items.try_reserve(more).map_err(|_| {
+        let bytes = items
+            .len()
+            .saturating_add(more)
+            .saturating_mul(size_of::<T>());
+        Error::Memory(format!(
+            "The host has no room for {} of working memory.\n\
+             Work in smaller parts, or remove other objects first.",
+            bytes_text(bytes)
+        ))
+    })
+}
+
+/// As `collect()`, with an error in place of an abort.
+pub fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    reserve(&mut all, items.len())?;
+    all.extend(items);
+    Ok(all)
+}
+
+/// An error unless `bytes` can be allocated now. It goes before code that makes several vectors
+/// whose sizes the user chose.
+pub fn require_host_memory(bytes: usize) -> Result<()> {
+    let mut trial = Vec::<u8>::new();
+    reserve(&mut trial, bytes)?;
+    // The compiler may otherwise leave out an allocation that is never used.
+    std::hint::black_box(&mut trial);
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
-    use super::field;
+    use super::*;
+
+    #[test]
+    fn the_tighter_soft_limit_counts() {
+        let status = "VmSize:\t 4 kB\nVmData:\t 1 kB\n";
+        let left = |data: &str, space: &str| {
+            let limits = format!(
+                "Max data size  {data}  unlimited  bytes\nMax address space  {space}  99999  bytes"
+            );
+            under_limits(&limits, status)
+        };
+        assert_eq!(left("unlimited", "unlimited"), None);
+        assert_eq!(left("unlimited", "5000"), Some(904));
+        assert_eq!(left("1124", "5000"), Some(100));
+        assert_eq!(left("1", "5000"), Some(0));
+    }
+
+    #[test]
+    fn a_refused_allocation_is_an_error() {
+        let huge = isize::MAX as usize / 16;
+        assert!(matches!(try_collect(0..huge), Err(Error::Memory(_))));
+        assert!(matches!(require_host_memory(huge), Err(Error::Memory(_))));
+        assert_eq!(try_collect(0..3), Ok(vec![0, 1, 2]));
+    }
 
     #[test]
     fn fields_are_found_by_their_key() {

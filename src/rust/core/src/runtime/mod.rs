@@ -25,7 +25,7 @@ mod worker;
 pub use compiler::compile;
 pub use device::Device;
 pub use host::{HostMatrix, HostResult, Lease, Reader, Run, Writer};
-pub use host_memory::host_memory_available;
+pub use host_memory::{host_memory_available, require_host_memory, reserve, try_collect};
 pub use packing::{cells, cells_mut, Scales};
 pub use pool::{set_memory_limit, Buffer};
 pub use queues::default_family;
