@@ -21,7 +21,7 @@ attempt <- function(op, start, reason = NULL) {
   bar <- NULL
   while (isFALSE(done <- .Call(wrap__task_wait, task))) {
     # R looks for interrupts and time limits here.
-    Sys.sleep(0)
+    check_interrupt()
     print_log()
     if (.Call(wrap__clock) - began > progress_delay()) {
       # A wait for queued work has no known length, and gets a spinner.

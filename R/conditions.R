@@ -4,8 +4,51 @@
 entry_call <- function() {
   for (frame in seq_len(sys.nframe())) {
     if (identical(topenv(environment(sys.function(frame))), topenv())) {
-      return(sys.call(frame))
+      return(brief_call(sys.call(frame)))
     }
+  }
+}
+
+# do.call() puts values into a call, where they would be printed, saved and kept alive with a
+# condition. Here each value that source code could not have held gives way to its class.
+brief_call <- function(code, depth = 0L) {
+  if (!is.call(code)) {
+    return(brief_value(code))
+  }
+  if (depth > 20L) {
+    return(quote(...))
+  }
+  if (!identical(code[[1L]], quote(`function`))) {
+    for (i in seq_along(code)) {
+      if (!is.name(code[[i]])) code[i] <- list(brief_call(code[[i]], depth + 1L))
+    }
+  }
+  code
+}
+
+brief_value <- function(x) {
+  is_literal <- is.atomic(x) && is.null(attributes(x)) && length(x) <= 1L
+  if (is.null(x) || is.name(x) || is_literal) {
+    return(x)
+  }
+  name <- if (is.function(x)) {
+    Find(function(name) identical(x, get0(name, topenv())), getNamespaceExports(topenv()))
+  }
+  as.name(if (is.null(name)) paste0("<", class(x)[1L], ">") else name)
+}
+
+holds_values <- function(call) !identical(brief_call(call), call)
+
+# A handler of other code's errors and warnings, which raises those whose call holds values again,
+# as coming from the user's call.
+drop_values <- function(condition) {
+  if (is.list(condition) && holds_values(condition[["call"]])) {
+    condition$call <- entry_call()
+    if (inherits(condition, "error")) {
+      stop(condition)
+    }
+    warning(condition)
+    tryInvokeRestart("muffleWarning")
   }
 }
 
@@ -46,9 +89,19 @@ checked <- function(reply) {
 
 # Evaluates base R's code, and gives its errors this package's class.
 as_base_r <- function(value) {
-  reclass <- function(e) abort("input", conditionMessage(e))
-  withCallingHandlers(value, simpleError = reclass, subscriptOutOfBoundsError = reclass)
+  withCallingHandlers(value, error = reclass_base_error, warning = drop_values)
 }
+
+reclass_base_error <- function(e) {
+  reclass_allocation_error(e)
+  if (inherits(e, c("simpleError", "subscriptOutOfBoundsError"))) {
+    abort("input", conditionMessage(e))
+  }
+  drop_values(e)
+}
+
+# Lets R act on an interrupt or a time limit. Sys.sleep(0) does that on some systems only.
+check_interrupt <- function() invisible(.External(C_check_interrupt))
 
 # Prints what other threads have logged, and what kernels have printed.
 print_log <- function() {

@@ -56,7 +56,7 @@ as.data.frame.ggmlvk_matrix <- function(x, row.names = NULL, optional = FALSE, .
 c.ggmlvk_matrix <- function(...) do.call(c, lapply(list(...), as_plain))
 
 #' @export
-rep.ggmlvk_matrix <- function(x, ...) rep(as.matrix(x), ...)
+rep.ggmlvk_matrix <- function(x, ...) allocating(rep(as.matrix(x), ...))
 
 #' @export
 format.ggmlvk_matrix <- function(x, ...) format(as.matrix(x), ...)
@@ -74,7 +74,7 @@ xtfrm.ggmlvk_matrix <- function(x) as.vector(x)
 sort.ggmlvk_matrix <- function(x, decreasing = FALSE, ...) sort(as.matrix(x), decreasing, ...)
 
 #' @export
-`length<-.ggmlvk_matrix` <- function(x, value) `length<-`(as.matrix(x), value)
+`length<-.ggmlvk_matrix` <- function(x, value) allocating(`length<-`(as.matrix(x), value))
 
 #' @export
 `names<-.ggmlvk_matrix` <- function(x, value) {
@@ -148,7 +148,9 @@ cut.ggmlvk_matrix <- function(x, ...) cut(as.matrix(x), ...)
 #' @export
 subset.ggmlvk_matrix <- function(x, ...) {
   # `select` is evaluated where subset() was called.
-  eval.parent(as.call(c(subset.matrix, x, as.list(substitute(list(...)))[-1L])))
+  caller <- parent.frame()
+  call <- as.call(c(subset.matrix, x, as.list(substitute(list(...)))[-1L]))
+  withCallingHandlers(eval(call, caller), error = drop_values, warning = drop_values)
 }
 
 #' @method lengths ggmlvk_matrix

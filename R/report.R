@@ -19,7 +19,7 @@
 #' @export
 ggml_vulkan_report <- function() {
   while (isFALSE(report <- checked(.Call(wrap__report)))) {
-    Sys.sleep(0)
+    check_interrupt()
   }
   print_log()
   if (!is.null(report)) {

@@ -1,13 +1,29 @@
+#include <Rinternals.h>
 #include <R_ext/Rdynload.h>
+#include <R_ext/Utils.h>
 #include <R_ext/Visibility.h>
 
 /* Both are defined in the Rust library. */
 void R_init_ggmlvk_extendr(DllInfo *dll);
 void register_extendr_panic_hook(void);
 
+/* R jumps out of this on an interrupt or a time limit, so it cannot be written in Rust. */
+static SEXP check_interrupt(SEXP arguments) {
+  (void)arguments;
+  R_CheckUserInterrupt();
+  return R_NilValue;
+}
+
+/* A library has one table for each interface, and extendr fills the one for .Call(). */
+static const R_ExternalMethodDef external_routines[] = {
+  {"C_check_interrupt", (DL_FUNC)&check_interrupt, 0},
+  {NULL, NULL, 0}
+};
+
 void attribute_visible R_init_ggmlvk(DllInfo *dll) {
   /* Rust's own hook writes to stderr, and a package may print only through R. */
   register_extendr_panic_hook();
   R_init_ggmlvk_extendr(dll);
+  R_registerRoutines(dll, NULL, NULL, NULL, external_routines);
   R_useDynamicSymbols(dll, FALSE);
 }
