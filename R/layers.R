@@ -5,7 +5,8 @@
 #'
 #' Layers stay through a shutdown, and start again with the next context. Operations that a layer's
 #' own functions call pass through the older layers only. An operation that is made of others may
-#' show those too. In a forked child, layers intercept, but neither start nor end.
+#' show those too. In a forked child, layers intercept, but neither start nor end. A layer may call
+#' [ggml_vulkan_shutdown()], which waits for the end of any operation that is under way.
 #'
 #' @section Built-in layers:
 #' Give the name alone, or list the names in the environment variable `GGML_VK_LAYERS`, as in
@@ -58,7 +59,7 @@ ggml_vulkan_add_layer <- function(name, init = NULL, intercept = NULL, deinit = 
   }
   read_layers_variable()
   if (is.null(state$layers[[name]])) {
-    add_layer(name, if (built_in) built_in_layers[[name]]() else hooks)
+    holding_devices(add_layer(name, if (built_in) built_in_layers[[name]]() else hooks))
   } else if (!built_in) {
     abort(
       "input", "There is already a layer whose `name` is \"", name, "\".\n",
@@ -149,7 +150,7 @@ start_layer <- function(layer) {
   on.exit(if (!layer$started) state$layers[[layer$name]] <- NULL)
   if (!is.null(layer$init)) {
     properties <- c(list(devices = open_device_table()), state$live[c("debug_mode", "log_level")])
-    below(layer$serial, layer$init(properties))
+    holding_devices(below(layer$serial, layer$init(properties)), last = FALSE)
   }
   layer$started <- TRUE
 }
@@ -204,19 +205,21 @@ layered <- function(name, args, value) {
   read_layers_variable()
   entered <- state$ceiling
   chain <- Filter(function(layer) !is.null(layer$intercept), state$layers)
-  state$bare <- !length(chain)
+  # Any operation may start the context, and with it run a layer's init().
+  will_start <- is.null(state$live) && any(vapply(state$layers, is_stateful, NA))
+  state$bare <- !length(chain) && !will_start
   if (is.null(state$live) && any(vapply(chain, is_stateful, NA)) && can_start_layers()) {
     start_context_early()
   }
   sees <- function(layer) layer$serial < entered && (layer$started || !is_stateful(layer))
   chain <- Filter(sees, chain)
   if (!length(chain)) {
-    return(value)
+    return(holding_devices(value))
   }
   op <- list(name = name, args = args)
   pass <- function(depth) {
     if (depth == 0L) {
-      return(below(entered, value))
+      return(holding_devices(below(entered, value)))
     }
     layer <- chain[[depth]]
     below(layer$serial, layer$intercept(op, function() pass(depth - 1L)))

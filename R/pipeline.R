@@ -6,7 +6,8 @@
 #'
 #' Each stage must treat rows independently, and return as many as it was given. It should keep its
 #' own matrices resident on its device. A stage that returns a plain matrix works too, but the
-#' pipeline then waits for it. An error in a stage names it, and leaves nothing in flight.
+#' pipeline then waits for it. An error in a stage names it, and leaves nothing in flight. If a
+#' stage calls [ggml_vulkan_shutdown()], the shutdown follows when the pipeline ends.
 #'
 #' @param stages A list of stages, each `list(device = , f = )`. `device` is as in
 #'   [as_gpu_matrix()], and `f` is a function from a resident matrix to a resident matrix.
@@ -37,18 +38,23 @@ ggml_vulkan_pipeline <- function(stages, X, micro_batches = NULL) {
   } else {
     min(check_count(micro_batches, "micro_batches"), nrow(X))
   })
-  ends <- checked(.Call(wrap__band_ends, as.double(nrow(X)), rep(1, count), FALSE))
-  batches <- Map(c, c(0, ends[-count]), ends)
+  # A micro-batch's bookkeeping takes about a kilobyte.
+  batches <- with_host_room(128 * count, what = paste0("`micro_batches` is ", count, ", which"), {
+    ends <- checked(.Call(wrap__band_ends, as.double(nrow(X)), rep(1, count), FALSE))
+    Map(c, c(0, ends[-count]), ends)
+  })
 
-  operation(name, list(stages = stages, X = X, micro_batches = count), {
+  operation(name, list(stages = stages, X = X, micro_batches = count), holding_devices({
     started <- .Call(wrap__clock)
     ids <- unlist(lapply(stages, `[[`, "ids"))
-    result <- run_batches(stages, if (length(ids)) X else as_plain(X), batches, length(ids) > 0L)
+    on_devices <- length(ids) > 0L
+    input <- if (on_devices) X else as_plain(X)
+    result <- allocating(run_batches(stages, input, batches, on_devices))
     reason <- if (length(ids)) "the stages name devices" else "no stage has a device"
     bands <- list(ids, rep(0L, length(ids)), rep(nrow(X), length(ids)))
     report_composite(name, reason, started, prec, "the stages' own", bands)
     result
-  })
+  }))
 }
 
 batch_rows <- function(rows) rows[1L] + seq_len(rows[2L] - rows[1L])
@@ -69,11 +75,12 @@ check_stages <- function(stages, prec) {
 
 # Evaluates `value`, and puts the stage's name before any error's message.
 naming_stage <- function(label, value) {
-  tryCatch(value, error = function(e) {
+  tryCatch(withCallingHandlers(allocating(value), warning = drop_values), error = function(e) {
     if (!inherits(e, "ggmlvk_error")) {
       class(e) <- c("ggmlvk_error_input", "ggmlvk_error", class(e))
     }
     e$message <- paste0(label, " failed: ", e$message)
+    e$call <- brief_call(e$call)
     stop(e)
   })
 }

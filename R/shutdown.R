@@ -9,6 +9,9 @@
 #' Resident matrices are moved to the host first, and go back to their devices when next used. If
 #' the host lacks the room for them, the call fails and nothing is destroyed.
 #'
+#' A call from a pipeline's stage, from a layer's `init`, or from anything else that a layer runs in
+#' the middle of an operation, returns at once. The shutdown follows when that operation ends.
+#'
 #' @section Exit:
 #' When R exits, queued work is dropped and nothing is downloaded. Three things are beyond the
 #' package's reach: a fatal signal, [quit()] called from another finalizer, and a driver that has
@@ -56,7 +59,12 @@ ggml_vulkan_shutdown <- function(hard = FALSE, status = 0L) {
     }
   }
   # A layer's deinit() that calls this is already part of a shutdown.
-  if (!state$stopping) {
+  if (!state$stopping && state$holds > 0L) {
+    state$shutdown_due <- TRUE
+    # The next operation has to look for it, if this call comes from a layer's start outside one.
+    state$bare <- FALSE
+  } else if (!state$stopping) {
+    state$shutdown_due <- FALSE
     evacuate()
     # Layers may make resident matrices as they end.
     checked(tear_down(for_good = FALSE, after_layers = evacuate))
@@ -73,6 +81,18 @@ ggml_vulkan_shutdown <- function(hard = FALSE, status = 0L) {
 #' @rdname ggml_vulkan_shutdown
 #' @export
 ggml_vulkan_hard_exit_available <- function() .Call(wrap__hard_exit_available)
+
+# Evaluates `code`, which needs the devices to stay open. A shutdown that a callback asks for
+# meanwhile follows the outermost such code, unless that is not an operation's `last` step.
+holding_devices <- function(code, last = TRUE) {
+  before <- state$holds
+  on.exit({
+    state$holds <- before
+    if (last && before == 0L && state$shutdown_due) ggml_vulkan_shutdown()
+  })
+  state$holds <- before + 1L
+  code
+}
 
 # The one way down. Returns a failure in place of raising it.
 tear_down <- function(for_good, after_layers = function() NULL) {

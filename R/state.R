@@ -21,6 +21,9 @@ state$layers_added <- 0
 state$ceiling <- Inf
 # Whether operations are known to have no layer to pass through.
 state$bare <- FALSE
+# How many running operations need the devices, and whether a shutdown waits for them to end.
+state$holds <- 0L
+state$shutdown_due <- FALSE
 state$stopping <- FALSE
 state$exiting <- FALSE
 

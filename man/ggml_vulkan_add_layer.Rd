@@ -35,7 +35,8 @@ of every context. The newest layer is the outermost. With no layer there is no c
 \details{
 Layers stay through a shutdown, and start again with the next context. Operations that a layer's
 own functions call pass through the older layers only. An operation that is made of others may
-show those too. In a forked child, layers intercept, but neither start nor end.
+show those too. In a forked child, layers intercept, but neither start nor end. A layer may call
+\code{\link[=ggml_vulkan_shutdown]{ggml_vulkan_shutdown()}}, which waits for the end of any operation that is under way.
 }
 \section{Built-in layers}{
 

@@ -26,7 +26,8 @@ passing through R.
 \details{
 Each stage must treat rows independently, and return as many as it was given. It should keep its
 own matrices resident on its device. A stage that returns a plain matrix works too, but the
-pipeline then waits for it. An error in a stage names it, and leaves nothing in flight.
+pipeline then waits for it. An error in a stage names it, and leaves nothing in flight. If a
+stage calls \code{\link[=ggml_vulkan_shutdown]{ggml_vulkan_shutdown()}}, the shutdown follows when the pipeline ends.
 }
 \examples{
 # With two GPUs, these would be 0 and 1.

@@ -28,6 +28,9 @@ R exits or the package is unloaded, so a script does not have to call it. Layers
 \details{
 Resident matrices are moved to the host first, and go back to their devices when next used. If
 the host lacks the room for them, the call fails and nothing is destroyed.
+
+A call from a pipeline's stage, from a layer's \code{init}, or from anything else that a layer runs in
+the middle of an operation, returns at once. The shutdown follows when that operation ends.
 }
 \section{Exit}{
 

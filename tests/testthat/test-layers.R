@@ -145,3 +145,47 @@ test_that("GGML_VK_LAYERS reaches the first operation, and a wrong name in it is
   expect_identical(found[[2]], c("check", "trace"))
   expect_true("upload" %in% found[[3]])
 })
+
+test_that("a layer may shut down from any of its functions, and every result is right", {
+  need_devices(2)
+  X <- matrix(c(1, 2, 4, 8, 3, 9, 5, 7), 4)
+  stop_now <- function(...) ggml_vulkan_shutdown()
+  hooks <- list(
+    list(init = stop_now), list(deinit = stop_now),
+    list(init = stop_now, intercept = function(op, proceed) proceed(), deinit = stop_now),
+    list(intercept = function(op, proceed) {
+      stop_now()
+      proceed()
+    }),
+    list(intercept = function(op, proceed) {
+      on.exit(stop_now())
+      proceed()
+    })
+  )
+  stages <- lapply(0:1, function(device) list(device = device, f = function(x) t(t(x))))
+  for (hook in hooks) {
+    local_fresh_start()
+    a <- as_gpu_matrix(X, 0)
+    b <- as_gpu_matrix(X, 1)
+    ggml_vulkan_shutdown()
+    do.call(ggml_vulkan_add_layer, c("stopper", hook))
+    ggml_matmul(1, 1)
+    expect_identical(as.matrix(cbind(a, b)), cbind(X, X))
+    expect_identical(ggml_crossprod(X, device = 0:1), crossprod(X))
+    expect_equal(as.matrix(cov(a)), cov(X))
+    expect_identical(ggml_vulkan_pipeline(stages, X), X)
+    expect_identical(is.null(ggml_vulkan_context()), !identical(names(hook), "deinit"))
+  }
+})
+
+test_that("a layer that a stage removes may shut down as it ends", {
+  need_devices()
+  local_fresh_start()
+  stage <- list(device = 0, f = function(x) {
+    ggml_vulkan_add_layer("brief", deinit = ggml_vulkan_shutdown)
+    ggml_vulkan_remove_layer("brief")
+    x
+  })
+  expect_identical(ggml_vulkan_pipeline(list(stage), diag(4)), diag(4))
+  expect_null(ggml_vulkan_context())
+})

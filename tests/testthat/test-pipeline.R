@@ -97,3 +97,25 @@ test_that("an interrupt does not wait for the stages, and leaves no error behind
   expect_null(ggml_vulkan_synchronize())
   expect_equal(ggml_vulkan_pipeline(list(stage), X), X)
 })
+
+test_that("a shutdown from a stage follows the pipeline, however that ends", {
+  need_devices(2)
+  X <- random_matrix(12, 3)
+  stopping <- function(x) {
+    ggml_vulkan_shutdown()
+    x + 1
+  }
+  stages <- list(layer(0, 2 * diag(3), stopping), layer(1, diag(3), stopping))
+  for (input in list(X, as_gpu_matrix(X, 0:1))) {
+    expect_equal(ggml_vulkan_pipeline(stages, input), 2 * X + 2)
+    expect_on_devices(0:1)
+    expect_null(ggml_vulkan_context())
+  }
+  nested <- list(device = 0, f = function(x) ggml_vulkan_pipeline(stages, x))
+  expect_equal(ggml_vulkan_pipeline(list(nested), X), 2 * X + 2)
+  failing <- list(device = 0, f = function(x) stop("boom"))
+  expect_error(ggml_vulkan_pipeline(c(stages, list(failing)), X), "boom")
+  expect_null(ggml_vulkan_context())
+  touch_devices()
+  expect_s3_class(ggml_vulkan_context(), "ggmlvk_context")
+})
