@@ -12,8 +12,12 @@ rbind.ggmlvk_matrix <- function(..., deparse.level = 1) {
   resident_bind("rbind", 1L, named_parts(list(...), substitute(list(...)), level))
 }
 
-# Not every version of R passes `deparse.level` on to a method.
-callers_level <- function(frame) get0("deparse.level", frame, inherits = FALSE, ifnotfound = 1)
+# Not every version of R passes `deparse.level` on to a method. rbind2() and cbind2() have none, and
+# take no names from their own code.
+callers_level <- function(frame) {
+  is_binary <- isTRUE(get0(".Generic", frame, inherits = FALSE) %in% c("rbind2", "cbind2"))
+  if (is_binary) 0 else get0("deparse.level", frame, inherits = FALSE, ifnotfound = 1)
+}
 
 # The `parts` with the names that base R gives to vectors, from the `call` that lists them.
 named_parts <- function(parts, call, level) {
@@ -39,17 +43,22 @@ resident_bind <- function(op, margin, parts) {
   like <- residents[[1L]]
   prec <- highest_prec(residents)
   bind <- function(parts) do.call(op, c(parts, deparse.level = 0), envir = baseenv())
-  operation(op, parts, {
+  operation(op, parts, allocating({
     numeric <- all(vapply(parts, function(x) is.null(x) || is_storable(x), NA))
     if (numeric && like@.shape[-margin] > 0L && do.call(ready, unname(residents))) {
       bind_on_devices(op, margin, parts, bind, like, prec)
     } else {
       reason <- if (numeric && length(like)) "an operand is on the host" else
         "these operands have no device form"
-      bound <- resident_on_host(op, bind(lapply(parts, as_plain)), reason = reason)
+      bound <- resident_on_host(op, bind_on_host(parts, bind), reason = reason)
       if (is_storable(bound)) host_resident(bound, like, prec, strict = TRUE) else bound
     }
-  })
+  }))
+}
+
+bind_on_host <- function(parts, bind) {
+  cells <- sum(vapply(parts, function(x) as.double(length(x)), 0))
+  with_host_room(cells, bind(lapply(parts, as_plain)))
 }
 
 bind_on_devices <- function(op, margin, parts, bind, like, prec) {

@@ -45,9 +45,11 @@ new_resident <- function(values, like, shape = like@.shape, dimnames = NULL, typ
 
 slot_count <- length(attributes(blank_resident))
 
+scaling_names <- c("scaled:center", "scaled:scale")
+
 # `x` with the attributes that scale() has left on `from`, and no others of that kind.
 with_scaling <- function(x, from) {
-  for (name in c("scaled:center", "scaled:scale")) {
+  for (name in scaling_names) {
     attr(x, name) <- attr(from, name, exact = TRUE)
   }
   x

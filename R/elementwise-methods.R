@@ -117,12 +117,34 @@ setMethod("Math", "ggmlvk_matrix", function(x) {
   })
 })
 
-setMethod("log", "ggmlvk_matrix", function(x, ...) {
-  logarithm <- function(base) {
-    if (missing(base)) resident_unary("log", x) else resident_parametric("log", "log_base", x, base)
+setMethod("log", "ggmlvk_matrix", function(x, ...) resident_log(x, sys.call(), parent.frame(), ...))
+
+# For log(base = 2, x), S4 may look for a method of the base. S3 then finds this one.
+#' @export
+log.ggmlvk_matrix <- function(x, ...) { # nolint: object_name_linter.
+  resident_log(x, sys.call(), parent.frame(), ...)
+}
+
+resident_log <- function(x, call, caller, base) {
+  if (missing(base)) {
+    resident_unary("log", x)
+  } else if (identical(x, log_probe) || identical(base, log_probe)) {
+    identical(x, log_probe)
+  } else if (log_swaps(call, caller)) {
+    resident_parametric("log", "log_base", base, x)
+  } else {
+    resident_parametric("log", "log_base", x, base)
   }
-  logarithm(...)
-})
+}
+
+# Some versions of R give a method the values of log(base = b, x) under each other's names. To learn
+# whether this one does, the method is called with `log_probe` as the base, and says where it went.
+log_swaps <- function(call, caller) {
+  first <- names(match.call(function(...) NULL, call, envir = caller))[2L]
+  isTRUE(pmatch(first, "base") == 1L) && log(base = log_probe, blank_resident)
+}
+
+log_probe <- structure(list(), class = "ggmlvk_log_probe")
 
 setMethod("Math2", "ggmlvk_matrix", function(x, digits) {
   if (missing(digits) && .Generic == "round") {

@@ -46,12 +46,14 @@ planned_cells <- function(op, formula, operands, host, labelled, uneven) {
   prec <- highest_prec(Filter(is_resident, operands))
   plan <- plan_cells(operands, like@.shape, labelled)
   if (is.null(plan) || !do.call(ready, operands)) {
-    return(elementwise_on_host(op, operands, host, like, prec, regular = !is.null(plan)))
+    result <- elementwise_on_host(op, operands, host, like, prec, regular = !is.null(plan))
+    return(inherit_scaling(result, op, operands[seq_len(labelled)]))
   }
   if (plan$uneven && !is.null(uneven)) warn(uneven)
   glsl <- formula_glsl(formula, plan$types)
   values <- launch_cells(op, glsl, plan$operands, like@.shape, prec, plan$waits)
-  new_resident(values, like, like@.shape, plan$dimnames, glsl$type, prec)
+  result <- new_resident(values, like, like@.shape, plan$dimnames, glsl$type, prec)
+  inherit_scaling(result, op, operands[seq_len(labelled)])
 }
 
 formula_glsl <- function(formula, types) {

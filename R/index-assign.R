@@ -58,6 +58,9 @@ put_cells <- function(x, places, value, prec) {
   }
   places <- as.vector(places)
   check_replacement(length(places), value, anyNA(places), warn)
+  if (!length(only_known(places))) {
+    return(overwritten(x, grid_piece(x, c(0L, 0L)), value, prec))
+  }
   turns <- last_turns(places)
   places <- in_turns(places, turns)
   from <- 1L
@@ -97,7 +100,7 @@ put_lone <- function(x, index, value, prec) {
 
 # The value of `on_devices`, unless that is NULL. Otherwise `on_host(x, value)` for plain forms.
 replace_cells <- function(op, x, value, on_devices, on_host) {
-  operation(op, list(x = x, value = value), {
+  operation(op, list(x = x, value = value), allocating({
     prec <- highest_prec(Filter(is_resident, list(x, value)))
     storable <- is_storable(value)
     if (storable && prec != "f64" && !is_resident(value)) {
@@ -110,18 +113,18 @@ replace_cells <- function(op, x, value, on_devices, on_host) {
       changed <- resident_on_host(op, on_host(as.matrix(x), as_plain(value)), x, prec, reason)
     }
     if (is_resident(changed)) with_scaling(changed, x) else changed
-  })
+  }))
 }
 
 #' @export
-`[<-.ggmlvk_matrix` <- function(x, i, j, ..., value) {
-  indices <- nargs() - 2L
+`[<-.ggmlvk_matrix` <- function(x, ..., value) {
+  indices <- ...length()
   if (indices > 2L) {
     abort("input", "incorrect number of subscripts")
   }
   if (indices == 2L) {
     places <- list(
-      if (!missing(i)) margin_places(x, i, 1L), if (!missing(j)) margin_places(x, j, 2L)
+      if (!missing(..1)) margin_places(x, ..1, 1L), if (!missing(..2)) margin_places(x, ..2, 2L)
     )
     all_if_null <- function(margin) {
       if (is.null(places[[margin]])) seq_len(x@.shape[margin]) else places[[margin]]
@@ -131,8 +134,8 @@ replace_cells <- function(op, x, value, on_devices, on_host) {
       function(x, value) `[<-`(x, all_if_null(1L), all_if_null(2L), value = value)
     ))
   }
-  whole <- missing(i) && length(value) && length(x) %% length(value) == 0
-  index <- if (missing(i)) seq_along(x) else i
+  whole <- missing(..1) && length(value) && length(x) %% length(value) == 0
+  index <- if (missing(..1)) seq_along(x) else ..1
   replace_cells("[<-", x, value, function(prec) {
     if (whole) put_grid(x, list(NULL, NULL), value, prec) else put_lone(x, index, value, prec)
   }, function(x, value) replace(x, as_plain(index), value))

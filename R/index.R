@@ -6,7 +6,7 @@ margin_places <- function(x, index, margin) {
   index <- as_plain(index)
   usual <- is.numeric(index) && !is.object(index) && length(index) && !anyNA(index)
   if (usual && min(index) >= 1 && max(index) <= extent) {
-    return(as.integer(index))
+    return(allocating(as.integer(index)))
   }
   labels <- if (length(x@.labels)) list(x@.labels[[margin]], NULL)
   as.vector(as_base_r(position_matrix(c(extent, 1L), labels)[index, 1L]))
@@ -77,28 +77,30 @@ take_grid <- function(op, x, places) {
   taken <- from_pieces(op, x, shape, pieces, labels)
   if (is.null(taken)) {
     places[!chosen] <- lapply(x@.shape[!chosen], seq_len)
-    cells <- resident_on_host(op, host_view(x)[places[[1L]], places[[2L]]])
-    taken <- new_resident(as.vector(cells), x, shape, labels, x@.type)
+    cells <- with_host_room(prod(shape), {
+      resident_on_host(op, as.vector(host_view(x)[places[[1L]], places[[2L]]]))
+    })
+    taken <- new_resident(cells, x, shape, labels, x@.type)
   }
   taken
 }
 
+# As in base R, an index counts by its position, whatever its name.
 #' @export
-`[.ggmlvk_matrix` <- function(x, i, j, ..., drop = TRUE) {
-  indices <- nargs() - 1L - !missing(drop)
-  if (indices > 2L) {
+`[.ggmlvk_matrix` <- function(x, ..., drop = TRUE) {
+  if (...length() > 2L) {
     abort("input", "incorrect number of dimensions")
   }
-  if (indices < 2L) {
-    if (missing(i)) {
+  if (...length() < 2L) {
+    if (missing(..1)) {
       return(x)
     }
-    return(operation("[", list(x = x), take_cells("[", x, cell_places(x, i))))
+    return(operation("[", list(x = x), allocating(take_cells("[", x, cell_places(x, ..1)))))
   }
   places <- list(
-    if (!missing(i)) margin_places(x, i, 1L), if (!missing(j)) margin_places(x, j, 2L)
+    if (!missing(..1)) margin_places(x, ..1, 1L), if (!missing(..2)) margin_places(x, ..2, 2L)
   )
-  taken <- operation("[", list(x = x), take_grid("[", x, places))
+  taken <- operation("[", list(x = x), allocating(take_grid("[", x, places)))
   if (isFALSE(as.logical(drop)[1L])) taken else drop(taken)
 }
 

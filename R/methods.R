@@ -59,7 +59,7 @@
 #'   that then cannot be used.
 #'
 #' A resident matrix has no attributes but its dimnames and those that `scale()` sets. The latter
-#' last through assignment and `as.matrix()`, but not through arithmetic or `t()`.
+#' last through assignment, arithmetic, `t()` and `as.matrix()`, as in base R.
 #'
 #' @return What base R returns, with a resident matrix in place of a plain one.
 #' @examples

@@ -48,14 +48,16 @@ resident_product <- function(name, op, x, y) {
   stays <- isS4(x) && isS4(form[[2L]])
   operation(name, list(A = x, B = y, product = op, prec = prec), {
     if (!ready(x, y)) {
-      resident_on_host(name, base_product(op, as_plain(x), as_plain(y)), if (stays) x, prec)
+      with_host_room(prod(form[[3L]][1:2]), {
+        resident_on_host(name, base_product(op, as_plain(x), as_plain(y)), if (stays) x, prec)
+      })
     } else if (stays) {
       values <- with_room(.Call(wrap__product_resident, name, form, prec))
       new_resident(values, x, form[[3L]][1:2], form$dimnames, prec = prec)
     } else {
       result <- new_result(form[[3L]][1:2], form$dimnames)
       await(name, reason = "an operand is resident", function(task) {
-        .Call(wrap__product_in_place, task, form, prec, result)
+        allocating(.Call(wrap__product_in_place, task, form, prec, result))
       })
       result
     }
@@ -90,9 +92,10 @@ t.ggmlvk_matrix <- function(x) {
   operation("t", list(x = x), {
     if (ready(x)) {
       values <- with_room(.Call(wrap__resident_transpose, x))
-      new_resident(values, x, rev(x@.shape), rev(dimnames(x)), x@.type)
+      result <- new_resident(values, x, rev(x@.shape), rev(dimnames(x)), x@.type)
     } else {
-      resident_on_host("t", t(as.matrix(x)), x)
+      result <- resident_on_host("t", t(as.matrix(x)), x)
     }
+    if (length(attributes(x)) > slot_count) with_scaling(result, x) else result
   })
 }

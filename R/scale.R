@@ -42,3 +42,20 @@ root_mean_squares <- function(x) {
   }
   `names<-`(sqrt(squares / pmax(1, counts - 1)), colnames(x))
 }
+
+# The elementwise `result` of `op` with the attributes that scale() has left on the `operands`. As
+# in base R, the first operand that has one gives it, and comparisons and tests keep none.
+inherit_scaling <- function(result, op, operands) {
+  if (!is_resident(result) || result@.type == "logical" && op != "ifelse") {
+    return(result)
+  }
+  for (name in scaling_names) {
+    for (x in operands) {
+      if (!is.null(attr(x, name, exact = TRUE))) {
+        attr(result, name) <- attr(x, name, exact = TRUE)
+        break
+      }
+    }
+  }
+  result
+}

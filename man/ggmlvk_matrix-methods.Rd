@@ -98,7 +98,7 @@ that then cannot be used.
 }
 
 A resident matrix has no attributes but its dimnames and those that \code{scale()} sets. The latter
-last through assignment and \code{as.matrix()}, but not through arithmetic or \code{t()}.
+last through assignment, arithmetic, \code{t()} and \code{as.matrix()}, as in base R.
 }
 
 \examples{

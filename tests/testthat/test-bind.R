@@ -27,3 +27,8 @@ test_that("the result has the first matrix's devices and the highest precision",
   expect_on_devices(2:3)
   expect_identical(as.matrix(bound), rbind(x, x / 3, 0.1))
 })
+
+test_that("rbind2() and cbind2() invent no names", {
+  calls <- expression(rbind2(x, 1:2), cbind2(x, 1:2), rbind2(1:2, x), cbind2(1:2, x), rbind2(x, x))
+  for_each_placement(function(resident) expect_like_base(calls, list(x = diag(2)), resident))
+})

@@ -163,3 +163,13 @@ test_that("pmax() of one matrix keeps its type", {
   x <- matrix(c(TRUE, NA))
   expect_identical(as.matrix(pmax(suppressMessages(as_gpu_matrix(x)))), pmax(x))
 })
+
+test_that("log() finds its arguments by name, in any order", {
+  calls <- expression(
+    log(base = 2, x), log(b = 2, x = x), log(x, base = 2), log(base = y, x), log(x = x, y),
+    (function(...) log(...))(base = y, x), (function(...) log(...))(x, base = y),
+    round(digits = 1, x / 3)
+  )
+  data <- list(x = matrix(1:4 + 0, 2), y = matrix(5:8 + 0, 2))
+  for_each_placement(function(resident) expect_like_base(calls, data, resident, 1e-13))
+})

@@ -93,3 +93,32 @@ test_that("assignment leaves other copies alone, and minds the precision", {
     expect_equal(y[1, 1], 1 / 3, tolerance = 1e-15)
   })
 })
+
+test_that("an empty selection changes nothing but the type", {
+  data <- list(x = with_labels(matrix(1:6 + 0, 2)), whole = matrix(1:6, 3), none = matrix(0, 0, 2))
+  calls <- expression(
+    `[<-`(x, x > 9, value = x[x > 9] * 2), `[<-`(whole, whole > 9, value = numeric()),
+    `[<-`(x, integer(), value = numeric()), `[<-`(x, 0, value = 1:2), `[<-`(x, NULL, value = none),
+    `[<-`(x, FALSE, value = logical()), `[<-`(whole, NA, value = 0.5), `[<-`(x, -(1:6), value = 1),
+    `[<-`(x, matrix(0L, 0, 2), value = numeric()), `[<-`(x, x[, 1] > 9, , value = none),
+    `[<-`(x, , integer(), value = numeric()), `[<-`(x, NA_integer_, 1, value = 3),
+    `[<-`(none, none > 0, value = numeric()), `[<-`(none, none > 0, value = 1),
+    `[<-`(none, value = numeric()), `[<-`(none, 0, value = 1), `[<-`(none, , 1, value = numeric()),
+    `[<-`(x, x > 9, value = NULL), `[<-`(x, character(), value = numeric()),
+    x[x > 9], none[none > 0], none[NA_integer_], none[1], x[0, ], x[, 0], none[NA_integer_, ]
+  )
+  for_each_placement(function(resident) {
+    expect_like_base(calls, data, resident, on_devices = FALSE)
+  })
+})
+
+test_that("an index counts by its position, whatever its name", {
+  calls <- expression(
+    x[j = 2], x[j = 1, i = 2], x[j = 2, ], x[row = 1, column = 2:3], x[drop = FALSE, j = 1, ],
+    `[<-`(x, j = 2, value = 0), `[<-`(x, j = 1, i = 3, value = 0), `[<-`(x, j = 1, , value = 0),
+    x[], x[drop = FALSE], (function(...) x[...])(, 2)
+  )
+  for_each_placement(function(resident) {
+    expect_like_base(calls, list(x = matrix(1:6, 2)), resident, on_devices = FALSE)
+  })
+})

@@ -17,3 +17,15 @@ test_that("squares do not overflow a low precision", {
     expect_equal(as.matrix(scale(resident(x))), scale(x), tolerance = 1e-3)
   })
 })
+
+test_that("the attributes of scale() last as in base R, on a first call and on later ones", {
+  x <- matrix(c(1, 2, 4, 8, 3, 9), 3)
+  calls <- expression(
+    scale(x) * 2, x - scale(x), scale(x, scale = FALSE) + scale(x + 1), -scale(x), abs(scale(x)),
+    scale(x) > 0, is.na(scale(x)), round(scale(x), 1), t(scale(x)), x * scale(matrix(1:6, 3)),
+    ifelse(x > 2, scale(x), 0), pmax(scale(x), 0), sweep(scale(x), 2, 1:2)
+  )
+  for_each_placement(function(resident) {
+    expect_like_base(rep(calls, each = 2), list(x = x), resident, 1e-12)
+  })
+})

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use std::sync::Arc;
 
 use extendr_api::prelude::*;
-use extendr_ffi::{R_do_slot, R_do_slot_assign, Rf_install, SEXP};
+use extendr_ffi::{R_NilValue, R_do_slot, R_do_slot_assign, Rf_getAttrib, Rf_install, SEXP};
 use ggmlvk_core::linalg::cells::{Cells, Operand};
 
 use crate::cells::{formula, operand};
@@ -24,9 +24,20 @@ fn slot(x: &Robj, name: &CStr) -> Robj {
     unsafe { Robj::from_sexp(R_do_slot(x.get(), Rf_install(name.as_ptr()))) }
 }
 
+fn is_scaled(x: &Robj) -> bool {
+    // SAFETY: this is R's thread, and neither attribute is made on demand.
+    let has =
+        |name: &CStr| unsafe { Rf_getAttrib(x.get(), Rf_install(name.as_ptr())) != R_NilValue };
+    has(c"scaled:center") || has(c"scaled:scale")
+}
+
 /// The R type of a resident matrix or a plain scalar.
 fn type_of(x: &Robj) -> Option<&'static str> {
     const TYPES: [&str; 3] = ["double", "integer", "logical"];
+    // R's code decides which of the attributes of `scale()` a result keeps.
+    if is_scaled(x) {
+        return None;
+    }
     let class = x.get_attrib(class_symbol());
     let index = match x.rtype() {
         Rtype::S4 if class.as_ref()?.as_str()? == "ggmlvk_matrix" => {
