@@ -67,8 +67,8 @@ covariance <- function(op, x, y, use, method) {
   }
   # Base R raises its errors for these, without the data having to come to the host.
   base(matrix(1:4, 2L))
-  left <- as_observations(x)
-  right <- as_observations(y)
+  left <- as_observations(x, "x")
+  right <- as_observations(y, "y")
   if (!is.null(left) && !is.null(right) && nrow(left) != nrow(right)) {
     base(cbind(1:2), cbind(1:3))
   }
@@ -79,24 +79,26 @@ covariance <- function(op, x, y, use, method) {
     prec = highest_prec(Filter(is_resident, list(x, y)))
   )
   on_the_host <- function(reason) {
-    resident_on_host(op, base(as_plain(x), as_plain(y)), like, job$prec, reason)
+    with_host_room(prod(ncol(left), ncol(if (is.null(y)) left else right)), {
+      resident_on_host(op, base(as_plain(x), as_plain(y)), like, job$prec, reason)
+    })
   }
-  operation(op, list(x = x, y = y, use = job$use, method = method), {
+  operation(op, list(x = x, y = y, use = job$use, method = method), allocating({
     sides <- if (is.null(y)) list(left) else list(left, right)
     reason <- covariance_obstacle(job, sides)
     if (is.null(reason)) device_covariance(job, sides, like, on_the_host) else on_the_host(reason)
-  })
+  }))
 }
 
 # `x` as a matrix, or NULL if it is not numeric.
-as_observations <- function(x) {
+as_observations <- function(x, arg) {
   if (is.data.frame(x)) {
     x <- as.matrix(x)
   }
   if (is_resident(x)) {
     x
   } else if (is.atomic(x) && (is.numeric(x) || is.logical(x))) {
-    as_data_matrix(if (is.matrix(x)) x else as.vector(x), "x")
+    as_data_matrix(if (is.matrix(x)) x else as.vector(x), arg)
   }
 }
 

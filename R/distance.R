@@ -55,10 +55,10 @@ ggml_dist <- function(x, y = NULL, method = c("euclidean", "maximum", "manhattan
     if (isS4(x) || isS4(y)) {
       resident_distances(x, y, method, shape, labels)
     } else {
-      automatically(
+      with_host_room(prod(shape), automatically(
         "ggml_dist", function(route) visiting_distances(x, y, method, shape, labels, route),
         host_distances(x, y, method, labels)
-      )
+      ))
     }
   })
 }
@@ -95,9 +95,7 @@ visiting_distances <- function(x, y, method, shape, labels, route) {
 
 host_distances <- function(x, y, method, labels) {
   if (is.null(y)) {
-    result <- if (nrow(x)) as.matrix(stats::dist(x, method)) else matrix(0, 0L, 0L)
-    dimnames(result) <- labels
-    return(result)
+    return(own_distances(x, method, labels))
   }
   result <- new_result(c(nrow(x), nrow(y)), labels)
   # stats::dist() compares the rows of one set, so blocks of both sets are stacked for it.
@@ -110,6 +108,19 @@ host_distances <- function(x, y, method, labels) {
       before <- (j - 1) * attr(below, "Size") - j * (j + 1) / 2
       result[rows, cols] <- below[c(outer(length(cols) + seq_along(rows), before, "+"))]
     }
+  }
+  result
+}
+
+# as.matrix() of a `dist` would take several times the result's memory.
+own_distances <- function(x, method, labels) {
+  n <- nrow(x)
+  packed <- with_host_room(1.5 * n^2, stats::dist(x, method))
+  result <- new_result(c(n, n), labels)
+  done <- 0
+  for (j in seq_len(n)) {
+    result[j:n, j] <- result[j, j:n] <- c(0, packed[done + seq_len(n - j)])
+    done <- done + (n - j)
   }
   result
 }
@@ -128,7 +139,9 @@ setMethod("dist", "ggmlvk_matrix", function(x, method = "euclidean", diag = FALS
   marks <- append(marks, list(Labels = rownames(x)), 1L)
   method <- marks$method
   on_the_host <- function(...) {
-    `attributes<-`(resident_on_host("dist", stats::dist(as.matrix(x), method, p = p), ...), marks)
+    with_host_room(choose(nrow(x), 2), {
+      `attributes<-`(resident_on_host("dist", stats::dist(as.matrix(x), method, p = p), ...), marks)
+    })
   }
   operation("dist", list(x = x, method = method), {
     if (!method %in% device_metrics) {

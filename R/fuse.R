@@ -91,7 +91,7 @@ fused_plain <- function(formula, operands, shape, host) {
     ))
   }
   if (!length(route$ids)) {
-    return(on_host("ggml_fuse", route$reason, do.call(host, operands)))
+    return(on_host("ggml_fuse", route$reason, allocating(do.call(host, operands))))
   }
   if (plan$uneven) warn(uneven_warning)
   if (glsl$type != "double") storage.mode(result) <- glsl$type

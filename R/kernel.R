@@ -117,7 +117,7 @@ run_kernel <- function(kernel, operands, dim) {
 as_kernel_operand <- function(x, name, kind) {
   x <- as_operand(x, name)
   if (kind == "matrix") {
-    return(if (length(dim(x)) == 2L) x else as.matrix(x))
+    return(as_matrix_operand(x, name))
   }
   if (length(x) != 1L) {
     abort("input", "`", name, "` must be one number, but has ", length(x), ".")

@@ -49,7 +49,8 @@
 #'
 #' * `ggmlvk_error_input`: a bad argument, or what base R would refuse too.
 #' * `ggmlvk_error_device`: a device does not exist, or cannot do what was asked.
-#' * `ggmlvk_error_memory`: a device or the host has no room.
+#' * `ggmlvk_error_memory`: a device or the host has no room. On Linux the host's room, within
+#'   `ulimit` and the control group's limit, is checked before a large result is allocated.
 #' * `ggmlvk_error_device_lost`: a device or a cluster worker stopped working. The next operation
 #'   opens the device again.
 #' * `ggmlvk_error_fork`: a device was named in a forked child.

@@ -43,7 +43,7 @@
 #' @param A,B Double, integer or logical matrices or vectors, or anything that [as.matrix()] makes
 #'   numeric, such as a data frame. They may be resident (see [as_gpu_matrix()]): the product then
 #'   runs on their devices and in their precision, and `device` and `prec`, if given, move them
-#'   first.
+#'   first. A sparse matrix is made dense, and from 1 MiB on a message gives the size.
 #' @param device `"auto"`; `"gpu"` for the context's devices, which by default is the best GPU;
 #'   `"cpu"` for R's BLAS; or device ids, among which the work is divided.
 #' @param prec `"f64"`, `"f32"` or `"f16"`.
@@ -125,7 +125,7 @@ routed_product <- function(name, op, x, y, form, route, prec, weights = NULL, si
       ready()
       ids <- use_devices(route$ids)
       await(name, reason = route$reason, function(task) {
-        .Call(wrap__product_split, task, form, prec, ids, weights, side, result)
+        allocating(.Call(wrap__product_split, task, form, prec, ids, weights, side, result))
       })
     })
     if (length(route$ids)) {
@@ -133,8 +133,5 @@ routed_product <- function(name, op, x, y, form, route, prec, weights = NULL, si
     }
     result <- NULL
   }
-  if (prod(shape) >= large_result) {
-    check_host_room(prod(shape), "The result")
-  }
-  on_host(name, route$reason, base_product(op, x, y), "BLAS")
+  on_host(name, route$reason, with_host_room(prod(shape), base_product(op, x, y)), "BLAS")
 }

@@ -125,9 +125,9 @@ anyNA.ggmlvk_matrix <- function(x, recursive = FALSE) {
 
 # The positions of the cells that are TRUE, or else NA, as doubles. `x` must be ready().
 find_cells <- function(op, x, find_na = FALSE) {
-  await(op, reason = "an operand is resident", function(task) {
+  allocating(await(op, reason = "an operand is resident", function(task) {
     .Call(wrap__resident_which, task, x, find_na)
-  })
+  }))
 }
 
 setMethod("which", "ggmlvk_matrix", function(x, arr.ind = FALSE,
@@ -135,7 +135,7 @@ setMethod("which", "ggmlvk_matrix", function(x, arr.ind = FALSE,
   if (x@.type != "logical") {
     as_base_r(base::which(0))
   }
-  operation("which", list(x = x), {
+  operation("which", list(x = x), allocating({
     if (reducible(x)) {
       found <- find_cells("which", x)
       if (length(x) <= .Machine$integer.max) {
@@ -145,5 +145,5 @@ setMethod("which", "ggmlvk_matrix", function(x, arr.ind = FALSE,
     } else {
       reduce_on_host("which", x, base::which(as.matrix(x), arr.ind, useNames))
     }
-  })
+  }))
 })

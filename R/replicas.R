@@ -44,7 +44,7 @@ ggml_tp_dp_forward <- function(W, X, replicas, weights = NULL,
     result <- new_result(form[[3L]][1:2], form$dimnames)
     ready()
     await(name, reason = "the devices were named", function(task) {
-      .Call(wrap__product_replicated, task, form, prec, layout, result)
+      allocating(.Call(wrap__product_replicated, task, form, prec, layout, result))
     })
     result
   })

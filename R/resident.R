@@ -40,7 +40,7 @@ as_gpu_matrix <- function(x, device = "auto", prec = "f64", weights = NULL) {
   if (isS4(x) && identical(check_device(device), "auto") && is.null(weights)) {
     in_precision(x, prec)
   } else {
-    make_resident(x, device, prec, weights)
+    allocating(make_resident(x, device, prec, weights))
   }
 }
 
@@ -131,7 +131,7 @@ as.matrix.ggmlvk_matrix <- function(x, ...) {
     dimnames(values) <- dimnames(x)
   }
   if (x@.type != "double") {
-    storage.mode(values) <- x@.type
+    allocating(storage.mode(values) <- x@.type)
   }
   if (length(attributes(x)) > slot_count) with_scaling(values, x) else values
 }

@@ -71,9 +71,13 @@ ggml_vulkan_split_mul_mat <- function(W, X, n_devices = NULL, weights = NULL, de
 ggml_vulkan_split_row_ranges <- function(nrows, n_devices, weights = NULL) {
   nrows <- check_count(nrows, "nrows", least = 0)
   n_devices <- check_count(n_devices, "n_devices")
-  weights <- if (is.null(weights)) rep(1, n_devices) else check_weights(weights, n_devices)
-  ends <- as.integer(checked(.Call(wrap__band_ends, as.double(nrows), weights, TRUE)))
-  list(row_low = c(0L, ends[-n_devices]), row_high = ends)
+  weights <- check_weights(weights, n_devices)
+  # The weights, the bands and their ends take about eight doubles for each device.
+  with_host_room(8 * n_devices, what = paste0("`n_devices` is ", n_devices, ", which"), {
+    weights <- if (is.null(weights)) rep(1, n_devices) else weights
+    ends <- as.integer(checked(.Call(wrap__band_ends, as.double(nrows), weights, TRUE)))
+    list(row_low = c(0L, ends[-n_devices]), row_high = ends)
+  })
 }
 
 check_input_dimension <- function(W, X) {

@@ -1,10 +1,7 @@
 # What the statistical routines share: operands that visit a device, and steps under one report.
 
 # As as_operand(), with a vector as one column.
-as_data_matrix <- function(x, arg) {
-  x <- as_operand(x, arg)
-  if (length(dim(x)) == 2L) x else as.matrix(x)
-}
+as_data_matrix <- function(x, arg) as_matrix_operand(x, arg)
 
 # The plain matrix `x` on the devices of `route`, in double precision.
 visiting <- function(x, route) {
@@ -28,9 +25,9 @@ automatically <- function(op, with_devices, with_host) {
   route <- resident_route("auto", "f64")
   if (length(route$ids)) {
     ready()
-    route <- follow(route, result <- with_devices(route))
+    route <- follow(route, result <- allocating(with_devices(route)))
   }
-  if (length(route$ids)) result else on_host(op, route$reason, with_host)
+  if (length(route$ids)) result else on_host(op, route$reason, allocating(with_host))
 }
 
 # Reports the operations since the time `started` as one, which ran on the devices of `x`.

@@ -5,7 +5,8 @@ check_weights <- function(weights, count) {
   if (is.null(weights)) {
     return(NULL)
   }
-  if (!is.numeric(weights) || !all(is.finite(weights)) || any(weights < 0) || !any(weights > 0)) {
+  in_range <- function(extremes) all(is.finite(extremes)) && extremes[1L] >= 0 && extremes[2L] > 0
+  if (!is.numeric(weights) || !length(weights) || !in_range(c(min(weights), max(weights)))) {
     abort("input", "`weights` must be finite, non-negative numbers, not all zero.")
   }
   if (length(weights) != count) {
@@ -14,7 +15,7 @@ check_weights <- function(weights, count) {
       count, " devices."
     )
   }
-  as.double(weights)
+  allocating(as.double(weights))
 }
 
 # The `weights` argument as NULL or numbers for the devices `ids`, which are none on the host.

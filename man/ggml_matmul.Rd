@@ -19,7 +19,7 @@ ggml_matmul_f64(A, B, device = "auto")
 \item{A, B}{Double, integer or logical matrices or vectors, or anything that \code{\link[=as.matrix]{as.matrix()}} makes
 numeric, such as a data frame. They may be resident (see \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}): the product then
 runs on their devices and in their precision, and \code{device} and \code{prec}, if given, move them
-first.}
+first. A sparse matrix is made dense, and from 1 MiB on a message gives the size.}
 
 \item{device}{\code{"auto"}; \code{"gpu"} for the context's devices, which by default is the best GPU;
 \code{"cpu"} for R's BLAS; or device ids, among which the work is divided.}

@@ -64,7 +64,8 @@ Every error inherits from \code{ggmlvk_error}, and from one of these:
 \itemize{
 \item \code{ggmlvk_error_input}: a bad argument, or what base R would refuse too.
 \item \code{ggmlvk_error_device}: a device does not exist, or cannot do what was asked.
-\item \code{ggmlvk_error_memory}: a device or the host has no room.
+\item \code{ggmlvk_error_memory}: a device or the host has no room. On Linux the host's room, within
+\code{ulimit} and the control group's limit, is checked before a large result is allocated.
 \item \code{ggmlvk_error_device_lost}: a device or a cluster worker stopped working. The next operation
 opens the device again.
 \item \code{ggmlvk_error_fork}: a device was named in a forked child.
