@@ -9,6 +9,10 @@
 #' precision uses its BLAS, and a message says so. A worker that dies, lacks the package or fails
 #' gives an error that names it; the others remain usable.
 #'
+#' Collecting every reply after a death or an interrupt takes two functions that parallel does not
+#' export. In a version of R that lacks them this function works all the same, but other code may
+#' then be given a reply that was left over, as after an interrupt of [parallel::clusterApply()].
+#'
 #' The `bands` of [ggml_vulkan_report()] then list each worker's devices, with the positions of
 #' that worker's chunks as their rows.
 #'
@@ -52,7 +56,10 @@ ggml_cluster_crossprod <- function(cl, chunks, read) {
     }
     jobs <- Map(function(share, ids) list(chunks[share], read, ids), shares, ids)
     sums <- on_workers(cl, labels, sum_crossprods, jobs)
-    total <- Reduce(add_crossprod, sums)
+    for (i in seq_along(sums)) {
+      if (length(sums[[i]]$note)) inform(labels[i], ": ", sums[[i]]$note)
+    }
+    total <- allocating(Reduce(add_crossprod, lapply(sums, `[[`, "total")))
     ends <- rep(cumsum(lengths(shares)), lengths(ids))
     bands <- list(as.integer(unlist(ids)), ends - rep(lengths(shares), lengths(ids)), ends)
     report_composite(name, "the workers chose", started, "f64", "the workers' own", bands)
@@ -84,14 +91,21 @@ share_devices <- function(hosts, visible) {
   })
 }
 
+# The `total`, and as a `note` the first message about a chunk's conversion, since nobody sees a
+# worker's console.
 sum_crossprods <- function(chunks, read, ids) {
-  total <- NULL
-  for (i in seq_along(chunks)) {
-    x <- as_matrix_operand(read(chunks[[i]]), "read(chunk)")
+  total <- note <- NULL
+  keep_note <- function(m) {
+    note <<- c(note, trimws(sub("^ggmlvk: ", "", conditionMessage(m))))[1L]
+    invokeRestart("muffleMessage")
+  }
+  allocating(for (i in seq_along(chunks)) {
+    x <- read(chunks[[i]])
+    x <- withCallingHandlers(as_matrix_operand(x, "read(chunk)"), ggmlvk_message = keep_note)
     part <- ggml_crossprod(x, device = if (length(ids)) ids else "cpu")
     total <- add_crossprod(total, as_plain(part))
-  }
-  total
+  })
+  list(total = total, note = note)
 }
 
 add_crossprod <- function(total, part) {
@@ -108,40 +122,16 @@ add_crossprod <- function(total, part) {
   if (is.null(total)) part else total + part
 }
 
-# Calls `f` on the first workers, each with its list of arguments in `jobs`, all at once.
-#
-# parallel::clusterApply() does not tell which worker has died, and leaves the others' replies
-# unread, so that the cluster's next call gets them. Its two halves avoid both.
+# Calls `f` on the first workers, each with its list of arguments in `jobs`, all at once. A reply
+# bears its call's ticket, since replies to a call that was interrupted come first.
 on_workers <- function(cl, labels, f, jobs) {
-  send <- utils::getFromNamespace("sendCall", "parallel")
   ticket <- basename(tempfile("ticket"))
-  guarded <- detached(function(f, args, ticket) {
-    structure(list(tryCatch(do.call(f, args, quote = TRUE), error = identity)), names = ticket)
-  })
-  # Replies to a call that was interrupted come first, and are passed over.
-  receive <- function(worker) {
-    repeat {
-      reply <- utils::getFromNamespace("recvResult", "parallel")(worker)
-      if (identical(names(reply), ticket)) {
-        return(reply[[1L]])
-      }
-      if (inherits(reply, c("try-error", "errorValue"))) {
-        return(reply)
-      }
-    }
+  halves <- cluster_halves()
+  replies <- if (is.null(halves)) {
+    exchange_whole(cl, f, jobs, ticket)
+  } else {
+    exchange_in_halves(halves, cl, f, jobs, ticket)
   }
-  died <- function(e) {
-    errorCondition(
-      paste0("it no longer answers (", conditionMessage(e), "). Start a new cluster."),
-      class = c("ggmlvk_error_device_lost", "ggmlvk_error")
-    )
-  }
-  sent <- lapply(seq_along(jobs), function(i) {
-    tryCatch(send(cl[[i]], guarded, list(f, jobs[[i]], ticket)), error = died)
-  })
-  replies <- lapply(seq_along(jobs), function(i) {
-    if (inherits(sent[[i]], "error")) sent[[i]] else tryCatch(receive(cl[[i]]), error = died)
-  })
   for (i in seq_along(replies)) {
     reply <- replies[[i]]
     if (inherits(reply, c("error", "try-error", "errorValue"))) {
@@ -151,4 +141,72 @@ on_workers <- function(cl, labels, f, jobs) {
     }
   }
   replies
+}
+
+# Runs on a worker. An error comes back without its call, which may hold a chunk.
+ticketed <- function(args, f, ticket) {
+  bare <- function(e) structure(list(message = conditionMessage(e), call = NULL), class = class(e))
+  structure(list(tryCatch(do.call(f, args, quote = TRUE), error = bare)), names = ticket)
+}
+
+# The value that bears the ticket, from `reply` or the replies that `next_reply()` gives.
+own_reply <- function(ticket, next_reply, reply = next_reply()) {
+  while (!identical(names(reply), ticket)) {
+    if (inherits(reply, c("try-error", "errorValue"))) {
+      return(reply)
+    }
+    reply <- next_reply()
+  }
+  reply[[1L]]
+}
+
+died <- function(e) {
+  errorCondition(
+    paste0("it no longer answers (", conditionMessage(e), "). Start a new cluster."),
+    class = c("ggmlvk_error_device_lost", "ggmlvk_error")
+  )
+}
+
+# parallel::clusterApply() does not tell which worker has died, and leaves the others' replies
+# unread, so that the cluster's next call gets them. Its two halves avoid both, but are not
+# exported, so this is NULL unless they are there and take the expected arguments.
+cluster_halves <- function(from = asNamespace("parallel")) {
+  halves <- mget(c("sendCall", "recvResult"), from, "function", list(NULL))
+  takes <- function(f, args) !is.null(f) && identical(names(formals(f))[seq_along(args)], args)
+  if (takes(halves$sendCall, c("con", "fun", "args")) && takes(halves$recvResult, "con")) halves
+}
+
+exchange_in_halves <- function(halves, cl, f, jobs, ticket) {
+  sent <- lapply(seq_along(jobs), function(i) {
+    tryCatch(halves$sendCall(cl[[i]], detached(ticketed), list(jobs[[i]], f, ticket)), error = died)
+  })
+  lapply(seq_along(jobs), function(i) {
+    if (inherits(sent[[i]], "error")) {
+      return(sent[[i]])
+    }
+    tryCatch(own_reply(ticket, function() halves$recvResult(cl[[i]])), error = died)
+  })
+}
+
+# With the exported functions, the only way to read a further reply is to make a further call.
+exchange_whole <- function(cl, f, jobs, ticket) {
+  workers <- seq_along(jobs)
+  nudge <- function(i) parallel::clusterCall(cl[i], identity, NULL)[[1L]]
+  replies <- tryCatch(
+    parallel::clusterApply(cl[workers], jobs, detached(ticketed), f, ticket),
+    error = identity
+  )
+  if (!inherits(replies, "error")) {
+    return(lapply(workers, function(i) {
+      tryCatch(own_reply(ticket, function() nudge(i), replies[[i]]), error = died)
+    }))
+  }
+  # The replies are gone, and all that is left to find is who failed.
+  for (i in workers) {
+    answer <- tryCatch(parallel::clusterCall(cl[i], identity, NULL), error = died)
+    if (inherits(answer, "error")) {
+      return(c(vector("list", i - 1L), list(answer)))
+    }
+  }
+  abort("input", "A worker of `cl` failed: ", conditionMessage(replies), "\nStart a new cluster.")
 }

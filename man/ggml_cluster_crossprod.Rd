@@ -30,6 +30,10 @@ only when there are fewer devices than workers. A worker with no device that has
 precision uses its BLAS, and a message says so. A worker that dies, lacks the package or fails
 gives an error that names it; the others remain usable.
 
+Collecting every reply after a death or an interrupt takes two functions that parallel does not
+export. In a version of R that lacks them this function works all the same, but other code may
+then be given a reply that was left over, as after an interrupt of \code{\link[parallel:clusterApply]{parallel::clusterApply()}}.
+
 The \code{bands} of \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} then list each worker's devices, with the positions of
 that worker's chunks as their rows.
 }
