@@ -18,7 +18,17 @@
 #' * `ggml_vulkan_device_memory()`: a list of `free` and `total`, in bytes.
 #' * `ggml_vulkan_device_caps()`: a list of `type`, `vendor`, `driver` and `api_version`; the flags
 #'   `fp64`, `fp16`, `integer_dot_product` and `coopmat_support`; `subgroup_size`; and the data
-#'   frame `queue_families`.
+#'   frame `queue_families`. These follow, with the names and types that ggmlR gives them:
+#'   * `bf16`: whether shaders have the type bfloat16. This package does not use it.
+#'   * `arch`: the family of chips, as far as the driver's properties tell: `"AMD_GCN"`,
+#'     `"AMD_RDNA1"` to `"AMD_RDNA4"`, `"INTEL_XE2"`, `"NVIDIA_PRE_TURING"` or `"OTHER"`.
+#'   * `subgroup_min_size` and `subgroup_max_size`: the range of subgroup sizes, or 0 if the driver
+#'     does not tell.
+#'   * `subgroup_shuffle` and `subgroup_vote`: whether kernels have these subgroup operations.
+#'   * `coopmat_m`, `coopmat_n` and `coopmat_k`: the extents of the device's first cooperative
+#'     matrix product of halves with sums in single precision, or 0 if it has none.
+#'   * `max_push_constants_size`, in bytes, and `supports_256_push_constants`, which is whether that
+#'     is at least 256.
 #' @seealso [ggml_vulkan_status()] says why a device is missing.
 #' @examples
 #' ggml_vulkan_device_count()
@@ -67,7 +77,10 @@ ggml_vulkan_device_caps <- function(device = 0L) {
     "vendor", "driver", "api_version", "fp64", "fp16", "integer_dot_product", "coopmat_support",
     "subgroup_size"
   )
-  c(list(type = info$kind), info[shown], list(queue_families = list2DF(info$queue_families)))
+  c(
+    list(type = info$kind), info[shown], list(queue_families = list2DF(info$queue_families)),
+    checked(.Call(wrap__device_details, as.integer(device)))
+  )
 }
 
 device_info <- function(device) {

@@ -34,7 +34,19 @@ for each device.
 \item \code{ggml_vulkan_device_memory()}: a list of \code{free} and \code{total}, in bytes.
 \item \code{ggml_vulkan_device_caps()}: a list of \code{type}, \code{vendor}, \code{driver} and \code{api_version}; the flags
 \code{fp64}, \code{fp16}, \code{integer_dot_product} and \code{coopmat_support}; \code{subgroup_size}; and the data
-frame \code{queue_families}.
+frame \code{queue_families}. These follow, with the names and types that ggmlR gives them:
+\itemize{
+\item \code{bf16}: whether shaders have the type bfloat16. This package does not use it.
+\item \code{arch}: the family of chips, as far as the driver's properties tell: \code{"AMD_GCN"},
+\code{"AMD_RDNA1"} to \code{"AMD_RDNA4"}, \code{"INTEL_XE2"}, \code{"NVIDIA_PRE_TURING"} or \code{"OTHER"}.
+\item \code{subgroup_min_size} and \code{subgroup_max_size}: the range of subgroup sizes, or 0 if the driver
+does not tell.
+\item \code{subgroup_shuffle} and \code{subgroup_vote}: whether kernels have these subgroup operations.
+\item \code{coopmat_m}, \code{coopmat_n} and \code{coopmat_k}: the extents of the device's first cooperative
+matrix product of halves with sums in single precision, or 0 if it has none.
+\item \code{max_push_constants_size}, in bytes, and \code{supports_256_push_constants}, which is whether that
+is at least 256.
+}
 }
 }
 \description{

@@ -10,11 +10,31 @@ test_that("the queries agree with each other", {
   caps <- ggml_vulkan_device_caps()
   expect_named(caps, c(
     "type", "vendor", "driver", "api_version", "fp64", "fp16", "integer_dot_product",
-    "coopmat_support", "subgroup_size", "queue_families"
+    "coopmat_support", "subgroup_size", "queue_families", "bf16", "arch", "subgroup_min_size",
+    "subgroup_max_size", "subgroup_shuffle", "subgroup_vote", "coopmat_m", "coopmat_n", "coopmat_k",
+    "max_push_constants_size", "supports_256_push_constants"
   ))
   expect_true(caps$type %in% c("discrete", "integrated", "virtual", "software"))
   expect_true(any(caps$queue_families$compute))
   expect_output(ggml_vulkan_status(), paste("Device 1:", devices[[2]]$name), fixed = TRUE)
+})
+
+test_that("the fields for ggmlR's scripts have its types, and agree with the others", {
+  need_devices()
+  caps <- ggml_vulkan_device_caps()
+  types <- function(names) unique(vapply(caps[names], typeof, ""))
+  flags <- c("bf16", "subgroup_shuffle", "subgroup_vote", "supports_256_push_constants")
+  tile <- c("coopmat_m", "coopmat_n", "coopmat_k")
+  sizes <- c("subgroup_min_size", "subgroup_size", "subgroup_max_size")
+  expect_identical(types(flags), "logical")
+  expect_identical(types(c(tile, sizes, "max_push_constants_size")), "integer")
+  expect_match(caps$arch, if (on_software()) "^OTHER$" else "^(OTHER|AMD_|INTEL_|NVIDIA_)")
+  expect_true(caps$subgroup_max_size == 0L || !is.unsorted(unlist(caps[sizes])))
+  # Vulkan promises this much.
+  expect_gte(caps$max_push_constants_size, 128L)
+  expect_identical(caps$supports_256_push_constants, caps$max_push_constants_size >= 256L)
+  local_restart(GGMLVK_TEST_MASK = "coopmat")
+  expect_identical(unlist(ggml_vulkan_device_caps()[tile], use.names = FALSE), integer(3))
 })
 
 test_that("a bad id is an invalid device index", {

@@ -51,6 +51,31 @@ fn device_list() -> Robj {
     })
 }
 
+/// The fields of `ggml_vulkan_device_caps()` that only scripts written for ggmlR need.
+#[extendr]
+fn device_details(id: i32) -> Robj {
+    reply(|| {
+        let (inventory, id) = (lifecycle::inventory()?, id as usize);
+        let invalid = || lifecycle::invalid_index(id, inventory.adapters.len());
+        let adapter = inventory.adapters.get(id).ok_or_else(invalid)?;
+        let details = without_signals(|| adapter.details());
+        let whole = |count: u32| i32::try_from(count).unwrap_or(i32::MAX);
+        Ok(list!(
+            bf16 = details.bf16,
+            arch = details.arch,
+            subgroup_min_size = whole(details.subgroup_sizes[0]),
+            subgroup_max_size = whole(details.subgroup_sizes[1]),
+            subgroup_shuffle = details.subgroup_shuffle,
+            subgroup_vote = details.subgroup_vote,
+            coopmat_m = whole(details.coopmat[0]),
+            coopmat_n = whole(details.coopmat[1]),
+            coopmat_k = whole(details.coopmat[2]),
+            max_push_constants_size = whole(details.max_push_constants_size),
+            supports_256_push_constants = details.max_push_constants_size >= 256
+        ))
+    })
+}
+
 /// For each usable device, whether it can store `prec`.
 #[extendr]
 fn devices_storing(prec: &str) -> Robj {
@@ -138,6 +163,7 @@ fn vulkan_status() -> Robj {
 extendr_module! {
     mod devices;
     fn device_list;
+    fn device_details;
     fn devices_storing;
     fn device_free_memory;
     fn device_usage;

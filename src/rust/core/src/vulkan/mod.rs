@@ -4,6 +4,7 @@
 mod adapter;
 mod call;
 mod caps;
+mod details;
 mod device;
 mod drivers;
 mod groups;
@@ -19,6 +20,7 @@ pub use adapter::Adapter;
 #[cfg(feature = "fault-injection")]
 pub use call::faults;
 pub use caps::{Caps, CoopShape, CoopTypes, DeviceKind, QueueFamily, Vendor};
+pub use details::Details;
 pub use device::{Device, QueueId};
 pub use drivers::loader_is_mapped;
 pub use instance::Instance;
