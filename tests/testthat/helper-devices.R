@@ -41,3 +41,12 @@ expect_on_devices <- function(ids = NULL) {
 device_usage <- function(reset = FALSE) .Call(ggmlvk:::wrap__device_usage, reset)
 
 random_matrix <- function(rows, cols) matrix(stats::rnorm(rows * cols), rows, cols)
+
+# Keeps the open devices from starting new work until the package has waited `waits` times for it,
+# so that what is queued until then is known to be unfinished.
+local_held_queues <- function(waits = 1L, env = parent.frame()) {
+  hold <- function(on) .Call(ggmlvk:::wrap__hold_queues, on)
+  withr::defer(hold(FALSE), envir = env)
+  local_stand_in("check_interrupt", function() if ((waits <<- waits - 1L) == 0L) hold(FALSE), env)
+  hold(TRUE)
+}

@@ -1,10 +1,11 @@
 test_that("long work shows a progress bar, in an interactive session only", {
   need_devices()
-  skip_if(ggml_vulkan_device_caps()$type != "software", "needs a slow device")
   withr::local_options(cli.progress_handlers_only = "logger", ggmlvk.memory_limit = 1e5)
   A <- random_matrix(150, 150)
+  touch_devices(0)
   progress <- function(delay, work = ggml_matmul(A, A, 0)) {
     local_stand_in("progress_delay", function() delay)
+    local_held_queues(waits = 3L)
     utils::capture.output(invisible(work))
   }
   expect_match(progress(0), "[0-9]+/1000", all = FALSE)

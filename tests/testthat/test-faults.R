@@ -95,15 +95,17 @@ test_that("queued work that fails on several devices fails one synchronisation, 
   need_faults()
   x <- as_gpu_matrix(matrix(1, 64, 64), 0:1)
   as.matrix(t(x))
-  raised <- vapply(0:11, function(calls) {
+  for (calls in 0:11) {
     x <- as_gpu_matrix(matrix(1, 64, 64), 0:1)
-    .Call(wrap__inject_fault, calls, TRUE)
-    try(for (i in 1:6) x <- t(x), silent = TRUE)
-    first <- tryCatch(ggml_vulkan_synchronize(), ggmlvk_error_device_lost = identity)
-    .Call(wrap__inject_fault, -1L, FALSE)
+    local({
+      # All is queued before anything runs, so the fault cannot strike in R's own allocations.
+      local_held_queues()
+      for (i in 1:6) x <- t(x)
+      .Call(wrap__inject_fault, calls, TRUE)
+      withr::defer(.Call(wrap__inject_fault, -1L, FALSE))
+      expect_error(ggml_vulkan_synchronize(), class = "ggmlvk_error_device_lost")
+    })
     as_gpu_matrix(diag(2), 0:1)
     expect_no_error(ggml_vulkan_synchronize())
-    !is.null(first)
-  }, NA)
-  expect_true(any(raised))
+  }
 })

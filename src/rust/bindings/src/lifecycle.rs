@@ -1,8 +1,12 @@
 //! Starting, logging and stopping.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
 use extendr_api::prelude::*;
 use ggmlvk_core::log::{self, Level};
 use ggmlvk_core::runtime::lifecycle::{self, forked, Settings};
+use ggmlvk_core::runtime::Task;
 use ggmlvk_core::{env, vulkan};
 
 use crate::reply::{reply, Error, Result};
@@ -46,6 +50,26 @@ fn inject_fault(calls: i32, lose_device: bool) -> Option<bool> {
         let _ = (calls, lose_device);
         None
     }
+}
+
+/// While `hold` is on, the open devices start none of the work that is queued from now on. Tests
+/// use it to fix the order of events.
+#[extendr]
+fn hold_queues(hold: bool) -> Robj {
+    static HELD: AtomicBool = AtomicBool::new(false);
+    reply(|| {
+        HELD.store(hold, Ordering::SeqCst);
+        let token = Task::new("hold").token();
+        for device in lifecycle::open_devices()?.iter().filter(|_| hold) {
+            device.queue(&token, &[], |stream| {
+                while HELD.load(Ordering::SeqCst) && stream.check().is_ok() {
+                    std::thread::sleep(Duration::from_millis(1));
+                }
+                Ok(())
+            });
+        }
+        Ok(())
+    })
 }
 
 #[extendr]
@@ -127,6 +151,7 @@ extendr_module! {
     fn switch_is_on;
     fn loader_is_mapped;
     fn inject_fault;
+    fn hold_queues;
     fn open_devices;
     fn is_forked;
     fn shutdown;
