@@ -3,7 +3,12 @@ local_cluster <- function(workers, env = parent.frame()) {
   testthat::skip_on_cran()
   log <- withr::local_tempfile(.local_envir = env)
   cl <- parallel::makePSOCKcluster(workers, outfile = log)
-  stop_one <- function(i) try(parallel::stopCluster(cl[i]), silent = TRUE)
+  # A dead worker's connection would otherwise be closed, with a warning, by some later gc().
+  stop_one <- function(i) {
+    is_open <- function(con) identical(attr(getConnection(con), "conn_id"), attr(con, "conn_id"))
+    try(parallel::stopCluster(cl[i]), silent = TRUE)
+    try(if (is_open(cl[[i]]$con)) close(cl[[i]]$con), silent = TRUE)
+  }
   withr::defer(lapply(seq_along(cl), stop_one), envir = env)
   structure(cl, log = log)
 }

@@ -54,7 +54,8 @@ test_that("a hard exit ends the layers too, and shows their warnings", {
 
 test_that("the legacy switch turns off the teardown at exit, and no other", {
   legacy <- c(GGML_VK_FORCE_LEGACY_TERMINATION = "Yes", GGML_VK_DEBUG = "")
-  run <- run_with_layers(c(legacy, ENDING = "{cat('done'); quit()}"))
+  # With no teardown, nothing waits for the thread that prepares the compiler. A kernel does.
+  run <- run_with_layers(c(legacy, ENDING = "{as.matrix(-x); cat('done'); quit()}"))
   expect_identical(run$stdout, "done")
   run <- run_with_layers(c(legacy, ENDING = "ggml_vulkan_shutdown()"))
   expect_match(run$stdout, "old ends with 128")
