@@ -26,6 +26,7 @@ reference:
   - title: Find, choose and tune devices
     contents:
       - ggml_vulkan_status
+      - ggml_vulkan_selftest
       - ggml_vulkan_available
       - ggml_vulkan_make_context
       - ggml_vulkan_tune

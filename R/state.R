@@ -23,6 +23,9 @@ state$ceiling <- Inf
 state$bare <- FALSE
 # Why an operation is being run again on the host, while it is.
 state$host_reason <- NULL
+# How many running operations need the devices, and whether a shutdown waits for them to end.
+state$holds <- 0L
+state$shutdown_due <- FALSE
 state$stopping <- FALSE
 state$exiting <- FALSE
 

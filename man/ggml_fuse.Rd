@@ -32,7 +32,11 @@ The function is applied cell by cell. It may contain:
 }
 
 Anything else, such as a loop, an index, \code{max()} or a function of your own, gives an error of
-class \code{ggmlvk_error_kernel} that names the call.
+class \code{ggmlvk_error_kernel} that names the call. So does a function of more than 5,000 calls.
+
+A driver may take minutes to compile a very long kernel. So a function with more than about 750
+additions, 75 divisions or \code{exp()}s, or 12 such functions as \code{sin()}, \code{gamma()} and \code{^} runs one
+operation at a time, with the same result.
 }
 \examples{
 bump <- ggml_fuse(function(x, m, s) ifelse(x > m, exp(-(x - m)^2 / s), 0))

@@ -10,7 +10,8 @@ ggml_vulkan_status()
 \code{NULL}, invisibly.
 }
 \description{
-Prints the loader, each device that was found or refused with the reason, and which build of
+Prints the loader, each device that was found or refused with the reason, any kind of work for
+which a device has failed its test (see \code{\link[=ggml_vulkan_selftest]{ggml_vulkan_selftest()}}), and which build of
 the package this is. If there is no usable device, it says what to install.
 }
 \examples{

@@ -38,7 +38,9 @@ fn spawn_deep<T: Send + 'static>(
     more: usize,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<JoinHandle<T>> {
-    let builder = Builder::new().name(name.into()).stack_size(STACK_BYTES + more);
+    let builder = Builder::new()
+        .name(name.into())
+        .stack_size(STACK_BYTES + more);
     without_signals(|| builder.spawn(work))
         .map_err(|error| Error::Memory(format!("Could not start a thread: {error}")))
 }

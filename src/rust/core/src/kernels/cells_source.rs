@@ -30,7 +30,7 @@ const HEAVY_COST: f64 = 256.0;
 
 /// The limits on a user's kernel. Beyond them, compilers take minutes or run out of stack.
 const MAX_CHARACTERS: usize = 200_000;
-const MAX_OPERATIONS: usize = 100;
+const MAX_OPERATIONS: usize = 100_000;
 
 /// How a kernel reads an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,7 +95,7 @@ impl Formula {
         too_long(code.len(), MAX_CHARACTERS, "characters")?;
         let module = compile(&self.kernel(prec, accesses, true).source(&caps))?;
         let unit = "operations once its calls are written out";
-        too_long(inlined_size(&module), std::env::var("MAXOP").map_or(MAX_OPERATIONS, |x| x.parse().unwrap_or(0)), unit)
+        too_long(inlined_size(&module), MAX_OPERATIONS, unit)
     }
 
     pub(super) fn kernel(&self, prec: Precision, accesses: &[Access], prints: bool) -> Kernel<'_> {

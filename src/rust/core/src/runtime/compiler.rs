@@ -47,14 +47,14 @@ fn to_spirv(source: &str) -> Result<Vec<u32>> {
     };
     let text = ShaderSource::from(source);
     ShaderInput::new::<(&str, Option<&str>)>(&text, ShaderStage::Compute, &options, None, None)
-            .and_then(|input| compiler.create_shader(input))
-            .and_then(|shader| shader.compile())
-            .map_err(|error| match error {
-                GlslangError::PreprocessError(found)
-                | GlslangError::ParseError(found)
-                | GlslangError::LinkError(found) => Error::Kernel(found.log.trim().into()),
-                other => Error::Kernel(other.to_string()),
-            })
+        .and_then(|input| compiler.create_shader(input))
+        .and_then(|shader| shader.compile())
+        .map_err(|error| match error {
+            GlslangError::PreprocessError(found)
+            | GlslangError::ParseError(found)
+            | GlslangError::LinkError(found) => Error::Kernel(found.log.trim().into()),
+            other => Error::Kernel(other.to_string()),
+        })
 }
 
 /// The operations that a driver has to compile, which inlines every call.
@@ -85,7 +85,11 @@ pub fn inlined_size(module: &[u32]) -> usize {
         }
     }
     let mut known = HashMap::new();
-    functions.keys().map(|&id| size(id, &functions, &mut known)).max().unwrap_or(0)
+    functions
+        .keys()
+        .map(|&id| size(id, &functions, &mut known))
+        .max()
+        .unwrap_or(0)
 }
 
 /// The first compilation builds glslang's tables, which takes far longer than any later one.
