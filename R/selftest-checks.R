@@ -53,7 +53,7 @@ selftest_checks <- list(
   )
 )
 
-# These do not depend on how cells are stored, so half precision skips them.
+# Half precision computes as single does, so it skips these, and all but two of each family.
 selftest_functions <- c(
   checks_of(a %/% b, ceiling(a), trunc(a)),
   checks_of(
@@ -71,11 +71,13 @@ selftest_units <- checks_of(product(x, y), product(t(deep), deep), roundoffs = 6
 # The `checks` of each `family` in each `prec` that a device has, with their `data`.
 selftest_groups <- function(info) {
   # A card's products change their kernel above 512 rows and columns.
-  large <- if (info$kind == "software") 90L else 1031L
+  large <- if (info$kind == "software") 91L else 1031L
   groups <- lapply(precisions[c(TRUE, TRUE, info$fp16)], function(prec) {
     checks <- if (prec != "f64" || info$fp64) selftest_checks
     if (length(checks) && prec != "f16") {
       checks$elementwise <- c(checks$elementwise, selftest_functions)
+    } else {
+      checks <- lapply(checks, utils::head, 2L)
     }
     if (prec == "f64" || info$coopmat_support) {
       checks[["matrix units"]] <- selftest_units

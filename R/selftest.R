@@ -66,8 +66,9 @@ selftest_problem <- function(check, group, id) {
   tryCatch(error = function(e) sub("\n.*", "", conditionMessage(e)), {
     operands <- if (check$resident) lapply(used, as_gpu_matrix, id, group$prec) else used
     operands$product <- function(x, y) ggml_matmul(x, y, id, group$prec)
+    # Some results are meant to overflow.
     found <- suppressWarnings(eval(check$call, operands, topenv()))
-    route <- ggml_vulkan_report()
+    route <- suppressWarnings(ggml_vulkan_report())
     if (route$route != "gpu") {
       stop("it ran on the host, because ", route$reason)
     }

@@ -132,7 +132,9 @@ impl Stored for f16 {
         if is_na(x) {
             f16::from_bits(NA_F16)
         } else {
-            f16::from_f64_const(x)
+            // The conversion ignores the low word, which must still break a tie.
+            let sticky = u64::from(x.to_bits() as u32 != 0) << 32;
+            f16::from_f64_const(f64::from_bits(x.to_bits() | sticky))
         }
     }
 
@@ -182,6 +184,12 @@ mod tests {
         keeps_na_apart::<f64>();
         keeps_na_apart::<f32>();
         keeps_na_apart::<f16>();
+    }
+
+    #[test]
+    fn a_half_is_the_nearest_even_just_past_a_tie() {
+        assert_eq!(Precision::F16.round(2049.0), 2048.0);
+        assert_eq!(Precision::F16.round(2049.0 + 1e-9), 2050.0);
     }
 
     #[test]

@@ -101,12 +101,18 @@ void main() {
         }
     }
 
-    EACH_PAIR {
-        uint i = origin.x + mine.x + a * SIDE, j = origin.y + mine.y + b * SIDE;
+    UNROLL_DIVISIONS for (uint pair = 0; pair < EACH * EACH; pair++) {
+        real sum = sums[0][0];
+        uint missing = left_out[0][0];
+        // Registers cannot be indexed by a variable, so the next pair moves to the front.
+        EACH_PAIR {
+            uint next = min(a + b * EACH + 1, EACH * EACH - 1);
+            sums[a][b] = sums[next % EACH][next / EACH];
+            left_out[a][b] = left_out[next % EACH][next / EACH];
+        }
+        uint i = origin.x + mine.x + pair % EACH * SIDE, j = origin.y + mine.y + pair / EACH * SIDE;
         if (!is_wanted(i, j)) continue;
         Ptr target = place(to, i, j, CELL_BYTES);
-        real sum = sums[a][b];
-        uint missing = left_out[a][b];
 #if IN_PASSES
         Tally tally = Tally(place(tallies, i, j, 4u));
         if (first != 0) {

@@ -1,6 +1,13 @@
 // Unsigned integers as wide as a float (uint) and as a double (uvec2, low word first). Arithmetic
 // wraps around, and a shift is by less than the width.
 
+// For a loop that divides. Copies of the exact division would slow the compiler, and gain little.
+#if HAS_IEEE
+#define UNROLL_DIVISIONS [[unroll]]
+#else
+#define UNROLL_DIVISIONS [[dont_unroll]]
+#endif
+
 uint w_add(uint a, uint b) { return a + b; }
 uint w_subtract(uint a, uint b) { return a - b; }
 uint w_multiply(uint a, uint b) { return a * b; }

@@ -9,14 +9,39 @@ struct MAngle {
 const m_pair M_HALF_PI = m_pair(M_HALF * M_PI.x, M_HALF * M_PI.y);
 
 // The binary digits of 2 / pi, after 64 zeros.
-const uint M_TWO_OVER_PI[40] = {
-    0x00000000u, 0x00000000u, 0xa2f9836eu, 0x4e441529u, 0xfc2757d1u, 0xf534ddc0u, 0xdb629599u,
-    0x3c439041u, 0xfe5163abu, 0xdebbc561u, 0xb7246e3au, 0x424dd2e0u, 0x06492eeau, 0x09d1921cu,
-    0xfe1deb1cu, 0xb129a73eu, 0xe88235f5u, 0x2ebb4484u, 0xe99c7026u, 0xb45f7e41u, 0x3991d639u,
-    0x835339f4u, 0x9c845f8bu, 0xbdf9283bu, 0x1ff897ffu, 0xde05980fu, 0xef2f118bu, 0x5a0a6d1fu,
-    0x6d367ecfu, 0x27cb09b7u, 0x4f463f66u, 0x9e5fea2du, 0x7527bac7u, 0xebe5f17bu, 0x3d0739f7u,
-    0x8a5292eau, 0x6bfb5fb1u, 0x1f8d5d08u, 0x56033046u, 0xfc7b6babu
+const uvec4 M_TWO_OVER_PI[10] = {
+    {0x00000000u, 0x00000000u, 0xa2f9836eu, 0x4e441529u},
+    {0xfc2757d1u, 0xf534ddc0u, 0xdb629599u, 0x3c439041u},
+    {0xfe5163abu, 0xdebbc561u, 0xb7246e3au, 0x424dd2e0u},
+    {0x06492eeau, 0x09d1921cu, 0xfe1deb1cu, 0xb129a73eu},
+    {0xe88235f5u, 0x2ebb4484u, 0xe99c7026u, 0xb45f7e41u},
+    {0x3991d639u, 0x835339f4u, 0x9c845f8bu, 0xbdf9283bu},
+    {0x1ff897ffu, 0xde05980fu, 0xef2f118bu, 0x5a0a6d1fu},
+    {0x6d367ecfu, 0x27cb09b7u, 0x4f463f66u, 0x9e5fea2du},
+    {0x7527bac7u, 0xebe5f17bu, 0x3d0739f7u, 0x8a5292eau},
+    {0x6bfb5fb1u, 0x1f8d5d08u, 0x56033046u, 0xfc7b6babu}
 };
+
+// Seven of those words from `first` on. Drivers take seconds to compile a table with a variable
+// index, so they are selected.
+void m_select_words(int first, out uvec4 head, out uvec4 tail) {
+    uvec4 spare = M_TWO_OVER_PI[2];
+    head = M_TWO_OVER_PI[0];
+    tail = M_TWO_OVER_PI[1];
+#define M_ROW(n) \
+    head = mix(head, M_TWO_OVER_PI[n], bvec4(first >= 4 * n)); \
+    tail = mix(tail, M_TWO_OVER_PI[n + 1], bvec4(first >= 4 * n)); \
+    spare = mix(spare, M_TWO_OVER_PI[min(n + 2, 9)], bvec4(first >= 4 * n));
+    M_ROW(1)
+#if PREC == 64
+    M_ROW(2) M_ROW(3) M_ROW(4) M_ROW(5) M_ROW(6) M_ROW(7) M_ROW(8)
+#endif
+    bvec4 by_two = bvec4((first & 2) != 0), by_one = bvec4((first & 1) != 0);
+    head = mix(head, uvec4(head.zw, tail.xy), by_two);
+    tail = mix(tail, uvec4(tail.zw, spare.xy), by_two);
+    head = mix(head, uvec4(head.yzw, tail.x), by_one);
+    tail = mix(tail, tail.yzww, by_one);
+}
 
 // Payne and Hanek's reduction. Of the digits of 2 / pi, the earlier add whole turns to x * 2 / pi
 // and the later add too little to matter, which leaves a window of 192.
@@ -24,14 +49,9 @@ MAngle m_reduce_exactly(real x) {
     uvec2 significand = m_significand(x);
     int first_bit = m_exponent(x) - M_DIGITS + 63;
     int shift = first_bit & 31;
-    // Drivers take seconds to compile a table with a variable index, so each word is selected.
-    uint window[7];
-    [[unroll]] for (int word = 0; word < 7; word++) window[word] = M_TWO_OVER_PI[word];
-    [[unroll]] for (int at = 1; at <= (M_MAX_EXPONENT - M_DIGITS + 63) >> 5; at++) {
-        bool here = first_bit >> 5 == at;
-#define M_SELECT(word) window[word] = mix(window[word], M_TWO_OVER_PI[at + word], here);
-        M_SELECT(0) M_SELECT(1) M_SELECT(2) M_SELECT(3) M_SELECT(4) M_SELECT(5) M_SELECT(6)
-    }
+    uvec4 head, tail;
+    m_select_words(first_bit >> 5, head, tail);
+    uint window[7] = {head.x, head.y, head.z, head.w, tail.x, tail.y, tail.z};
     uint turns[6];
     uvec2 carry = uvec2(0u, 0u);
     [[unroll]] for (int word = 5; word >= 0; word--) {

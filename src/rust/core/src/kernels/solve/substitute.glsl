@@ -35,7 +35,7 @@ void main() {
         // The next coefficients are on their way while these are used.
         real coefficients[CHUNK] = fetched;
         fetch(row, first + CHUNK, me);
-        [[unroll]] for (uint k = 0; k < CHUNK; k++) {
+        UNROLL_DIVISIONS for (uint k = 0; k < CHUNK; k++) {
             if (me == first + k) {
                 [[unroll]] for (uint c = 0; c < COLUMNS; c++) {
                     if (unit == 0) mine[c] = quotient(mine[c] * scale, diagonal, inverse);
@@ -44,8 +44,10 @@ void main() {
             }
             barrier();
             if (me > first + k) {
-                [[unroll]] for (uint c = 0; c < COLUMNS; c++) mine[c] = fma(-coefficients[k], solved[k][c], mine[c]);
+                [[unroll]] for (uint c = 0; c < COLUMNS; c++) mine[c] = fma(-coefficients[0], solved[k][c], mine[c]);
             }
+            // Registers cannot be indexed by a variable, so the next one moves to the front.
+            [[unroll]] for (uint n = 1; n < CHUNK; n++) coefficients[n - 1] = coefficients[n];
         }
     }
 
