@@ -18,14 +18,13 @@
 #' @section Differences from base R:
 #' * A device raises no warning about values, such as "NaNs produced" or integer overflow. The
 #'   cells are `NaN` or `NA` as in R.
-#' * Transcendental functions may differ from R's in their last few bits, and `-1e-20 %% 1` rounds
-#'   to 1.
+#' * Transcendental functions may differ from R's in their last few bits.
 #' * A driver that does not offer to keep denormals takes doubles below 2.2e-308 for 0.
 #' * `ifelse()` on a device evaluates both `yes` and `no`, and has the higher of their types
 #'   whichever cells it takes.
 #' * In `"f32"` and `"f16"`, arithmetic is in single precision. Plain operands are rounded to it,
-#'   and one that overflows it is an error. Integers are exact up to 2^24 in `"f32"` and 2048 in
-#'   `"f16"`.
+#'   and one that overflows it is an error. A result that overflows is infinite, with a warning.
+#'   Integers are exact up to 2^24 in `"f32"` and 2048 in `"f16"`.
 #'
 #' @return A resident matrix where base R gives a numeric or logical matrix, and otherwise what
 #'   base R gives.

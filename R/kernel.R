@@ -10,9 +10,10 @@
 #' * For a scalar argument `a`, the `real` `a`.
 #' * For a matrix argument `x`, the accessor `x(i, j)`, which gives `NaN` out of range, and the
 #'   `int`s `x_nrow` and `x_ncol`.
-#' * GLSL's functions. These work on a `real` to within a few units in the last place: `exp`,
-#'   `exp2`, `expm1`, `log`, `log2`, `log10`, `log1p`, `pow`, `sin`, `cos`, `tan`, `asin`, `acos`,
-#'   `atan`, `sinh`, `cosh`, `tanh`, `asinh`, `acosh`, `atanh`, `tgamma` and `lgamma`.
+#' * GLSL's operators and functions. `/` and `sqrt` are correctly rounded on every driver. These
+#'   work on a `real` to within a few units in the last place: `exp`, `exp2`, `expm1`, `log`,
+#'   `log2`, `log10`, `log1p`, `pow`, `sin`, `cos`, `tan`, `asin`, `acos`, `atan`, `sinh`, `cosh`,
+#'   `tanh`, `asinh`, `acosh`, `atanh`, `tgamma` and `lgamma`.
 #' * `NA_REAL`, and `is_na()`, which unlike `isnan()` is true of `NA` alone.
 #' * `debugPrintfEXT()`. In a context with `debug_mode = TRUE`, or with the environment variable
 #'   `GGML_VK_DEBUG=1`, it prints to R's console. That needs Vulkan's validation layer, which keeps
@@ -22,6 +23,9 @@
 #' In `"f64"`, a literal such as `0.1` is a `double`. If the code compiles only with GLSL's own
 #' rule, as when it passes a literal to a function of `float`s, all its literals are `float`s;
 #' write `0.1f` there to avoid that.
+#'
+#' The code may have 200,000 characters, and 60,000 operations once its calls of functions are
+#' written out. A driver may take minutes to compile more than that, so it is an error.
 #'
 #' Nothing can stop a cell that loops for ever. Mesa's software driver ends a cell's loops after
 #' 65,535 iterations, without an error.

@@ -13,8 +13,9 @@
 #' A resident matrix survives [ggml_vulkan_shutdown()], [saveRDS()], [save.image()] and a trip to
 #' a cluster worker: it goes back to its devices when it is next used, or to others if those are
 #' gone. When a device is full, R collects garbage, and then the least recently used matrices move
-#' to the host. After a device is lost, or in a forked child, a matrix that has no host copy gives
-#' an error. Its slots are private.
+#' to the host. If an operation still does not fit, it runs on the host with a message, unless you
+#' named the devices, in which case it is an error. After a device is lost, or in a forked child, a
+#' matrix that has no host copy gives an error. Its slots are private.
 #'
 #' @param x A double, integer or logical matrix, anything that [as.matrix()] makes one of, or a
 #'   resident matrix.

@@ -9,12 +9,13 @@
 #' reciprocal condition number. Their errors have the class `ggmlvk_error_input`.
 #'
 #' Each call waits for the device. A matrix on several devices is gathered on the first, which
-#' needs room for all of it, and a resident result is spread again. A matrix in `"f16"` is
-#' factorised in `"f32"`.
+#' needs room for all of it in one allocation, and a resident result is spread again. A matrix in
+#' `"f16"` is factorised in `"f32"`.
 #'
 #' Base R's own code runs on the host, as [ggml_vulkan_report()] then says, for `pivot = TRUE`,
 #' for a complex operand, and for factorising or inverting a matrix with missing or infinite
-#' values, where the answer depends on the LAPACK that R uses.
+#' values, where the answer depends on the LAPACK that R uses. It also runs, with a message, for the
+#' rare system whose pivots grow so much that the solution depends on how each sum is rounded.
 #'
 #' @param x A resident matrix. For `backsolve()` and `forwardsolve()`, the right-hand sides: a
 #'   resident or plain matrix, or a vector.

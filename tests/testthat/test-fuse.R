@@ -88,3 +88,38 @@ test_that("bad arguments are named", {
   expect_error(fused(diag(2), 1, diag(3)), "`s` is 3 x 3", class = "ggmlvk_error_input")
   expect_error(fused(diag(2), 1:8, 1), "`m` is longer", class = "ggmlvk_error_input")
 })
+
+nested <- function(n, wrap) {
+  as.function(c(alist(a = , b = 1), Reduce(wrap, seq_len(n), quote(a))), globalenv())
+}
+
+test_that("a function that is too long for one kernel runs in steps, with the same result", {
+  need_devices(2)
+  plain <- matrix(c(1:5, NA) / 4, 3, dimnames = list(letters[1:3], NULL))
+  sines <- nested(40, function(inner, i) call("sin", inner))
+  total <- nested(1000, function(inner, i) call("+", inner, call("*", quote(b), i)))
+  x <- as_gpu_matrix(plain, 0:1)
+  expect_equal(as.matrix(ggml_fuse(sines)(x)), sines(plain), tolerance = 1e-14)
+  expect_on_devices(0:1)
+  expect_equal(ggml_fuse(sines)(plain), sines(plain), tolerance = 1e-14)
+  expect_on_devices(0)
+  fused <- ggml_fuse(total)
+  expect_identical(as.matrix(fused(x, b = 1:3)), plain + 500500 * 1:3)
+  expect_on_devices(0:1)
+  expect_identical(as.matrix(x), plain)
+  # Sums are kept in single precision, where halves would have overflowed.
+  half <- fused(as_gpu_matrix(plain, 0, "f16"), b = 2^-10)
+  expect_identical(as.matrix(half), as.matrix(as_gpu_matrix(plain + 500500 / 1024, "cpu", "f16")))
+  expect_identical(suppressMessages(as.matrix(fused(as_gpu_matrix(plain, "cpu")))), plain + 500500)
+})
+
+test_that("a function beyond the limits is refused", {
+  expect_error(
+    ggml_fuse(nested(6000, function(inner, i) call("+", inner, i))), "may make 5000",
+    class = "ggmlvk_error_kernel"
+  )
+  expect_error(
+    ggml_fuse(nested(4000, function(inner, i) call("+", i, inner))), "too deeply",
+    class = "ggmlvk_error_kernel"
+  )
+})

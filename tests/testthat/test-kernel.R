@@ -118,3 +118,16 @@ test_that("debugPrintfEXT prints in debug mode, and is compiled out otherwise", 
   expect_identical(capture.output(found <- loud(as_gpu_matrix(x, 0))), "at :) 1, 2.5")
   expect_identical(as.matrix(found), x)
 })
+
+test_that("a very long kernel gives a result, or an error that states the limit", {
+  sum_of <- function(term, n) {
+    ggml_vulkan_kernel(paste("return", paste(rep(term, n), collapse = "+"), ";"), c(x = "matrix"))
+  }
+  expect_error(sum_of("x(i,j)", 20000), "limit is 60000", class = "ggmlvk_error_kernel")
+  expect_error(sum_of("i", 99000), "limit is 60000", class = "ggmlvk_error_kernel")
+  expect_error(sum_of("x(i,j)", 1e5), "limit is 200000", class = "ggmlvk_error_kernel")
+  need_devices()
+  skip_on_cran()
+  expect_identical(sum_of("i", 20000)(matrix(0, 3)), matrix(0:2 * 20000))
+  expect_on_devices(0)
+})

@@ -119,3 +119,21 @@ test_that("dead matrices are collected long before they fill the device", {
   expect_lt(device_usage()$peak, total / 3)
   ggml_vulkan_shutdown()
 })
+
+test_that("many small matrices are evicted after one garbage collection", {
+  need_devices()
+  ggml_vulkan_shutdown()
+  withr::local_options(ggmlvk.memory_limit = 1e6)
+  small <- lapply(1:1000, function(i) as_gpu_matrix(matrix(i, 8, 8), 0))
+  collections <- 0L
+  room <- with_room
+  environment(room) <- list2env(parent = environment(room), list(gc = function(...) {
+    collections <<- collections + 1L
+  }))
+  local_stand_in("with_room", room)
+  as_gpu_matrix(matrix(1, 200, 200), 0)
+  expect_on_devices(0)
+  expect_identical(collections, 1L)
+  expect_identical(rle(vapply(small, on_device, NA))$values, c(FALSE, TRUE))
+  expect_identical(vapply(small, function(x) as.matrix(x)[64L], 0L), 1:1000)
+})

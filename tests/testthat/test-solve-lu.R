@@ -118,3 +118,15 @@ test_that("irregular arguments get base R's answers and errors", {
   expect_error(solve(as_gpu_matrix(a), NULL), "`b`", class = "ggmlvk_error_input")
   expect_equal(solve(qr(a), as_gpu_matrix(a)), diag(2))
 })
+
+test_that("a matrix whose pivots grow gets base R's solution, and says where from", {
+  need_devices()
+  for (n in c(30L, 66L)) {
+    a <- diag(n) - lower.tri(diag(n))
+    a[, n] <- 1
+    expect_message(inverse <- solve(as_gpu_matrix(a, 0)), "pivots grow", class = "ggmlvk_message")
+    expect_identical(ggml_vulkan_report()$route, "cpu")
+    expect_identical(as.matrix(inverse), solve(a))
+    expect_message(solve(as_gpu_matrix(a, 0, "f32"), a[, 1L] / 3), "pivots grow")
+  }
+})

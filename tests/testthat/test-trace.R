@@ -81,3 +81,18 @@ test_that("a trace file that cannot be written is a warning", {
   expect_warning(ggml_vulkan_shutdown(), "GGML_VK_TRACE_FILE", class = "ggmlvk_warning")
   expect_null(ggml_vulkan_context())
 })
+
+test_that("a long pass over a matrix is cut into launches that stay clear of a watchdog", {
+  need_devices()
+  skip_on_cran()
+  skip_if_not(on_software(), "a card does this much in one launch")
+  local_fresh_start()
+  plain <- matrix(seq_len(2400^2) %% 7, 2400)
+  x <- as_gpu_matrix(plain, 0)
+  ggml_vulkan_add_layer("trace")
+  expect_identical(colSums(x), colSums(plain))
+  expect_identical(as.matrix(t(x + 1)), t(plain + 1))
+  expect_identical(as.matrix(x %*% as_gpu_matrix(plain[, 1L], 0)), plain %*% plain[, 1L])
+  launches <- table(ggml_vulkan_trace()$name)
+  expect_true(all(launches[c("reduce", "elementwise", "transpose", "gemv")] > 1L))
+})

@@ -30,7 +30,7 @@ const HEAVY_COST: f64 = 256.0;
 
 /// The limits on a user's kernel. Beyond them, compilers take minutes or run out of stack.
 const MAX_CHARACTERS: usize = 200_000;
-const MAX_OPERATIONS: usize = 100_000;
+const MAX_OPERATIONS: usize = 60_000;
 
 /// How a kernel reads an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -18,6 +18,9 @@ use crate::vulkan::{self, Adapter, Instance};
 use crate::{env, Error, Result};
 
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(60);
+/// A driver that is still starting should not be running when the process ends, but one that hangs
+/// must not keep it from ending.
+const LATE_START_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A device id, and which of the logical devices on that card.
 type Key = (usize, usize);
@@ -150,8 +153,7 @@ impl Context {
                 warm_up,
                 ..
             } = self;
-            // A driver that is still starting must not be running when the process ends.
-            drop(startup.map(|mut startup| startup.wait(Duration::MAX)));
+            drop(startup.map(|mut startup| startup.wait(LATE_START_TIMEOUT)));
             // A device may be waiting for another, so all stop taking work before any is joined.
             devices.values().for_each(|device| device.refuse_work());
             devices.into_values().for_each(Device::close);
