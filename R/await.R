@@ -22,7 +22,7 @@ attempt <- function(op, start, reason = NULL) {
   while (isFALSE(done <- .Call(wrap__task_wait, task))) {
     # R looks for interrupts and time limits here.
     check_interrupt()
-    print_log()
+    print_log(overflows = FALSE)
     if (.Call(wrap__clock) - began > progress_delay()) {
       # A wait for queued work has no known length, and gets a spinner.
       part <- min(999, floor(1000 * .Call(wrap__task_progress, task)))

@@ -111,9 +111,10 @@ reclass_base_error <- function(e) {
 # Lets R act on an interrupt or a time limit. Sys.sleep(0) does that on some systems only.
 check_interrupt <- function() invisible(.External(C_check_interrupt))
 
-# Prints what other threads have logged, and what kernels have printed.
-print_log <- function() {
-  lines <- .Call(wrap__take_log)
+# Prints what other threads have logged, and what kernels have printed. A wait leaves `overflows`
+# until its end, so that several devices give one warning.
+print_log <- function(overflows = TRUE) {
+  lines <- .Call(wrap__take_log, overflows)
   for (i in seq_along(lines$text)) {
     if (lines$level[i] == "output") {
       cat(sub("\n?$", "\n", lines$text[i]))

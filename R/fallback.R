@@ -36,8 +36,8 @@ is_movable <- function(x) isTRUE(attr(x@.devices, "chosen")) || !at_home(x)
 # `frame` with ready() answering FALSE.
 or_on_host <- function(operands, value, code = substitute(value), frame = parent.frame()) {
   tryCatch(value, ggmlvk_error = function(e) {
-    residents <- Filter(is_resident, operands)
-    if (!is_refusal(e) || !length(residents) || !all(vapply(residents, is_movable, NA))) {
+    residents <- if (is_refusal(e)) Filter(is_resident, operands)
+    if (!length(residents) || !all(vapply(residents, is_movable, NA))) {
       stop(e)
     }
     why <- sub("\n.*", "", conditionMessage(e))

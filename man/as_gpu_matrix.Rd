@@ -47,8 +47,9 @@ at once; an error surfaces when the result is read, or at \code{\link[=ggml_vulk
 A resident matrix survives \code{\link[=ggml_vulkan_shutdown]{ggml_vulkan_shutdown()}}, \code{\link[=saveRDS]{saveRDS()}}, \code{\link[=save.image]{save.image()}} and a trip to
 a cluster worker: it goes back to its devices when it is next used, or to others if those are
 gone. When a device is full, R collects garbage, and then the least recently used matrices move
-to the host. After a device is lost, or in a forked child, a matrix that has no host copy gives
-an error. Its slots are private.
+to the host. If an operation still does not fit, it runs on the host with a message, unless you
+named the devices, in which case it is an error. After a device is lost, or in a forked child, a
+matrix that has no host copy gives an error. Its slots are private.
 }
 \examples{
 x <- as_gpu_matrix(matrix(rnorm(40), 10))

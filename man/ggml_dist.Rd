@@ -34,8 +34,8 @@ none.
 \details{
 Each distance is made from the differences themselves, so near rows keep their relative accuracy
 and equal rows are exactly 0 apart, however far from the origin they lie. Matrices in \code{"f32"} or
-\code{"f16"} are compared in single precision, in which a Euclidean distance above 1e19 overflows
-and one below 1e-19 loses its digits.
+\code{"f16"} are compared in single precision, in which a Euclidean distance above 1e19 overflows,
+with a warning, and one below 1e-19 loses its digits.
 
 As in base R, a column is left out of a distance if either row is missing there or both hold the
 same infinity. Euclidean and Manhattan sums are scaled up to make up for it, and a pair with no

@@ -35,9 +35,10 @@ GLSL has no form on the host, and it keeps working after \code{\link[=ggml_vulka
 \item For a scalar argument \code{a}, the \code{real} \code{a}.
 \item For a matrix argument \code{x}, the accessor \code{x(i, j)}, which gives \code{NaN} out of range, and the
 \code{int}s \code{x_nrow} and \code{x_ncol}.
-\item GLSL's functions. These work on a \code{real} to within a few units in the last place: \code{exp},
-\code{exp2}, \code{expm1}, \code{log}, \code{log2}, \code{log10}, \code{log1p}, \code{pow}, \code{sin}, \code{cos}, \code{tan}, \code{asin}, \code{acos},
-\code{atan}, \code{sinh}, \code{cosh}, \code{tanh}, \code{asinh}, \code{acosh}, \code{atanh}, \code{tgamma} and \code{lgamma}.
+\item GLSL's operators and functions. \code{/} and \code{sqrt} are correctly rounded on every driver. These
+work on a \code{real} to within a few units in the last place: \code{exp}, \code{exp2}, \code{expm1}, \code{log},
+\code{log2}, \code{log10}, \code{log1p}, \code{pow}, \code{sin}, \code{cos}, \code{tan}, \code{asin}, \code{acos}, \code{atan}, \code{sinh}, \code{cosh},
+\code{tanh}, \code{asinh}, \code{acosh}, \code{atanh}, \code{tgamma} and \code{lgamma}.
 \item \code{NA_REAL}, and \code{is_na()}, which unlike \code{isnan()} is true of \code{NA} alone.
 \item \code{debugPrintfEXT()}. In a context with \code{debug_mode = TRUE}, or with the environment variable
 \code{GGML_VK_DEBUG=1}, it prints to R's console. That needs Vulkan's validation layer, which keeps
@@ -48,6 +49,9 @@ Otherwise the call is compiled out, with its arguments.
 In \code{"f64"}, a literal such as \code{0.1} is a \code{double}. If the code compiles only with GLSL's own
 rule, as when it passes a literal to a function of \code{float}s, all its literals are \code{float}s;
 write \verb{0.1f} there to avoid that.
+
+The code may have 200,000 characters, and 60,000 operations once its calls of functions are
+written out. A driver may take minutes to compile more than that, so it is an error.
 
 Nothing can stop a cell that loops for ever. Mesa's software driver ends a cell's loops after
 65,535 iterations, without an error.

@@ -15,7 +15,8 @@ routing, and so for the same bits on every run.
 \item \code{ggmlvk.memory_limit}: the bytes to use on each device. Larger products stream through in
 panels, and resident matrices move to the host to make room. Beside resident matrices, a kernel
 may briefly take scratch memory beyond it. The limit shapes the panels, so another limit may
-change the last bits of a result.
+change the last bits of a result. The package also keeps within the budget that the driver
+gives it, which is smaller when other programs use the card.
 \item \code{ggmlvk.threads}: the host threads that copy and convert data. The default is one for each
 core, up to 16.
 \item \code{ggmlvk.emulate}: \code{TRUE} to compute products on matrix units, and \code{"f64"} with integers,
@@ -70,6 +71,8 @@ Every error inherits from \code{ggmlvk_error}, and from one of these:
 opens the device again.
 \item \code{ggmlvk_error_fork}: a device was named in a forked child.
 \item \code{ggmlvk_error_kernel}: a kernel did not compile, or gave a wrong result.
+\item \code{ggmlvk_error_internal}: a bug in this package, which is never hidden by moving the work to the
+host. It also has the class \code{ggmlvk_error_device}.
 }
 
 R takes the class off any error that arises in an argument of an S4 generic, and attaching this

@@ -58,14 +58,13 @@ with an empty operand or one that is not plain numbers. \code{\link[=ggml_vulkan
 \itemize{
 \item A device raises no warning about values, such as "NaNs produced" or integer overflow. The
 cells are \code{NaN} or \code{NA} as in R.
-\item Transcendental functions may differ from R's in their last few bits, and \code{-1e-20 \%\% 1} rounds
-to 1.
+\item Transcendental functions may differ from R's in their last few bits.
 \item A driver that does not offer to keep denormals takes doubles below 2.2e-308 for 0.
 \item \code{ifelse()} on a device evaluates both \code{yes} and \code{no}, and has the higher of their types
 whichever cells it takes.
 \item In \code{"f32"} and \code{"f16"}, arithmetic is in single precision. Plain operands are rounded to it,
-and one that overflows it is an error. Integers are exact up to 2^24 in \code{"f32"} and 2048 in
-\code{"f16"}.
+and one that overflows it is an error. A result that overflows is infinite, with a warning.
+Integers are exact up to 2^24 in \code{"f32"} and 2048 in \code{"f16"}.
 }
 }
 

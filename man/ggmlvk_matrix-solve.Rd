@@ -66,12 +66,13 @@ reciprocal condition number. Their errors have the class \code{ggmlvk_error_inpu
 }
 \details{
 Each call waits for the device. A matrix on several devices is gathered on the first, which
-needs room for all of it, and a resident result is spread again. A matrix in \code{"f16"} is
-factorised in \code{"f32"}.
+needs room for all of it in one allocation, and a resident result is spread again. A matrix in
+\code{"f16"} is factorised in \code{"f32"}.
 
 Base R's own code runs on the host, as \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} then says, for \code{pivot = TRUE},
 for a complex operand, and for factorising or inverting a matrix with missing or infinite
-values, where the answer depends on the LAPACK that R uses.
+values, where the answer depends on the LAPACK that R uses. It also runs, with a message, for the
+rare system whose pivots grow so much that the solution depends on how each sum is rounded.
 }
 \examples{
 a <- as_gpu_matrix(cor(longley))

@@ -47,7 +47,8 @@ test_that("resident products pass, also where their precision overflows or under
   local_checked()
   for (scale in c(1, 300, 1e-4)) {
     a <- as_gpu_matrix(scale * random_matrix(37, 37), 0, "f16")
-    expect_s4_class(a %*% a, "ggmlvk_matrix")
+    warnings <- capture_warnings(expect_s4_class(a %*% a, "ggmlvk_matrix"))
+    expect_identical(any(grepl("too large", warnings)), scale == 300)
     expect_on_devices(0)
     expect_true(is.matrix(a %*% (1e30 * random_matrix(37, 29))))
   }

@@ -42,7 +42,7 @@ test_that("half precision is computed in single", {
   for (device in list(0, "cpu")) {
     x <- as_gpu_matrix(matrix(c(1, 2, 60000, -60000), 2), device, "f16")
     expect_identical(as.matrix(x / 2^20 < 1e5), matrix(TRUE, 2, 2))
-    expect_identical(as.matrix(x + x), matrix(c(2, 4, Inf, -Inf), 2))
+    expect_warning(expect_identical(as.matrix(x + x), matrix(c(2, 4, Inf, -Inf), 2)), "too large")
     expect_identical(as.matrix(as_gpu_matrix(0.1, device, "f32") == 0.1), matrix(TRUE))
     expect_error(x * 1e300, class = "ggmlvk_error_input")
   }

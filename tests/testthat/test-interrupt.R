@@ -85,7 +85,8 @@ test_that("check_interrupt() acts on a pending interrupt, and does nothing witho
 
 test_that("the waits for a synchronisation and for the report look for interrupts", {
   need_devices()
-  x <- touch_devices(0)
+  # The first transpose waits for its known-answer test.
+  x <- t(touch_devices(0))
   for (wait in c(ggml_vulkan_synchronize, ggml_vulkan_report)) {
     local({
       local_held_queues()

@@ -44,3 +44,10 @@ test_that("infinities that base R has too give no warning", {
     expect_identical(is.infinite(found[[3L]]), is.infinite(tcrossprod(plain)))
   }
 })
+
+test_that("a double that a kernel reads in single precision may overflow", {
+  need_devices()
+  first <- ggml_vulkan_kernel("return x(i, j);", c(x = "matrix"), "f32")
+  expect_overflow(first(as_gpu_matrix(c(1, 1e300), 0)), "f32")
+  expect_no_warning(as.matrix(first(as_gpu_matrix(c(1, Inf, NA), 0))))
+})

@@ -81,6 +81,8 @@ test_that("an interrupt does not wait for the stages, and leaves no error behind
   need_devices()
   X <- random_matrix(40, 3)
   stage <- layer(0, diag(3))
+  # The first use of each kernel waits for its known-answer test.
+  stage$f(as_gpu_matrix(X, 0)) + 1
   waits <- character()
   attempt <- ggmlvk:::attempt
   local_stand_in("attempt", function(op, ...) {

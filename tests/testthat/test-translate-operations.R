@@ -40,11 +40,13 @@ test_that("elementary functions are within a few ulp in single precision", {
   need_devices()
   resident <- as_gpu_matrix(math_arguments(24, 120), 0, "f32")
   x <- as.matrix(resident)
-  for (name in c("exp", "log", "log1p", "sin", "atan", "tanh")) {
-    found <- as.matrix(get(name)(resident))
+  for (name in elementary) {
+    warnings <- capture_warnings(found <- as.matrix(get(name)(resident)))
     expect_on_devices(0)
+    expect_length(warnings, as.integer(name %in% c("exp", "expm1", "sinh", "cosh")))
     expected <- suppressWarnings(get(name)(x))
-    expected[which(expected > 3.4028235e38)] <- Inf
+    too_large <- which(abs(expected) > 3.4028235e38)
+    expected[too_large] <- expected[too_large] * Inf
     expect_cells(found, expected, 4 * 2^-23, name, floor = 2^-100)
   }
   whole <- as_gpu_matrix(matrix(7 * 1:1000), 0, "f32")

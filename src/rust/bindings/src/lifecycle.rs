@@ -139,8 +139,11 @@ fn set_log_level(level: &str) -> Robj {
 
 /// `NULL` if nothing is waiting.
 #[extendr]
-fn take_log() -> Robj {
-    let lines = if forked() { Vec::new() } else { log::take() };
+fn take_log(overflows: bool) -> Robj {
+    let lines = match forked() {
+        true => Vec::new(),
+        false => log::take(overflows),
+    };
     if lines.is_empty() {
         return ().into();
     }

@@ -60,10 +60,14 @@ pub fn is_pending() -> bool {
     PENDING.load(Ordering::Acquire)
 }
 
-/// Removes and returns the queued lines.
-pub fn take() -> Vec<(Level, String)> {
-    if !PENDING.swap(false, Ordering::Acquire) {
+/// Removes and returns the queued lines. Without `overflows`, lines of that level stay.
+pub fn take(overflows: bool) -> Vec<(Level, String)> {
+    if !is_pending() {
         return Vec::new();
     }
-    std::mem::take(&mut lock(&QUEUE))
+    let mut queue = lock(&QUEUE);
+    let (taken, kept) = (queue.drain(..)).partition(|line| overflows || line.0 != Level::Overflow);
+    *queue = kept;
+    PENDING.store(!queue.is_empty(), Ordering::Release);
+    taken
 }

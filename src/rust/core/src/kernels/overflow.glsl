@@ -23,12 +23,24 @@ layout(push_constant) uniform Arguments {
 
 shared bool wanted;
 
+// The bits of a cell's magnitude as a single. Of a double, only whether it is finite matters.
+uint size_of(real x) {
+#if PREC == 64
+    uvec2 bits = unpackDouble2x32(x);
+    uint high = bits.y & 0x7FFFFFFFu;
+    if (high < 0x7FF00000u) return 0u;
+    return high == 0x7FF00000u && bits.x == 0u ? 0x7F800000u : 0x7FC00000u;
+#else
+    return floatBitsToUint(x) & 0x7FFFFFFFu;
+#endif
+}
+
 void main() {
     uint me = gl_LocalInvocationIndex;
     if (stage == VERDICT) {
         if (me != 0) return;
         bool unexplained = flags.result_infinite != 0 || (flags.result_nan != 0 && flags.operand_nan == 0);
-        if (unexplained && flags.operand_infinite == 0) flags.overflowed[PREC / 32] = 1;
+        if (unexplained && flags.operand_infinite == 0) flags.overflowed[PREC == 16 ? 0 : 1] = 1;
         flags.result_infinite = flags.result_nan = flags.operand_infinite = flags.operand_nan = 0;
         return;
     }
@@ -42,7 +54,7 @@ void main() {
         [[unroll]] for (uint n = 0; n < UNROLL; n++, at += THREADS) {
             uint k = min(at, cells - 1);
             Ptr p = ld == rows ? advance(from, k, CELL_BYTES) : cell(from, k % rows, k / rows, ld, CELL_BYTES);
-            uint size = floatBitsToUint(load(p)) & 0x7FFFFFFFu;
+            uint size = size_of(load(p));
             most = max(most, size);
             most_of_numbers = max(most_of_numbers, size > 0x7F800000u ? 0u : size);
         }
