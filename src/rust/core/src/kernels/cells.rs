@@ -177,7 +177,7 @@ pub fn prove(stream: &Stream, prec: Precision) -> Result<()> {
         ("r_sqrt(a2)", |a, _| a.sqrt()),
         ("r_floor(a2)", |a, _| a.floor()),
         ("r_pmax(a2, a3)", |a, b| if b > a { b } else { a }),
-        ("r_exp(-abs(a2))", |a, _| (-a.abs()).exp()),
+        ("r_exp(r_negate(r_abs(a2)))", |a, _| (-a.abs()).exp()),
     ];
     const INFINITY: f64 = f64::INFINITY;
     const EDGES: [[f64; 2]; 7] = [

@@ -1,6 +1,7 @@
 //! Small matrices for the tests that a kernel must pass before it is trusted. Each test stands
 //! beside its kernel's launcher, and runs the very variant that is about to be used.
 
+use crate::log::{self, Level};
 use crate::precision::is_na;
 use crate::runtime::{HostMatrix, Scales, Stream, View};
 use crate::{Precision, Result};
@@ -77,6 +78,14 @@ impl Sample {
             false if expected.is_nan() => found.is_nan() && is_na(found) == is_na(expected),
             _ => found == prec.round(expected),
         };
-        Ok(stream.read(found)?.into_iter().zip(&self.cells).all(agrees))
+        let cells = stream.read(found)?.into_iter().zip(&self.cells);
+        let wrong = cells.enumerate().find(|(_, pair)| !agrees(*pair));
+        if let Some((at, (found, expected))) = wrong {
+            log::write(Level::Info, || {
+                let (row, col) = (at % self.rows, at / self.rows);
+                format!("known-answer test: cell ({row}, {col}) is {found:e}, not {expected:e}")
+            });
+        }
+        Ok(wrong.is_none())
     }
 }
