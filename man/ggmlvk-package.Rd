@@ -8,6 +8,53 @@
 \description{
 Runs matrix products and other dense linear algebra on one or several graphics cards through 'Vulkan', in double precision by default and with the answers of base R. Installing needs no graphics card, driver or vendor toolkit, and calls that leave the choice of device to the package use the host processor when no card is present.
 }
+\section{Words used in this manual}{
+
+Where the work runs:
+\itemize{
+\item \strong{GPU}, or \strong{card}: a graphics processor, which does many calculations at once. A \emph{discrete}
+card has its own memory, and an \emph{integrated} GPU shares the computer's.
+\item \strong{Host}: the computer's ordinary processor (CPU) and memory, where R itself runs.
+\item \strong{BLAS}: the library that R uses for matrix products on the host.
+\item \strong{Vulkan}: the standard interface through which this package uses GPUs of any make.
+\item \strong{Driver}: the software that runs a GPU. The Vulkan \strong{loader} is the system library that
+finds the installed drivers.
+\item \strong{Device}: a GPU, as Vulkan lists it. Each has an \strong{id}, counted from 0. The package
+\strong{opens} a device, or connects to it, before it first runs work there. A \strong{software device}
+imitates a GPU on the CPU, slowly, and is for testing.
+\item \strong{Naming a device}: giving its id, or \code{device = "gpu"}, rather than letting the package
+choose.
+\item \strong{Context}: the devices that calls use when they name none, and their settings. It runs from
+the first operation or \code{\link[=ggml_vulkan_make_context]{ggml_vulkan_make_context()}} to \code{\link[=ggml_vulkan_shutdown]{ggml_vulkan_shutdown()}}.
+}
+
+Where the data are:
+\itemize{
+\item \strong{Plain} matrix: an ordinary R matrix.
+\item \strong{Resident} matrix: one made by \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}, or computed from one. It stays in a
+device's memory between operations, or in the host's if there is no device.
+\item \strong{Upload} and \strong{download}: to copy from the host to a device, and back.
+\item \strong{Band}: the consecutive rows that one device gets when a matrix is divided among several.
+}
+
+How the work runs:
+\itemize{
+\item \strong{Precision} (\code{prec}): how numbers are stored. \code{"f64"} is R's double precision, with about 16
+significant digits; \code{"f32"} is single precision, with about 7; and \code{"f16"} is half precision,
+with about 3.
+\item \strong{Kernel}: a small program that runs on a device, such as one that multiplies matrices. It has
+nothing to do with kernels in statistics. The driver compiles it on its first use.
+\item \strong{Queue}: a list of work that is waiting for a device. A \strong{queued} operation returns to R at
+once, and the device does the work while R carries on.
+\item \strong{Matrix units}, or tensor cores: parts of some GPUs that multiply small matrices very fast,
+in low precision.
+\item \strong{Lost} device: one that has stopped working, for example because its driver reset it. What
+was in its memory is gone.
+\item \strong{Forked child}: a copy of the R process, such as \code{\link[parallel:mclapply]{parallel::mclapply()}} makes. It cannot use
+a device if its parent has already started Vulkan.
+}
+}
+
 \author{
 \strong{Maintainer}: The ggmlvk authors \email{ggmlvk@example.org} [copyright holder]
 

@@ -1,16 +1,14 @@
 //! Resident matrices that are made of pieces of others.
 
 use extendr_api::prelude::*;
-use ggmlvk_core::kernels::copy::Mode;
-use ggmlvk_core::kernels::pick::{Axis, Choice};
-use ggmlvk_core::linalg::Resident;
-use ggmlvk_core::runtime::require_host_memory;
-use ggmlvk_core::Precision;
+use ggmlvk_core::api::{self, host, Axis, Choice, Selection};
 
+use crate::call::{run, Started};
+use crate::context::context;
+use crate::loans::new_resident;
 use crate::registry::resident;
-use crate::reply::{Error, Result};
-use crate::task::queued;
-use crate::values::{counts, extents};
+use crate::reply::Result;
+use crate::values::{counts, extents, Fields};
 
 /// The axis for places counted from 0, of which a single one is repeated.
 fn axis(places: impl ExactSizeIterator<Item = usize> + Clone) -> Axis {
@@ -24,73 +22,60 @@ fn axis(places: impl ExactSizeIterator<Item = usize> + Clone) -> Axis {
     }
 }
 
-/// R gives places counted from 1, or `NULL` for consecutive ones from the first.
-fn side(places: &Robj, part: impl Fn(usize) -> usize) -> Result<Axis> {
-    Ok(match places.rtype() {
-        Rtype::Null => Axis::From(0),
-        // A run, as its first place in a list.
-        Rtype::List => {
-            let first = places.as_list().and_then(|run| run.values().next());
-            let [first] = extents(&first.ok_or_else(|| Error::internal("an empty run"))?)?;
-            Axis::From(first - 1)
-        }
-        _ => axis(counts(places)?.iter().map(|place| part(place - 1))),
-    })
+/// R gives places counted from 1, a list with the `first` of consecutive ones, or `NULL` for
+/// consecutive ones from 1. `place` turns each into a row or a column.
+fn side(places: &Robj, place: impl Fn(usize) -> usize) -> Result<Axis> {
+    if let Some(run) = places.as_list() {
+        return Ok(Axis::From(run.count("first")? - 1));
+    } else if places.is_null() {
+        return Ok(Axis::From(0));
+    }
+    // The places are copied, as counts and then band by band.
+    host::require_host_memory(32 * places.len())?;
+    Ok(axis(counts(places)?.iter().map(|given| place(given - 1))))
 }
 
-/// A piece is its source, its shape, and the source's and the target's rows and columns. With a
-/// count for a shape, it has their cells instead, where `NULL` stands for the rows of a column.
-fn choice(piece: &[Robj], heights: [usize; 2]) -> Result<Choice> {
-    match piece {
-        [shape, from_rows, from_cols, to_rows, to_cols] => {
-            let [height, width] = extents(shape)?;
-            let plain = |places| side(places, |place| place);
-            Ok(Choice {
-                rows: [plain(from_rows)?, plain(to_rows)?],
-                cols: [plain(from_cols)?, plain(to_cols)?],
-                height,
-                width: Some(width),
-            })
+/// Reads what `grid_piece()` or `cells_piece()` makes in R, for a target with `height` rows.
+fn selection(piece: &List, height: usize) -> Result<Selection> {
+    let source = resident(&piece.field("source"))?;
+    let choice = if piece.field("count").is_null() {
+        let [height, width] = extents(&piece.field("shape"))?;
+        let plain = |name| side(&piece.field(name), |place| place);
+        Choice {
+            rows: [plain("from_rows")?, plain("to_rows")?],
+            cols: [plain("from_cols")?, plain("to_cols")?],
+            height,
+            width: Some(width),
         }
-        [count, from, to] => {
-            let ([height], cells) = (extents(count)?, [from, to]);
-            let rows = |n: usize| side(cells[n], |cell| cell % heights[n]);
-            let cols = |n: usize| match cells[n].is_null() {
-                true => Ok(Axis::Repeat(0)),
-                false => side(cells[n], |cell| cell / heights[n]),
-            };
-            Ok(Choice {
-                rows: [rows(0)?, rows(1)?],
-                cols: [cols(0)?, cols(1)?],
-                height,
-                width: None,
-            })
+    } else {
+        let (cells, heights) = ([piece.field("from"), piece.field("to")], [source.shape()[0], height]);
+        let rows = |n: usize| side(&cells[n], |cell| cell % heights[n]);
+        let cols = |n: usize| match cells[n].is_null() {
+            true => Ok(Axis::Repeat(0)),
+            false => side(&cells[n], |cell| cell / heights[n]),
+        };
+        Choice {
+            rows: [rows(0)?, rows(1)?],
+            cols: [cols(0)?, cols(1)?],
+            height: piece.count("count")?,
+            width: None,
         }
-        _ => Err(Error::internal("a piece of the wrong length")),
-    }
+    };
+    Ok(Selection { source, choice })
 }
 
 /// A matrix on the devices of `like`, whose cells the pieces cover between them.
 #[extendr]
-fn resident_assemble(op: &str, like: Robj, shape: Robj, prec: &str, pieces: List) -> Robj {
-    queued(op, |token| {
-        let ([rows, cols], prec) = (extents(&shape)?, Precision::parse(prec)?);
-        let placement = resident(&like)?.placement;
-        placement.prove_copies(prec, Mode::PLAIN)?;
-        let matrix = Resident::alloc(rows, cols, prec, &placement)?;
-        for piece in pieces.values().filter_map(|piece| piece.as_list()) {
-            let piece: Vec<_> = piece.values().collect();
-            let source = resident(&piece[0])?;
-            // Lists of places are copied, as counts and then band by band.
-            let places: usize = piece[2..].iter().map(|places| places.len()).sum();
-            require_host_memory(32 * places)?;
-            matrix.put(&source, &choice(&piece[1..], [source.rows, rows])?, token)?;
-        }
-        Ok(matrix)
+fn assemble(options: List, like: Robj, shape: Robj, pieces: List) -> Robj {
+    run(&options, |_, options| {
+        let (like, shape) = (resident(&like)?, extents(&shape)?);
+        let pieces = pieces.values().filter_map(|piece| piece.as_list());
+        let selections = pieces.map(|piece| selection(&piece, shape[0])).collect::<Result<_>>()?;
+        Ok(Started::making(new_resident(), |to| api::assemble(context(), like, shape, selections, to, options)))
     })
 }
 
 extendr_module! {
     mod assemble;
-    fn resident_assemble;
+    fn assemble;
 }

@@ -1,10 +1,10 @@
-//! Questions about devices. They start Vulkan and open no device.
+//! Questions about devices, and tests of them.
 
 use extendr_api::prelude::*;
-use ggmlvk_core::runtime::{default_family, lifecycle, Found};
-use ggmlvk_core::threads::without_signals;
-use ggmlvk_core::vulkan::{self, Caps, QueueFamily};
+use ggmlvk_core::api::{self, Caps, Failure, Family, Found, LinkTest, Precision, QueueFamily, Usage};
 
+use crate::call::{run, Started};
+use crate::context::context;
 use crate::reply::reply;
 
 fn describe(caps: &Caps) -> List {
@@ -12,7 +12,6 @@ fn describe(caps: &Caps) -> List {
     let flag = |of: fn(&QueueFamily) -> bool| families.iter().map(of).collect::<Vec<_>>();
     list!(
         name = &caps.name,
-        identity = caps.identity(),
         kind = caps.kind.name(),
         vendor = caps.vendor.name(),
         driver = &caps.driver,
@@ -24,7 +23,7 @@ fn describe(caps: &Caps) -> List {
         subgroup_size = caps.subgroup_size as i32,
         unified = caps.unified,
         total_memory = caps.total_memory as f64,
-        default_family = default_family(caps) as i32,
+        default_family = caps.default_family() as i32,
         queue_families = list!(
             family = (0..families.len() as i32).collect::<Vec<_>>(),
             queues = families
@@ -41,24 +40,14 @@ fn describe(caps: &Caps) -> List {
 /// The usable devices, in order of their ids.
 #[extendr]
 fn device_list() -> Robj {
-    reply(|| {
-        Ok(List::from_values(
-            lifecycle::inventory()?
-                .adapters
-                .iter()
-                .map(|a| describe(&a.caps)),
-        ))
-    })
+    reply(|| context().devices(describe).map(List::from_values))
 }
 
 /// The fields of `ggml_vulkan_device_caps()` that only scripts written for ggmlR need.
 #[extendr]
 fn device_details(id: i32) -> Robj {
     reply(|| {
-        let (inventory, id) = (lifecycle::inventory()?, id as usize);
-        let invalid = || lifecycle::invalid_index(id, inventory.adapters.len());
-        let adapter = inventory.adapters.get(id).ok_or_else(invalid)?;
-        let details = without_signals(|| adapter.details());
+        let details = context().details(id as usize)?;
         let whole = |count: u32| i32::try_from(count).unwrap_or(i32::MAX);
         Ok(list!(
             bf16 = details.bf16,
@@ -79,61 +68,26 @@ fn device_details(id: i32) -> Robj {
 /// For each usable device, whether it can store `prec`.
 #[extendr]
 fn devices_storing(prec: &str) -> Robj {
-    reply(|| {
-        let prec = ggmlvk_core::Precision::parse(prec)?;
-        Ok(lifecycle::inventory()?
-            .adapters
-            .iter()
-            .map(|a| a.caps.stores(prec))
-            .collect::<Vec<_>>())
-    })
+    reply(|| Precision::parse(prec).and_then(|prec| context().devices(|caps| caps.stores(prec))))
 }
 
-/// Where the driver does not tell, it is all that this process does not use.
 #[extendr]
 fn device_free_memory(id: i32) -> Robj {
-    reply(|| {
-        let (inventory, id) = (lifecycle::inventory()?, id as usize);
-        let count = inventory.adapters.len();
-        let adapter = inventory
-            .adapters
-            .get(id)
-            .ok_or_else(|| lifecycle::invalid_index(id, count))?;
-        let open = lifecycle::open_devices()?;
-        let used: usize = open
-            .iter()
-            .filter(|d| d.id == id)
-            .map(|d| d.usage(false).0)
-            .sum();
-        let unused = adapter.caps.total_memory.saturating_sub(used);
-        Ok(
-            without_signals(|| adapter.budget()).map_or(unused, |budget| budget.free.min(unused))
-                as f64,
-        )
-    })
+    reply(|| context().free_memory(id as usize).map(|bytes| bytes as f64))
 }
 
 /// The open devices, with the bytes in use on each and their peak since the last `reset`.
 #[extendr]
 fn device_usage(reset: bool) -> Robj {
     reply(|| {
-        let open = lifecycle::open_devices()?;
-        let (used, peak): (Vec<_>, Vec<_>) = open
-            .iter()
-            .map(|device| device.usage(reset))
-            .map(|(now, peak)| (now as f64, peak as f64))
-            .unzip();
+        let open = context().usage(reset)?;
+        let counts = |of: fn(&Usage) -> usize| open.iter().map(|usage| of(usage) as i32).collect::<Vec<_>>();
+        let bytes = |of: fn(&Usage) -> usize| open.iter().map(|usage| of(usage) as f64).collect::<Vec<_>>();
         Ok(list!(
-            device = open
-                .iter()
-                .map(|device| device.id as i32)
-                .collect::<Vec<_>>(),
-            queues = open
-                .iter()
-                .map(|device| device.compute_queues() as i32)
-                .collect::<Vec<_>>(),
-            used = used,
-            peak = peak
+            device = counts(|usage| usage.device),
+            queues = counts(|usage| usage.compute_queues),
+            used = bytes(|usage| usage.used),
+            peak = bytes(|usage| usage.peak)
         ))
     })
 }
@@ -141,8 +95,7 @@ fn device_usage(reset: bool) -> Robj {
 #[extendr]
 fn vulkan_status() -> Robj {
     reply(|| {
-        let inventory = lifecycle::inventory()?;
-        let loader = without_signals(vulkan::loader_version);
+        let status = context().status()?;
         let entry = |found: &Found| {
             list!(
                 caps = describe(&found.caps),
@@ -151,13 +104,53 @@ fn vulkan_status() -> Robj {
             )
         };
         Ok(list!(
-            loader = loader.clone().ok(),
-            loader_error = loader.err(),
-            has_driver = inventory.has_driver,
-            validating = inventory.validating,
-            found = List::from_values(inventory.found.iter().map(entry))
+            loader = status.loader.clone().ok(),
+            loader_error = status.loader.err(),
+            has_driver = status.has_driver,
+            validating = status.validating,
+            found = List::from_values(status.found.iter().map(entry))
         ))
     })
+}
+
+/// For each usable device, the families of kernels that it has failed, and in which precisions.
+#[extendr]
+fn device_failures() -> Robj {
+    let describe = |failures: Vec<Failure>| {
+        let names = |failure: &Failure| (failure.family.name(), failure.prec.name());
+        let (family, prec): (Vec<_>, Vec<_>) = failures.iter().map(names).unzip();
+        list!(family = family, prec = prec)
+    };
+    reply(|| Ok(List::from_values(context().failures()?.into_iter().map(describe))))
+}
+
+/// The seconds of each family's longest test so far, beyond its compilation.
+#[extendr]
+fn device_test_times(id: i32) -> Robj {
+    reply(|| {
+        let named = |(family, seconds): (Family, f64)| (family.name(), seconds);
+        let (family, seconds): (Vec<_>, Vec<_>) = context().test_times(id as usize)?.into_iter().map(named).unzip();
+        Ok(list!(family = family, seconds = seconds))
+    })
+}
+
+#[extendr]
+fn device_distrust(id: i32, family: &str, prec: &str) -> Robj {
+    reply(|| context().distrust(id as usize, Failure { family: Family::parse(family)?, prec: Precision::parse(prec)? }))
+}
+
+/// For each usable device, a number that it shares with the others in its group, or `NA`.
+#[extendr]
+fn device_groups() -> Robj {
+    let number = |group: Option<usize>| group.map_or(i32::na(), |group| group as i32);
+    reply(|| Ok(context().groups()?.into_iter().map(number).collect::<Vec<_>>()))
+}
+
+/// The `wrong_bytes` of a copy between two devices, and the `seconds` that one takes.
+#[extendr]
+fn link_test(options: List, words: f64, copies: i32) -> Robj {
+    let describe = |found: LinkTest| list!(wrong_bytes = found.wrong_bytes as f64, seconds = found.seconds);
+    run(&options, |_, options| Ok(Started::finishing(api::link_test(context(), words as usize, copies as usize, options), describe)))
 }
 
 extendr_module! {
@@ -168,4 +161,9 @@ extendr_module! {
     fn device_free_memory;
     fn device_usage;
     fn vulkan_status;
+    fn device_failures;
+    fn device_test_times;
+    fn device_distrust;
+    fn device_groups;
+    fn link_test;
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use ggmlvk_core::linalg::Placement;
+use ggmlvk_core::api::Resident;
 
 use crate::reply::RState;
 
@@ -14,23 +14,19 @@ extern "C" {
 /// For each device id, the bytes that were in use after the last collection.
 static LIVE: RState<BTreeMap<usize, usize>> = RState::new(BTreeMap::new());
 
-/// Collects if a quarter of a device is in use, and twice what survived the last collection.
-/// The devices work on meanwhile. R's finalizers run here, so no lock may be held.
-pub fn collect_if_due(placement: &Placement) {
+/// Collects if a quarter of one of the matrix's devices is in use, and twice what survived the last
+/// collection. The devices work on meanwhile. R's finalizers run here, so no lock may be held.
+pub fn collect_if_due(made: &Resident) {
     let due = LIVE.with(|live| {
-        placement.devices.iter().any(|device| {
-            let (used, survived) = (device.usage(false).0, live.entry(device.id).or_default());
-            *survived = used.min(*survived);
-            used > (device.known_budget() / 4).max(2 * *survived)
+        made.usage().any(|usage| {
+            let survived = live.entry(usage.device).or_default();
+            *survived = usage.used.min(*survived);
+            usage.used > (usage.budget / 4).max(2 * *survived)
         })
     });
     if due {
         // SAFETY: this is R's thread, and the caller's R objects are protected.
         unsafe { R_gc() };
-        let survivors = placement
-            .devices
-            .iter()
-            .map(|device| (device.id, device.usage(false).0));
-        LIVE.with(|live| live.extend(survivors));
+        LIVE.with(|live| live.extend(made.usage().map(|usage| (usage.device, usage.used))));
     }
 }

@@ -3,8 +3,8 @@
 use std::hash::{BuildHasher, RandomState};
 
 use extendr_api::prelude::*;
-use ggmlvk_core::runtime::lifecycle::forked;
-use ggmlvk_core::runtime::trace::{self, Event};
+use ggmlvk_core::api::forked;
+use ggmlvk_core::api::trace::{self, Event};
 
 use crate::reply::{not_forked, reply};
 

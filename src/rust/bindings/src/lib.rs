@@ -1,59 +1,49 @@
-//! R's entry points. They run on R's thread only, raise no R error, and hold no lock while R
-//! allocates.
+//! R's entry points, which turn R's values into calls of the core's `api`. They run on R's thread
+//! only, raise no R error, and hold no lock while R allocates.
 
 use extendr_api::prelude::*;
 
 mod altrep;
 mod assemble;
-mod cells;
-mod cells_direct;
+mod call;
+mod context;
 mod devices;
-mod distance;
+mod elementwise;
+mod elementwise_shortcut;
 mod garbage;
 mod layers;
 mod lifecycle;
+mod loans;
 mod options;
-mod pipeline;
 mod product;
 mod reduce;
 mod registry;
-mod replicas;
 mod reply;
 mod report;
 mod resident;
+mod route;
 mod solve;
-mod steps;
-mod svd;
-mod task;
-mod transport;
-mod trust;
-mod tuning;
+mod stats;
+mod testing;
 mod values;
-mod verdicts;
 
 extendr_module! {
     mod ggmlvk;
     use assemble;
-    use cells;
-    use cells_direct;
+    use call;
     use devices;
-    use distance;
+    use elementwise;
+    use elementwise_shortcut;
     use layers;
     use lifecycle;
-    use pipeline;
     use product;
     use reduce;
-    use replicas;
-    use transport;
     use registry;
     use report;
     use resident;
-    use steps;
-    use svd;
+    use route;
     use solve;
-    use task;
-    use trust;
-    use tuning;
+    use stats;
+    use testing;
     use values;
-    use verdicts;
 }

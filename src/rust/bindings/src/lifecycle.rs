@@ -1,16 +1,12 @@
 //! Starting, logging and stopping.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
-
 use extendr_api::prelude::*;
-use ggmlvk_core::log::{self, Level};
-use ggmlvk_core::runtime::lifecycle::{self, forked, Settings};
-use ggmlvk_core::runtime::Task;
-use ggmlvk_core::{env, vulkan};
+use ggmlvk_core::api::log::{self, Level};
+use ggmlvk_core::api::{forked, host, Config, DeviceConfig};
 
-use crate::reply::{reply, Error, Result};
-use crate::{registry, task, values};
+use crate::context::context;
+use crate::reply::{reply, Error, Result, TURN};
+use crate::{call, registry, values};
 
 /// `families` has, for each of `ids`, the family of each of its compute queues.
 #[extendr]
@@ -18,69 +14,32 @@ fn configure(debug: bool, use_cpu: bool, ids: Robj, families: List) -> Robj {
     reply(|| {
         let device = |(id, families): (usize, Robj)| {
             let families = values::counts(&families)?.into_iter();
-            Ok((id, families.map(|family| family as u32).collect()))
+            Ok(DeviceConfig { id, queue_families: families.map(|family| family as u32).collect() })
         };
         let devices = values::counts(&ids)?.into_iter().zip(families.values());
-        lifecycle::configure(Settings {
-            debug,
-            use_cpu,
-            queues: devices.map(device).collect::<Result<_>>()?,
-        })
+        context().configure(Config { debug, use_cpu, devices: devices.map(device).collect::<Result<_>>()? })
     })
 }
 
 /// Starts Vulkan, and returns whether that has finished. R checks for interrupts between calls.
 #[extendr]
 fn start_vulkan() -> Robj {
-    reply(|| lifecycle::start(task::WAIT))
+    reply(|| context().start(TURN))
 }
 
 #[extendr]
 fn switch_is_on(name: &str) -> bool {
-    env::switch(name)
+    host::switch(name)
 }
 
 #[extendr]
 fn loader_is_mapped() -> bool {
-    vulkan::loader_is_mapped()
-}
-
-/// Lets `calls` Vulkan calls through and fails the next. Returns whether the fault before has yet
-/// to strike, or `NA` in a build that cannot do this.
-#[extendr]
-fn inject_fault(calls: i32, lose_device: bool) -> Option<bool> {
-    #[cfg(feature = "fault-injection")]
-    return Some(vulkan::faults::arm(calls.into(), lose_device));
-    #[cfg(not(feature = "fault-injection"))]
-    {
-        let _ = (calls, lose_device);
-        None
-    }
-}
-
-/// While `hold` is on, the open devices start none of the work that is queued from now on. Tests
-/// use it to fix the order of events.
-#[extendr]
-fn hold_queues(hold: bool) -> Robj {
-    static HELD: AtomicBool = AtomicBool::new(false);
-    reply(|| {
-        HELD.store(hold, Ordering::SeqCst);
-        let token = Task::new("hold").token();
-        for device in lifecycle::open_devices()?.iter().filter(|_| hold) {
-            device.queue(&token, &[], |stream| {
-                while HELD.load(Ordering::SeqCst) && stream.check().is_ok() {
-                    std::thread::sleep(Duration::from_millis(1));
-                }
-                Ok(())
-            });
-        }
-        Ok(())
-    })
+    host::loader_is_mapped()
 }
 
 #[extendr]
 fn open_devices(ids: Robj) -> Robj {
-    reply(|| lifecycle::devices(&values::counts(&ids)?).map(drop))
+    reply(|| context().open(&values::counts(&ids)?))
 }
 
 #[extendr]
@@ -93,10 +52,10 @@ fn is_forked() -> bool {
 fn shutdown(for_good: bool) -> Robj {
     reply(|| {
         if !forked() {
-            task::cancel_all();
+            call::end_all();
             registry::clear();
         }
-        lifecycle::shutdown(for_good)
+        context().shutdown(for_good)
     })
 }
 
@@ -160,8 +119,6 @@ extendr_module! {
     fn start_vulkan;
     fn switch_is_on;
     fn loader_is_mapped;
-    fn inject_fault;
-    fn hold_queues;
     fn open_devices;
     fn is_forked;
     fn shutdown;

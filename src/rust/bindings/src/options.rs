@@ -1,13 +1,13 @@
-//! The R options that the runtime obeys. They are read at the start of each operation.
+//! The options of a call: R's own as they stand now, and those that `native_options()` gives.
 
 use std::ffi::CStr;
 
 use extendr_api::prelude::*;
 use extendr_ffi::{Rf_install, SEXP};
-use ggmlvk_core::env;
-use ggmlvk_core::runtime::{parallel, set_emulation, set_memory_limit};
+use ggmlvk_core::api::{host, Options, Precision};
 
 use crate::reply::{Error, Result};
+use crate::values::{counts, doubles, optional, Fields};
 
 // R objects are opaque, and only ever passed by pointer.
 #[allow(improper_ctypes)]
@@ -31,7 +31,7 @@ fn positive(name: &CStr, unit: &str) -> Result<Option<usize>> {
         _ => Err(Error::Input(format!(
             "The option `{}` must be NULL or one positive number of {unit}.",
             name.to_string_lossy()
-        ))),
+        ).into())),
     }
 }
 
@@ -43,17 +43,29 @@ fn flag(name: &CStr) -> Result<Option<bool>> {
         None => Err(Error::Input(format!(
             "The option `{}` must be NULL, TRUE or FALSE.",
             name.to_string_lossy()
-        ))),
+        ).into())),
     }
 }
 
-pub fn apply() -> Result<()> {
-    set_emulation(flag(c"ggmlvk.emulate")?);
-    set_memory_limit(positive(c"ggmlvk.memory_limit", "bytes")?);
+/// R's options, for an operation with this name.
+pub fn current(name: String) -> Result<Options> {
     let checking = ["_R_CHECK_LIMIT_CORES_", "_R_CHECK_PACKAGE_NAME_"]
         .into_iter()
-        .any(|name| env::text(name).is_some_and(|value| !value.eq_ignore_ascii_case("false")));
-    let threads = positive(c"ggmlvk.threads", "threads")?;
-    parallel::set_threads(threads.or(checking.then_some(THREADS_UNDER_CHECK)));
-    Ok(())
+        .any(|name| host::text(name).is_some_and(|value| !value.eq_ignore_ascii_case("false")));
+    Ok(Options {
+        name,
+        emulate: flag(c"ggmlvk.emulate")?,
+        memory_limit: positive(c"ggmlvk.memory_limit", "bytes")?,
+        threads: positive(c"ggmlvk.threads", "threads")?.or(checking.then_some(THREADS_UNDER_CHECK)),
+        ..Options::default()
+    })
+}
+
+pub fn read(given: &List) -> Result<Options> {
+    Ok(Options {
+        prec: given.field("prec").as_str().map(Precision::parse).transpose()?,
+        devices: optional(&given.field("devices"), counts)?.unwrap_or_default(),
+        weights: optional(&given.field("weights"), doubles)?.filter(|weights| !weights.is_empty()),
+        ..current(given.text("op")?)?
+    })
 }

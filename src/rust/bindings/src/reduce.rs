@@ -1,54 +1,66 @@
-//! Reductions of resident matrices, whose results go to R.
+//! Reductions of resident matrices.
 
 use extendr_api::prelude::*;
-use ggmlvk_core::kernels::reduce::{Margin, Reduction};
+use ggmlvk_core::api::{self, Extremes, Margin, Summary, Sums};
 
-use crate::registry::resident;
-use crate::reply::Error;
-use crate::task::awaited;
+use crate::call::{run, Started};
+use crate::context::context;
+use crate::values::{choice, optional, Fields};
 
-/// `margin` is 1 for rows, 2 for columns or 0. The length of `result` says how many of the
-/// reduction's columns are wanted.
+/// Fills `result` with the `summary` of each row, each column or the whole, and `counts`, unless
+/// that is `NULL`, with the number of terms of each.
 #[extendr]
-fn resident_reduce(
-    task: i32,
-    x: Robj,
-    reduction: &str,
-    margin: i32,
-    skip_na: bool,
-    result: Robj,
-) -> Robj {
-    awaited(task, |running| {
-        let matrix = resident(&x)?;
-        let reduction = match reduction {
-            "sum" => Reduction::Sum,
-            "mean" => Reduction::Mean,
-            "squares" => Reduction::Squares,
-            "range" => Reduction::Range,
-            "product" => Reduction::Product,
-            _ => return Err(Error::internal("an unknown reduction")),
+fn sums(options: List, x: Robj, wanted: List, result: Robj, counts: Robj) -> Robj {
+    const SUMMARIES: [(&str, Summary); 3] = [("sum", Summary::Sum), ("mean", Summary::Mean), ("squares", Summary::SumOfSquares)];
+    const MARGINS: [(&str, Margin); 3] = [("rows", Margin::Rows), ("columns", Margin::Columns), ("whole", Margin::Whole)];
+    run(&options, |loans, options| {
+        let sums = Sums {
+            summary: choice(&wanted.text("summary")?, &SUMMARIES)?,
+            margin: choice(&wanted.text("margin")?, &MARGINS)?,
+            skip_na: wanted.flag("skip_na")?,
         };
-        let (margin, outputs) = match margin {
-            1 => (Margin::Rows, matrix.rows),
-            2 => (Margin::Columns, matrix.cols),
-            _ => (Margin::Whole, 1),
-        };
-        let to = running.result(&result, [outputs, result.len() / outputs])?;
-        matrix.reduce(reduction, margin, skip_na, &to, &running.token)
+        let (x, shape) = (loans.operand(&x)?, [result.len(), 1]);
+        let to = loans.plain(&result, shape)?;
+        let counts = optional(&counts, |counts| loans.plain(counts, shape))?;
+        Ok(Started::finishing(api::sums(context(), x, sums, to, counts, options), |()| ()))
     })
 }
 
+/// The least and the greatest `finite` value, and whether there is any of each other kind.
 #[extendr]
-fn resident_which(task: i32, x: Robj, find_na: bool) -> Robj {
-    awaited(task, |running| {
-        let matrix = resident(&x)?;
-        let collect = matrix.which(find_na, &running.token);
-        running.answer(matrix.bands[0].device(), collect)
+fn extremes(options: List, x: Robj) -> Robj {
+    let describe = |seen: Extremes| {
+        list!(
+            finite = seen.finite.map_or(Vec::new(), Vec::from),
+            zero = seen.zero,
+            infinity = seen.infinity,
+            negative_infinity = seen.negative_infinity,
+            nan = seen.nan,
+            na = seen.na
+        )
+    };
+    run(&options, |loans, options| Ok(Started::finishing(api::extremes(context(), loans.operand(&x)?, options), describe)))
+}
+
+#[extendr]
+fn product_factors(options: List, x: Robj, skip_na: bool) -> Robj {
+    run(&options, |loans, options| {
+        let call = api::product_factors(context(), loans.operand(&x)?, skip_na, options);
+        Ok(Started::finishing(call, |factors| factors))
     })
+}
+
+/// The positions of the cells that are true, or else missing, counted from 1.
+#[extendr]
+fn which_cells(options: List, x: Robj, find_na: bool) -> Robj {
+    let from_one = |positions: Vec<usize>| positions.into_iter().map(|at| (at + 1) as f64).collect::<Vec<_>>();
+    run(&options, |loans, options| Ok(Started::finishing(api::which(context(), loans.operand(&x)?, find_na, options), from_one)))
 }
 
 extendr_module! {
     mod reduce;
-    fn resident_reduce;
-    fn resident_which;
+    fn sums;
+    fn extremes;
+    fn product_factors;
+    fn which_cells;
 }

@@ -3,15 +3,14 @@
 //! Ids are never reused, so the finalizer of a matrix from before a shutdown finds nothing.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use extendr_api::prelude::*;
 use extendr_ffi::{R_do_slot, R_do_slot_assign, Rf_install, SEXP};
-use ggmlvk_core::linalg::Resident;
-use ggmlvk_core::runtime::lifecycle::{forked, open_devices};
-use ggmlvk_core::runtime::Device;
+use ggmlvk_core::api::{forked, Resident};
 
 use crate::altrep::{new_values, Handle};
+use crate::context::context;
+use crate::options;
 use crate::reply::{not_forked, reply, Error, RState, Result};
 
 struct Entry {
@@ -67,7 +66,7 @@ fn blank_values(length: usize) -> Robj {
 
 /// The `values` slot for a new resident matrix.
 pub fn values_of(matrix: Resident) -> Robj {
-    let values = blank_values(matrix.rows * matrix.cols);
+    let values = blank_values(matrix.shape().iter().product());
     if let Some(handle) = handle_of(&values) {
         enter(handle, matrix);
     }
@@ -183,67 +182,52 @@ fn resident_release(x: Robj) {
     handle_of(&x).into_iter().for_each(forget);
 }
 
-/// The handles of the intact matrices that `choose` takes, when it is shown the least recently
-/// used first, each with whether it is in use in this turn.
-fn handles(mut choose: impl FnMut(&Entry, bool) -> bool) -> List {
-    let found: Vec<_> = REGISTRY.with(|registry| {
+/// The handles of the intact matrices that `choose` keeps. It is shown the least recently used
+/// first, and the current turn.
+fn handles(choose: impl FnOnce(Vec<&Entry>, u64) -> Result<Vec<Handle>>) -> Result<List> {
+    not_forked()?;
+    let found = REGISTRY.with(|registry| {
         let all = registry.entries.values();
         let mut intact: Vec<_> = all.filter(|entry| entry.matrix.check().is_ok()).collect();
         intact.sort_by_key(|entry| entry.used);
-        intact.retain(|entry| choose(entry, entry.used == registry.turn));
-        intact.iter().map(|entry| entry.handle).collect()
-    });
+        choose(intact, registry.turn)
+    })?;
     // SAFETY: a handle stays valid until its finalizer has run, which needs R to evaluate code.
     let protected = found
         .iter()
         .map(|handle| unsafe { Robj::from_sexp(handle.0) });
-    List::from_values(protected.collect::<Vec<_>>())
+    Ok(List::from_values(protected.collect::<Vec<_>>()))
 }
 
 /// The handles of the matrices whose only copy is on a device.
 #[extendr]
 fn resident_stranded() -> Robj {
-    reply(|| not_forked().map(|()| handles(|entry, _| entry.handle.host_copy().is_none())))
+    reply(|| {
+        handles(|entries, _| {
+            let all = entries.iter().map(|entry| entry.handle);
+            Ok(all.filter(|handle| handle.host_copy().is_none()).collect())
+        })
+    })
 }
 
 /// The handles of the matrices that have to leave the devices that have just run out of room.
 #[extendr]
 fn resident_to_evict() -> Robj {
-    // Each eviction comes after a garbage collection, so small matrices leave in batches.
-    const BATCH_BYTES: usize = 16 << 20;
     reply(|| {
-        let mut starved: Vec<_> = open_devices()?
-            .into_iter()
-            .map(|device| (device.take_shortfall(), 0, device))
-            .filter(|(shortfall, ..)| *shortfall > 0)
-            .collect();
-        Ok(handles(|entry, in_use| {
-            let bytes_on = |device: &Arc<Device>| -> usize {
-                let bands = entry
-                    .matrix
-                    .bands
-                    .iter()
-                    .filter(|band| !band.view.is_empty());
-                let here = bands.filter(|band| Arc::ptr_eq(band.device(), device));
-                here.map(|band| band.view.buffer.bytes()).sum()
-            };
-            let helps = |(shortfall, freed, device): &(usize, usize, Arc<Device>)| {
-                let (bytes, batch) = (bytes_on(device), BATCH_BYTES.min(device.capacity() / 16));
-                bytes > 0 && (freed < shortfall || freed + bytes <= batch)
-            };
-            let leaves = !in_use && starved.iter().any(helps);
-            for (_, freed, device) in starved.iter_mut().filter(|_| leaves) {
-                *freed += bytes_on(device);
-            }
-            leaves
-        }))
+        let options = options::current(String::new())?;
+        handles(|mut entries, turn| {
+            entries.retain(|entry| entry.used != turn);
+            let candidates: Vec<_> = entries.iter().map(|entry| &entry.matrix).collect();
+            let chosen = context().choose_evictions(&candidates, &options)?;
+            Ok(chosen.into_iter().map(|position| entries[position].handle).collect())
+        })
     })
 }
 
 /// The shape of a matrix's device copy.
 #[extendr]
 fn resident_shape(x: Robj) -> Robj {
-    reply(|| resident(&x).map(|matrix| vec![matrix.rows as f64, matrix.cols as f64]))
+    reply(|| resident(&x).map(|matrix| Vec::from(matrix.shape().map(|extent| extent as f64))))
 }
 
 extendr_module! {

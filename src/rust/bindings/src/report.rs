@@ -1,27 +1,31 @@
 //! What the last operation did.
 
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use extendr_api::prelude::*;
-use ggmlvk_core::log::{self, Level};
-use ggmlvk_core::runtime::{describe, lifecycle::forked, Summary, Task};
-use ggmlvk_core::Precision;
+use ggmlvk_core::api::log::{self, Level};
+use ggmlvk_core::api::{forked, DeviceRows, Precision, Report, Watch};
 
-use crate::reply::{reply, RState};
-use crate::values::counts;
+use crate::reply::{reply, RState, TURN};
+use crate::values::{counts, Fields};
 
 #[derive(Clone)]
-enum Route {
+enum Operation {
     /// On the host if it has no bands.
-    Finished(Summary),
-    Devices(Task),
+    Finished(Report),
+    OnDevices(Watch),
 }
 
-static LAST: RState<Option<(Route, String)>> = RState::new(None);
+/// The last operation, and the reason for its route.
+static LAST: RState<Option<(Operation, String)>> = RState::new(None);
 
-pub fn on_devices(task: Task, reason: &str) {
-    LAST.with(|last| *last = Some((Route::Devices(task), reason.into())));
+fn keep(operation: Operation, reason: &str) {
+    LAST.with(|last| *last = Some((operation, reason.into())));
+}
+
+pub fn follow(watch: Watch, reason: &str) {
+    keep(Operation::OnDevices(watch), reason);
 }
 
 /// Seconds on a steady clock.
@@ -35,14 +39,7 @@ fn clock() -> f64 {
 #[extendr]
 fn report_host(op: &str, reason: &str, kernel: &str, started: f64) -> bool {
     let (seconds, kernel) = (clock() - started, Some(kernel.into()));
-    let summary = Summary {
-        op: op.into(),
-        prec: None,
-        kernel,
-        seconds,
-        bands: Vec::new(),
-    };
-    LAST.with(|last| *last = Some((Route::Finished(summary), reason.into())));
+    keep(Operation::Finished(Report { op: op.into(), kernel, seconds, ..Report::default() }), reason);
     if forked() {
         return false;
     }
@@ -52,25 +49,25 @@ fn report_host(op: &str, reason: &str, kernel: &str, started: f64) -> bool {
     log::is_pending()
 }
 
-/// For an operation that R has put together from others. `like` holds the precision, the kernel,
-/// and the three columns of the bands.
+/// For an operation that R has put together from others. `fields` are named as the report's are.
 #[extendr]
-fn report_composite(op: &str, reason: &str, like: List, started: f64) -> Robj {
+fn report_composite(fields: List, started: f64) -> Robj {
     reply(|| {
-        let like: Vec<_> = like.values().collect();
-        let (devices, low, high) = (counts(&like[2])?, counts(&like[3])?, counts(&like[4])?);
-        let rows = low.into_iter().zip(high).map(|(low, high)| low..high);
-        let summary = Summary {
-            op: op.into(),
-            prec: like[0].as_str().map(Precision::parse).transpose()?,
-            kernel: like[1].as_str().map(String::from),
+        let bands = fields.list("bands")?;
+        let column = |name| counts(&bands.field(name));
+        let rows = column("row_low")?.into_iter().zip(column("row_high")?);
+        let bands = column("device")?.into_iter().zip(rows);
+        let report = Report {
+            op: fields.text("op")?,
+            prec: Some(Precision::parse(&fields.text("prec")?)?),
+            kernel: Some(fields.text("kernel")?),
             seconds: clock() - started,
-            bands: devices.into_iter().zip(rows).collect(),
+            bands: bands.map(|(device, (low, high))| DeviceRows { device, rows: low..high }).collect(),
         };
         if !forked() {
-            log::write(Level::Info, || describe(&summary));
+            log::write(Level::Info, || report.to_string());
         }
-        LAST.with(|last| *last = Some((Route::Finished(summary), reason.into())));
+        keep(Operation::Finished(report), &fields.text("reason")?);
         Ok(())
     })
 }
@@ -79,43 +76,27 @@ fn report_composite(op: &str, reason: &str, like: List, started: f64) -> Robj {
 #[extendr]
 fn report() -> Robj {
     reply(|| {
-        let (route, summary, reason) = match LAST.with(|last| last.clone()) {
-            Some((Route::Finished(summary), reason)) => (
-                if summary.bands.is_empty() {
-                    "cpu"
-                } else {
-                    "gpu"
-                },
-                summary,
-                reason,
-            ),
-            Some((Route::Devices(task), reason)) if !forked() => {
-                match task.wait(Duration::from_millis(20)) {
-                    Ok(true) => ("gpu", task.summary(), reason),
-                    Ok(false) => return Ok(Robj::from(false)),
-                    Err(error) => ("gpu", task.summary(), format!("it failed: {error}")),
-                }
-            }
+        let (on_devices, report, reason) = match LAST.with(|last| last.clone()) {
+            Some((Operation::Finished(report), reason)) => (!report.bands.is_empty(), report, reason),
+            Some((Operation::OnDevices(watch), reason)) if !forked() => match watch.is_finished(TURN) {
+                Ok(true) => (true, watch.report(), reason),
+                Ok(false) => return Ok(Robj::from(false)),
+                Err(error) => (true, watch.report(), format!("it failed: {error}")),
+            },
             _ => return Ok(Robj::from(())),
         };
-        let column = |of: fn(&(usize, std::ops::Range<usize>)) -> usize| {
-            summary
-                .bands
-                .iter()
-                .map(|band| of(band) as i32)
-                .collect::<Vec<_>>()
-        };
+        let column = |of: fn(&DeviceRows) -> usize| report.bands.iter().map(|band| of(band) as i32).collect::<Vec<_>>();
         Ok(Robj::from(list!(
-            op = &summary.op,
-            route = route,
+            op = &report.op,
+            route = if on_devices { "gpu" } else { "cpu" },
             reason = reason,
-            prec = summary.prec.map_or("f64", Precision::name),
-            kernel = summary.kernel.as_deref().unwrap_or("none"),
-            seconds = summary.seconds,
+            prec = report.prec.map_or("f64", Precision::name),
+            kernel = report.kernel.as_deref().unwrap_or("none"),
+            seconds = report.seconds,
             bands = list!(
-                device = column(|b| b.0),
-                row_low = column(|b| b.1.start),
-                row_high = column(|b| b.1.end)
+                device = column(|band| band.device),
+                row_low = column(|band| band.rows.start),
+                row_high = column(|band| band.rows.end)
             )
         )))
     })

@@ -1,61 +1,56 @@
-//! Moves resident matrices to, from and among devices.
+//! Moves matrices to, from and among devices.
 
 use extendr_api::prelude::*;
-use ggmlvk_core::linalg::Resident;
-use ggmlvk_core::Precision;
+use ggmlvk_core::api::{self, MatrixMut, MatrixRef};
 
-use crate::registry::{resident, values_of};
-use crate::task::{awaited, queued};
-use crate::values::{extents, placement};
+use crate::call::{run, Started};
+use crate::context::context;
+use crate::loans::new_resident;
+use crate::registry::resident;
+use crate::values::{extents, optional, Fields};
 
+/// Copies `from$x`, which is plain if it comes with a `shape`, or only its `rows` from one number
+/// up to another. The copy is resident, unless it goes into `to$result`, from its `first_row` on.
 #[extendr]
-fn resident_upload(task: i32, x: Robj, shape: Robj, ids: Robj, weights: Robj, prec: &str) -> Robj {
-    awaited(task, |running| {
-        let from = running.matrix(&x, extents(&shape)?)?;
-        let placement = placement(&ids, &weights)?;
-        let matrix = Resident::upload(&from, Precision::parse(prec)?, &placement, &running.token)?;
-        matrix.note(&running.token);
-        Ok(values_of(matrix))
+fn copy_matrix(options: List, from: List, to: List) -> Robj {
+    run(&options, |loans, options| {
+        let x = match optional(&from.field("shape"), extents)? {
+            Some(shape) => loans.shaped(&from.field("x"), shape)?,
+            None => MatrixRef::Resident(resident(&from.field("x"))?),
+        };
+        let [height, width] = x.shape();
+        let [low, high] = optional(&from.field("rows"), extents)?.unwrap_or([0, height]);
+        let target = match to.field("result") {
+            result if result.is_null() => new_resident(),
+            result => {
+                let rows = to.count("first_row")?..to.count("first_row")? + high - low;
+                let whole = [result.len().checked_div(width).unwrap_or(rows.end), width];
+                MatrixMut::Host(loans.plain(&result, whole)?.window(rows, 0..width))
+            }
+        };
+        Ok(Started::making(target, |to| api::copy(context(), x, low..high, to, options)))
     })
 }
 
 #[extendr]
-fn resident_download(task: i32, x: Robj, result: Robj) -> Robj {
-    awaited(task, |running| {
-        let matrix = resident(&x)?;
-        matrix.download(
-            &running.result(&result, [matrix.rows, matrix.cols])?,
-            &running.token,
-        );
-        Ok(())
+fn transpose(options: List, x: Robj) -> Robj {
+    run(&options, |_, options| {
+        let x = resident(&x)?;
+        Ok(Started::making(new_resident(), |to| api::transpose(context(), x, to, options)))
     })
 }
 
 #[extendr]
-fn resident_move(x: Robj, ids: Robj, weights: Robj, prec: &str) -> Robj {
-    queued("as_gpu_matrix", |token| {
-        resident(&x)?.moved(&placement(&ids, &weights)?, Precision::parse(prec)?, token)
-    })
-}
-
-#[extendr]
-fn resident_transpose(x: Robj) -> Robj {
-    queued("t", |token| resident(&x)?.transposed(token))
-}
-
-#[extendr]
-fn resident_reshape(x: Robj, shape: Robj) -> Robj {
-    queued("dim<-", |token| {
-        let [rows, cols] = extents(&shape)?;
-        resident(&x)?.reshaped(rows, cols, token)
+fn reshape(options: List, x: Robj, shape: Robj) -> Robj {
+    run(&options, |_, options| {
+        let (x, shape) = (resident(&x)?, extents(&shape)?);
+        Ok(Started::making(new_resident(), |to| api::reshape(context(), x, shape, to, options)))
     })
 }
 
 extendr_module! {
     mod resident;
-    fn resident_upload;
-    fn resident_download;
-    fn resident_move;
-    fn resident_transpose;
-    fn resident_reshape;
+    fn copy_matrix;
+    fn transpose;
+    fn reshape;
 }

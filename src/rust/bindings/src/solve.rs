@@ -1,123 +1,87 @@
 //! Factorisations and solves. R waits for each, since it may end in one of base R's errors.
 //!
-//! A `shape` is the result's. If `result` is `NULL`, the values of a resident matrix are returned.
+//! The reply names the `outcome`. It has the `values` of a resident result, which a `result` of
+//! `NULL` asks for, or the `info` or `rcond` that explains a failure.
 
 use extendr_api::prelude::*;
-use ggmlvk_core::linalg::solve::triangular::{self, Form};
-use ggmlvk_core::linalg::solve::{cholesky, lu, Job, Outcome, Site};
-use ggmlvk_core::linalg::Operand;
-use ggmlvk_core::runtime::View;
+use ggmlvk_core::api::{self, Call, Cholesky, Form, Lu, MatrixMut, Solution};
 
-use crate::registry::{resident, values_of};
-use crate::reply::Result;
-use crate::task::{awaited, Running};
-use crate::values::extents;
+use crate::call::{run, values, Started};
+use crate::context::context;
+use crate::values::Fields;
 
-/// A plain vector is one column.
-fn operand(running: &Running, x: &Robj) -> Result<Operand> {
-    if x.rtype() == Rtype::S4 {
-        return resident(x).map(Operand::Resident);
-    }
-    let shape = match x.get_attrib(dim_symbol()) {
-        Some(dim) if dim.len() == 2 => extents(&dim)?,
-        _ => [x.len(), 1],
-    };
-    running.matrix(x, shape).map(Operand::Host)
-}
-
-/// What `solve_on_device()` in R reads.
-fn encode(outcome: Outcome) -> Vec<f64> {
-    match outcome {
-        Outcome::Done => vec![1.0],
-        Outcome::NotFinite => vec![2.0],
-        Outcome::BadPivot(number) => vec![3.0, number as f64],
-        Outcome::IllConditioned(rcond) => vec![4.0, rcond],
-        Outcome::Unstable => vec![5.0],
+fn describe(solution: Solution, result: &MatrixMut) -> List {
+    match solution {
+        Solution::Solved => list!(outcome = "solved", values = values(result)),
+        Solution::Singular { info } => list!(outcome = "singular", info = info as f64),
+        Solution::IllConditioned { rcond } => list!(outcome = "ill_conditioned", rcond = rcond),
+        Solution::NotFinite => list!(outcome = "not_finite"),
+        Solution::Unstable => list!(outcome = "unstable"),
     }
 }
 
-fn run(
-    task: i32,
-    operands: &[&Robj],
-    [shape, result]: [&Robj; 2],
-    plan: impl FnOnce(&Site, &[Operand], View) -> Result<Job>,
-) -> Robj {
-    awaited(task, |running| {
-        let given = operands.iter().filter(|x| !x.is_null());
-        let operands: Vec<_> = given.map(|x| operand(running, x)).collect::<Result<_>>()?;
-        let [rows, cols] = extents(shape)?;
-        let plain = (!result.is_null()).then(|| running.result(result, [rows, cols]));
-        let site = Site::new(&operands, rows, &running.token)?;
-        let output = site.output(rows, cols, plain.transpose()?)?;
-        let job = plan(&site, &operands, output.view.clone())?;
-        running.answer(&site.device, |stream| job(stream).map(encode))?;
-        Ok(output
-            .deliver(&running.token)
-            .map_or(Robj::from(()), values_of))
+fn solving(result: MatrixMut, call: impl FnOnce(MatrixMut) -> Call<Solution>) -> Started<Solution> {
+    Started::finishing(call(result.clone()), move |solution| describe(solution, &result))
+}
+
+#[extendr]
+fn potrf(options: List, a: Robj, result: Robj) -> Robj {
+    run(&options, |loans, options| {
+        let u = loans.result(&result)?;
+        let call = api::potrf(context(), loans.operand(&a)?, u.clone(), options);
+        Ok(Started::finishing(call, move |outcome| match outcome {
+            Cholesky::Factored => describe(Solution::Solved, &u),
+            Cholesky::NotFinite => describe(Solution::NotFinite, &u),
+            Cholesky::NotPositiveDefinite { order } => list!(outcome = "not_positive_definite", info = order as f64),
+        }))
     })
 }
 
 #[extendr]
-fn solve_cholesky(task: i32, shape: Robj, result: Robj, x: Robj) -> Robj {
-    run(task, &[&x], [&shape, &result], |site, operands, r| {
-        Ok(cholesky::factor(site, &operands[0], r))
+fn potri(options: List, u: Robj, size: i32, result: Robj) -> Robj {
+    run(&options, |loans, options| {
+        let u = loans.operand(&u)?;
+        Ok(solving(loans.result(&result)?, |to| api::potri(context(), u, size as usize, to, options)))
     })
 }
 
+/// `system` has the `size`, and says whether the triangle is the `upper` one and is `transposed`.
 #[extendr]
-fn solve_cholesky_inverse(task: i32, shape: Robj, result: Robj, x: Robj) -> Robj {
-    run(task, &[&x], [&shape, &result], |site, operands, inverse| {
-        cholesky::invert(site, &operands[0], inverse)
-    })
-}
-
-#[extendr]
-fn solve_triangular(
-    task: i32,
-    shape: Robj,
-    result: Robj,
-    r: Robj,
-    b: Robj,
-    upper: bool,
-    transposed: bool,
-) -> Robj {
-    let form = Form {
-        upper,
-        transposed,
-        unit: false,
-    };
-    run(task, &[&r, &b], [&shape, &result], |site, operands, x| {
-        triangular::solve(site, &operands[0], form, &operands[1], x)
+fn trsm(options: List, a: Robj, system: List, b: Robj, result: Robj) -> Robj {
+    run(&options, |loans, options| {
+        let form = Form { upper: system.flag("upper")?, transposed: system.flag("transposed")?, unit: false };
+        let (a, size, b) = (loans.operand(&a)?, system.count("size")?, loans.operand(&b)?);
+        Ok(solving(loans.result(&result)?, |x| api::trsm(context(), a, form, size, b, x, options)))
     })
 }
 
 /// A `b` of `NULL` asks for the inverse.
 #[extendr]
-fn solve_lu(task: i32, shape: Robj, result: Robj, a: Robj, b: Robj, tol: f64) -> Robj {
-    run(task, &[&a, &b], [&shape, &result], |site, operands, x| {
-        lu::solve(site, &operands[0], operands.get(1), tol, x)
+fn gesv(options: List, a: Robj, b: Robj, tol: f64, result: Robj) -> Robj {
+    run(&options, |loans, options| {
+        let (a, b) = (loans.operand(&a)?, loans.optional(&b)?);
+        Ok(solving(loans.result(&result)?, |x| api::gesv(context(), a, b, tol, x, options)))
     })
 }
 
-/// Answers with numbers whose product is the determinant, or with none if `x` is not finite.
+/// Gives the `diagonal` of U, and the `pivots` counted from 1.
 #[extendr]
-fn solve_determinant(task: i32, x: Robj) -> Robj {
-    awaited(task, |running| {
-        let x = resident(&x)?;
-        let (n, operands) = (x.rows, [Operand::Resident(x)]);
-        let site = Site::new(&operands, n, &running.token)?;
-        let job = lu::determinant_factors(&site, &operands[0], n)?;
-        running.answer(&site.device, |stream| {
-            job(stream).map(Option::unwrap_or_default)
-        })
-    })
+fn getrf(options: List, a: Robj) -> Robj {
+    let describe = |lu| match lu {
+        Lu::Factored { pivots, diagonal } => {
+            let pivots: Vec<_> = pivots.into_iter().map(|row| row as i32 + 1).collect();
+            list!(outcome = "factored", pivots = pivots, diagonal = diagonal)
+        }
+        Lu::NotFinite => list!(outcome = "not_finite"),
+    };
+    run(&options, |loans, options| Ok(Started::finishing(api::getrf(context(), loans.operand(&a)?, None, options), describe)))
 }
 
 extendr_module! {
     mod solve;
-    fn solve_cholesky;
-    fn solve_cholesky_inverse;
-    fn solve_triangular;
-    fn solve_lu;
-    fn solve_determinant;
+    fn potrf;
+    fn potri;
+    fn trsm;
+    fn gesv;
+    fn getrf;
 }

@@ -2,9 +2,8 @@
 
 use extendr_api::prelude::*;
 use extendr_ffi::{R_xlen_t, Rf_allocVector, DATAPTR_RO, SEXPTYPE};
-use ggmlvk_core::linalg::Placement;
-use ggmlvk_core::runtime::{host_memory_available, try_collect, Run};
-use ggmlvk_core::Precision;
+use ggmlvk_core::api::host::{host_memory_available, try_collect};
+use ggmlvk_core::api::{Precision, Run};
 
 use crate::reply::{reply, Error, Result};
 
@@ -50,14 +49,60 @@ pub fn extents<const N: usize>(x: &Robj) -> Result<[usize; N]> {
         .map_err(|_| Error::internal("a vector of the wrong length"))
 }
 
-/// Opens the devices `ids`. `weights` may be `NULL` or empty.
-pub fn placement(ids: &Robj, weights: &Robj) -> Result<Placement> {
-    let weights = if weights.len() == 0 {
-        None
-    } else {
-        Some(doubles(weights)?)
-    };
-    Placement::open(&counts(ids)?, weights.as_deref())
+/// The rows and columns of a matrix, or of a vector as one column.
+pub fn shape(x: &Robj) -> Result<[usize; 2]> {
+    match x.get_attrib(dim_symbol()) {
+        Some(dim) if dim.len() == 2 => extents(&dim),
+        _ => Ok([x.len(), 1]),
+    }
+}
+
+/// What `read` makes of `x`, unless that is `NULL`.
+pub fn optional<T>(x: &Robj, read: impl FnOnce(&Robj) -> Result<T>) -> Result<Option<T>> {
+    (!x.is_null()).then(|| read(x)).transpose()
+}
+
+/// The value that goes with the word `x`.
+pub fn choice<T: Copy>(x: &str, choices: &[(&str, T)]) -> Result<T> {
+    let found = choices.iter().find(|choice| choice.0 == x);
+    found.map(|choice| choice.1).ok_or_else(|| Error::internal(format!("the unknown word {x}")))
+}
+
+/// The elements of a list from R's side of the package, by their names.
+pub trait Fields {
+    /// `NULL` if there is no such element.
+    fn field(&self, name: &str) -> Robj;
+
+    fn text(&self, name: &str) -> Result<String> {
+        self.field(name).as_str().map(String::from).ok_or_else(|| malformed(name))
+    }
+
+    fn flag(&self, name: &str) -> Result<bool> {
+        self.field(name).as_bool().ok_or_else(|| malformed(name))
+    }
+
+    fn number(&self, name: &str) -> Result<f64> {
+        doubles(&self.field(name))?.pop().ok_or_else(|| malformed(name))
+    }
+
+    fn count(&self, name: &str) -> Result<usize> {
+        self.number(name).map(|number| number as usize)
+    }
+
+    fn list(&self, name: &str) -> Result<List> {
+        self.field(name).as_list().ok_or_else(|| malformed(name))
+    }
+}
+
+fn malformed(name: &str) -> Error {
+    Error::internal(format!("the field {name} is malformed"))
+}
+
+impl Fields for List {
+    fn field(&self, name: &str) -> Robj {
+        let position = self.names().and_then(|mut names| names.position(|found| found == name));
+        position.and_then(|position| self.elt(position).ok()).unwrap_or_else(|| ().into())
+    }
 }
 
 /// A double vector whose cells are not set, so that no page is touched before it is written.

@@ -1,47 +1,80 @@
-//! The crate's errors, one variant for each R condition class.
+//! The crate's errors. They say what went wrong, and leave it to the caller to word the remedy.
 
 use std::any::Any;
 use std::panic::{catch_unwind, AssertUnwindSafe};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// What a user can do about an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    /// Free some of a device's memory, or raise the limit on it.
+    RaiseMemoryLimit,
+    /// Free some of a device's memory, or the part that other programs hold.
+    CloseOtherPrograms,
+    FreeHostMemory,
+    UseHostOrLowerPrecision,
+    UseHostOrSingle,
+    UseSingle,
+    UseHigherPrecision(crate::Precision),
+    UpdateDriver,
+    ChooseDriver,
+    ListDevices,
+    ListQueueFamilies,
+    ShortenKernel,
+    StartProcesses,
+}
+
+impl Remedy {
+    pub(crate) fn after(self, text: impl Into<String>) -> Problem {
+        Problem { text: text.into(), remedy: Some(self) }
+    }
+}
+
+/// What went wrong, in whole sentences.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{text}")]
+pub struct Problem {
+    pub text: String,
+    pub remedy: Option<Remedy>,
+}
+
+impl<T: Into<String>> From<T> for Problem {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), remedy: None }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
-    Input(String),
+    Input(Problem),
     #[error("{0}")]
-    Device(String),
+    Device(Problem),
+    /// The call may succeed once memory has been freed.
     #[error("{0}")]
-    Memory(String),
+    Memory(Problem),
     #[error("{0}")]
-    DeviceLost(String),
-    #[error(
-        "Vulkan cannot be used in a forked child of a process that has started it.\n\
-         Use a PSOCK cluster (parallel::makePSOCKcluster()) in place of forking."
-    )]
+    DeviceLost(Problem),
+    #[error("Vulkan cannot be used in a forked child of a process that has started it.")]
     Fork,
     #[error("{0}")]
-    Kernel(String),
+    Kernel(Problem),
     /// A broken assumption of this crate, as opposed to a fault of the caller or the driver.
     #[error("Internal error in ggmlvk, please report it: {0}")]
     Internal(String),
-    /// The call has done nothing, and is to be made again once queued work has finished.
-    #[error("A device is still being tested.")]
-    Pending,
 }
 
 impl Error {
-    /// What follows `ggmlvk_error_` in the condition's class.
-    pub fn class(&self) -> &'static str {
+    pub fn remedy(&self) -> Option<Remedy> {
         match self {
-            Self::Input(_) => "input",
-            Self::Device(_) => "device",
-            Self::Memory(_) => "memory",
-            Self::DeviceLost(_) => "device_lost",
-            Self::Fork => "fork",
-            Self::Kernel(_) => "kernel",
-            Self::Internal(_) => "internal",
-            Self::Pending => "pending",
+            Self::Input(problem)
+            | Self::Device(problem)
+            | Self::Memory(problem)
+            | Self::DeviceLost(problem)
+            | Self::Kernel(problem) => problem.remedy,
+            Self::Fork => Some(Remedy::StartProcesses),
+            Self::Internal(_) => None,
         }
     }
 

@@ -1,19 +1,26 @@
-//! Dense linear algebra on Vulkan devices. This crate knows nothing of R.
-//!
-//! Calls point down this list only: [`linalg`], [`kernels`], [`runtime`], [`vulkan`], [`plan`].
-//! The other modules are vocabulary that every layer shares.
+//! Dense linear algebra on Vulkan devices, shaped as a BLAS and LAPACK. [`api`] is all that other
+//! crates see. The program that links this crate also supplies the host's BLAS and LAPACK.
 
-pub mod kernels;
-pub mod linalg;
-pub mod plan;
-pub mod runtime;
-pub mod vulkan;
+pub mod api;
 
-pub mod env;
-pub mod error;
-pub mod log;
-pub mod precision;
-pub mod threads;
+// The layers, in the order in which they may call each other, are listed in docs/architecture.md.
+mod blas;
+mod dense;
+mod env;
+mod error;
+mod kernels;
+mod lapack;
+mod log;
+mod matrix;
+mod plan;
+mod precision;
+mod route;
+mod runtime;
+mod stats;
+#[cfg(test)]
+mod testing;
+mod threads;
+mod vulkan;
 
-pub use error::{Error, Result};
-pub use precision::Precision;
+use error::{Error, Result};
+use precision::Precision;

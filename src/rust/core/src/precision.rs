@@ -2,6 +2,7 @@
 
 use half::f16;
 
+use crate::error::Remedy;
 use crate::{Error, Result};
 
 /// Ordered from the fewest digits to the most.
@@ -25,7 +26,7 @@ impl Precision {
         [Self::F64, Self::F32, Self::F16]
             .into_iter()
             .find(|prec| prec.name() == name)
-            .ok_or_else(|| Error::Input("`prec` must be \"f64\", \"f32\" or \"f16\".".into()))
+            .ok_or_else(|| Error::Input(format!("There is no precision {name}.").into()))
     }
 
     /// `x` as it is after being stored in this format.
@@ -44,11 +45,8 @@ impl Precision {
 
     /// The error for a finite value that this format cannot hold.
     pub fn overflow(self) -> Error {
-        Error::Input(format!(
-            "The matrix has values too large for `prec = \"{}\"`.\n\
-             Rescale it, or use a higher precision.",
-            self.name()
-        ))
+        let text = format!("The matrix has values too large for {}.", self.name());
+        Error::Input(Remedy::UseHigherPrecision(self).after(text))
     }
 
     /// The precision in which arithmetic on this format is done.

@@ -42,7 +42,7 @@ fn spawn_deep<T: Send + 'static>(
         .name(name.into())
         .stack_size(STACK_BYTES + more);
     without_signals(|| builder.spawn(work))
-        .map_err(|error| Error::Memory(format!("Could not start a thread: {error}")))
+        .map_err(|error| Error::Memory(format!("Could not start a thread: {error}").into()))
 }
 
 /// Runs `work` on a thread from [`spawn`] and waits for it.

@@ -107,7 +107,7 @@ impl Metric {
             let whole = x.upload(stream, prec)?;
             let blocks = cuts(0..cols, if in_passes { 6 } else { cols });
             let blocks: Vec<_> = blocks.map(|cols| whole.window(0..rows, cols)).collect();
-            let scratch = |prec| View::scratch(stream.device(), rows, rows, prec);
+            let scratch = |prec| View::scratch(stream.memory(), rows, rows, prec);
             let (to, tallies) = (scratch(prec)?, scratch(Precision::F32)?);
             let pairs = Pairs {
                 x: &blocks,

@@ -60,7 +60,7 @@ impl Sample {
 
     /// A copy in scratch memory.
     pub fn upload(&self, stream: &Stream, prec: Precision) -> Result<View> {
-        let view = View::scratch(stream.device(), self.rows, self.cols, prec)?;
+        let view = View::scratch(stream.memory(), self.rows, self.cols, prec)?;
         let from = HostMatrix::owned(self.cells.clone(), self.rows, self.cols);
         stream
             .upload(&from, &Scales::default(), &view)

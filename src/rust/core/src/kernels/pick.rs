@@ -142,8 +142,8 @@ pub fn prove(stream: &Stream, precs: [Precision; 2]) -> Result<()> {
             height: rows,
             width: Some(cols),
         };
-        let list = View::scratch(stream.device(), rows, 1, Precision::F32)?;
-        let to = View::scratch(stream.device(), rows, cols, precs[1])?;
+        let list = View::scratch(stream.memory(), rows, 1, Precision::F32)?;
+        let to = View::scratch(stream.memory(), rows, cols, precs[1])?;
         let lists = [Some(list), None, None, None];
         pick(
             stream,

@@ -12,10 +12,10 @@ layout(local_size_x = THREADS) in;
 layout(push_constant) uniform Arguments {
     Ptr from, to;
     uint outputs, output_stride, depth_stride;
-    uint depth, part_depth, lanes_log2, depth_major;
+    uint depth, split_depth, lanes_log2, depth_major;
     uint reduction, skip_na, merging, planes;
     uint terms_high, terms_low;
-    uint parts, first_group;
+    uint splits, first_group;
 };
 
 #define SUM 0u
@@ -131,12 +131,12 @@ Tally finished(Tally t) {
 void main() {
     uint me = gl_LocalInvocationIndex, lanes = 1u << lanes_log2, per_group = THREADS >> lanes_log2;
     uint groups = (outputs - 1) / per_group + 1, index = first_group + group_index();
-    uint part = index / groups, group = index - part * groups;
-    if (part >= parts) return;
+    uint split = index / groups, group = index - split * groups;
+    if (split >= splits) return;
     uint lane = depth_major != 0 ? me & (lanes - 1) : me / per_group;
     uint result = group * per_group + (depth_major != 0 ? me >> lanes_log2 : me % per_group);
 
-    uint first = part * part_depth + lane, end = min(depth, (part + 1) * part_depth);
+    uint first = split * split_depth + lane, end = min(depth, (split + 1) * split_depth);
     uint terms = result < outputs && first < end ? (end - first + lanes - 1) >> lanes_log2 : 0;
     Tally t = Tally(0);
     if (reduction == RANGE) t = Tally(INFINITY, -INFINITY, 0, 0);
@@ -182,7 +182,7 @@ void main() {
     if (result < outputs && lane == 0) {
         if (planes < 4 && reduction <= SQUARES) t = finished(t);
         [[unroll]] for (uint k = 0; k < 4; k++) {
-            if (k < planes) store(cell(to, result, 4 * part + k, outputs, CELL_BYTES), t[k]);
+            if (k < planes) store(cell(to, result, 4 * split + k, outputs, CELL_BYTES), t[k]);
         }
     }
 }

@@ -63,7 +63,7 @@ struct Layout {
     depth: usize,
     depth_major: bool,
     lanes: usize,
-    parts: usize,
+    splits: usize,
 }
 
 impl Layout {
@@ -75,7 +75,7 @@ impl Layout {
             false => (depth / MIN_TERMS_PER_THREAD).min(8),
         };
         let lanes = lanes.next_power_of_two().max(spare);
-        let parts = (wanted_groups / outputs.div_ceil(THREADS / lanes))
+        let splits = (wanted_groups / outputs.div_ceil(THREADS / lanes))
             .min(depth / (MIN_TERMS_PER_THREAD * lanes))
             .max(depth.div_ceil(MAX_TERMS_PER_THREAD * lanes));
         Self {
@@ -83,7 +83,7 @@ impl Layout {
             depth,
             depth_major,
             lanes,
-            parts,
+            splits,
         }
     }
 }
@@ -93,14 +93,14 @@ impl Reduce {
     /// `from` must have no gaps.
     pub fn run(&self, stream: &Stream, from: &View, to: &View) -> Result<()> {
         prove(stream, self.prec)?;
-        self.in_parts(stream, from, to)?;
+        self.in_splits(stream, from, to)?;
         self.watch(stream, from, to)
     }
 
     /// Merges tallies that stand side by side.
     pub fn merge(&self, stream: &Stream, tallies: &View, to: &View) -> Result<()> {
         prove(stream, self.prec)?;
-        self.merge_parts(stream, tallies, to)?;
+        self.merge_splits(stream, tallies, to)?;
         self.watch(stream, tallies, to)
     }
 
@@ -114,7 +114,7 @@ impl Reduce {
         }
     }
 
-    fn in_parts(&self, stream: &Stream, from: &View, to: &View) -> Result<()> {
+    fn in_splits(&self, stream: &Stream, from: &View, to: &View) -> Result<()> {
         let stretches: Vec<_> = match self.margin {
             Margin::Whole => {
                 let line = from.reshaped(from.len(), 1);
@@ -130,24 +130,24 @@ impl Reduce {
             Margin::Rows => Layout::new(view.rows, view.cols, false, wanted / 4),
             _ => Layout::new(view.cols, view.rows, true, wanted),
         };
-        let parts: usize = stretches.iter().map(|view| layout(view).parts).sum();
-        if parts == 1 {
+        let splits: usize = stretches.iter().map(|view| layout(view).splits).sum();
+        if splits == 1 {
             return self.launch(stream, &stretches[0], to, &layout(&stretches[0]), false);
         }
-        let tallies = View::scratch(stream.device(), to.rows, TALLY * parts, to.prec)?;
+        let tallies = View::scratch(stream.memory(), to.rows, TALLY * splits, to.prec)?;
         let mut used = 0;
         for view in &stretches {
             let layout = layout(view);
-            let place = tallies.window(0..to.rows, used..used + TALLY * layout.parts);
+            let place = tallies.window(0..to.rows, used..used + TALLY * layout.splits);
             self.launch(stream, view, &place, &layout, false)?;
             used += place.cols;
         }
-        self.merge_parts(stream, &tallies, to)
+        self.merge_splits(stream, &tallies, to)
     }
 
-    fn merge_parts(&self, stream: &Stream, tallies: &View, to: &View) -> Result<()> {
+    fn merge_splits(&self, stream: &Stream, tallies: &View, to: &View) -> Result<()> {
         let layout = Layout {
-            parts: 1,
+            splits: 1,
             ..Layout::new(to.rows, tallies.cols / TALLY, false, 1)
         };
         self.launch(stream, tallies, to, &layout, true)
@@ -171,13 +171,13 @@ impl Reduce {
             true => [from.ld, 1],
             false => [1, from.ld],
         };
-        let part_depth = layout.depth.div_ceil(layout.parts).next_multiple_of(32);
+        let split_depth = layout.depth.div_ceil(layout.splits).next_multiple_of(32);
         let numbers = [
             layout.outputs,
             output_stride,
             depth_stride,
             layout.depth,
-            part_depth,
+            split_depth,
             layout.lanes.ilog2() as usize,
             layout.depth_major.into(),
             self.reduction as usize,
@@ -186,14 +186,14 @@ impl Reduce {
             to.cols.min(TALLY),
             (self.terms as u64 >> 32) as usize,
             self.terms as u32 as usize,
-            layout.parts,
+            layout.splits,
         ];
         let push = Push::default().ptr(from).ptr(to);
         let push = numbers.into_iter().fold(push, Push::uint);
         let per_group = THREADS / layout.lanes;
-        let groups = layout.outputs.div_ceil(per_group) * layout.parts;
+        let groups = layout.outputs.div_ceil(per_group) * layout.splits;
         let pipeline = kernel.pipeline(stream)?;
-        runs(stream, groups, TERM_COST * (per_group * part_depth) as f64).try_for_each(|run| {
+        runs(stream, groups, TERM_COST * (per_group * split_depth) as f64).try_for_each(|run| {
             stream.launch(&Launch {
                 name: "reduce",
                 pipeline: &pipeline,
@@ -207,7 +207,7 @@ impl Reduce {
     }
 }
 
-/// Tests means along each margin. The whole matrix is large enough to be merged from parts.
+/// Tests means along each margin. The whole matrix is large enough to be merged from splits.
 fn prove(stream: &Stream, prec: Precision) -> Result<()> {
     stream.prove((Family::Reductions, prec), (), || {
         let x = Sample::random(131, 129, prec, 1);
@@ -222,7 +222,7 @@ fn prove(stream: &Stream, prec: Precision) -> Result<()> {
             (Margin::Whole, means(&means(&x).transposed_if(true))),
         ];
         for (margin, expected) in cases {
-            let to = View::scratch(stream.device(), expected.rows, 1, prec.accumulator())?;
+            let to = View::scratch(stream.memory(), expected.rows, 1, prec.accumulator())?;
             let reduce = Reduce {
                 reduction: Reduction::Mean,
                 margin,

@@ -3,9 +3,19 @@
 use super::spread;
 use crate::plan::cuts;
 use crate::runtime::{Stream, Work};
+use crate::vulkan::{Caps, DeviceKind};
 
 /// What reading and writing one cell is taken to cost, in operations.
 pub const CELL_COST: f64 = 8.0;
+
+/// How many workgroups run side by side, at one to a multiprocessor.
+pub fn cores(caps: &Caps) -> usize {
+    caps.cores.unwrap_or(match caps.kind {
+        DeviceKind::Discrete => 64,
+        DeviceKind::Integrated | DeviceKind::Virtual => 16,
+        DeviceKind::Software => 4,
+    })
+}
 
 /// The workgroups of one launch. The kernel adds `first` to its `group_index()`.
 pub struct Run {

@@ -2,7 +2,7 @@
 
 use super::known_answers::Sample;
 use super::runs::CELL_COST;
-use super::{scratch_bytes, spread, Kernel};
+use super::{spread, Kernel};
 use crate::plan::cuts;
 use crate::runtime::{Family, Launch, Push, Stream, View, Work};
 use crate::{Precision, Result};
@@ -25,10 +25,10 @@ pub fn which(
     let allowed = (stream.flops_per_launch(Work::STREAMING) / CELL_COST) as usize;
     for cells in cuts(
         0..line.rows,
-        allowed.min(8 * scratch_bytes(stream.device())),
+        allowed.min(8 * stream.memory().scratch_bytes()),
     ) {
         let words = cells.len().div_ceil(WORD_BITS);
-        let words = View::scratch(stream.device(), words, 1, Precision::F32)?;
+        let words = View::scratch(stream.memory(), words, 1, Precision::F32)?;
         let push = Push::default().ptr(&line.window(cells.clone(), 0..1));
         stream.launch(&Launch {
             name: "which",

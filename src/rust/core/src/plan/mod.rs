@@ -2,6 +2,7 @@
 
 pub mod bands;
 pub mod panels;
+pub mod pieces;
 pub mod schedule;
 pub mod slots;
 

@@ -5,7 +5,7 @@
 
 use super::cuts;
 use super::panels::Panels;
-use super::slots::{assign, demand, Seat};
+use super::slots::{assign, demand, PanelSlot};
 
 /// Slots beyond those in use, for transfers to run ahead in.
 const SPARE: usize = 2;
@@ -17,7 +17,7 @@ pub struct Step {
     pub col: usize,
     pub slab: usize,
     /// Where the left and the right panel are.
-    pub seats: [Seat; 2],
+    pub panels: [PanelSlot; 2],
 }
 
 pub struct Schedule {
@@ -34,7 +34,7 @@ impl Panels {
             row,
             col,
             slab,
-            seats: Default::default(),
+            panels: Default::default(),
         })
     }
 
@@ -147,7 +147,7 @@ impl Panels {
         }
         let [left, right] = [0, 1].map(|set| assign(&uses[set], slots[set], 1));
         for (at, step) in steps.iter_mut().enumerate() {
-            step.seats = match self.symmetric {
+            step.panels = match self.symmetric {
                 true => [left[2 * at], left[2 * at + 1]],
                 false => [left[at], right[at]],
             };
@@ -167,15 +167,15 @@ mod tests {
     fn play(cut: &Panels, room: usize) -> usize {
         let schedule = cut.schedule(room).unwrap();
         assert!(cut.bytes(schedule.slots) <= room);
-        let (mut seated, mut next_slab, mut loads) = (HashMap::new(), HashMap::new(), 0);
+        let (mut loaded, mut next_slab, mut loads) = (HashMap::new(), HashMap::new(), 0);
         for step in &schedule.steps {
             let wanted = [&cut.rows[step.row], &cut.cols[step.col]];
-            let place = |side: usize| (side == 1 && !cut.symmetric, step.seats[side].slot);
-            for side in (0..2).filter(|&side| step.seats[side].load) {
-                seated.insert(place(side), (wanted[side], step.slab));
+            let place = |side: usize| (side == 1 && !cut.symmetric, step.panels[side].slot);
+            for side in (0..2).filter(|&side| step.panels[side].load) {
+                loaded.insert(place(side), (wanted[side], step.slab));
                 loads += 1;
             }
-            (0..2).for_each(|side| assert_eq!(seated[&place(side)], (wanted[side], step.slab)));
+            (0..2).for_each(|side| assert_eq!(loaded[&place(side)], (wanted[side], step.slab)));
             assert_eq!(
                 next_slab
                     .insert((step.row, step.col), step.slab + 1)

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 /// Where a panel is for one step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Seat {
+pub struct PanelSlot {
     pub slot: usize,
     /// Whether it has to be uploaded first.
     pub load: bool,
@@ -41,16 +41,16 @@ pub fn demand(uses: &[usize]) -> (usize, usize) {
     (most, panels)
 }
 
-/// Seats the panels `uses`, in order. The last `guard` uses keep their seats: a kernel may need
+/// Gives a slot to each of the panels `uses`. The last `guard` uses keep theirs: a kernel may need
 /// them still, and an upload that waits for it cannot hide behind it.
-pub fn assign(uses: &[usize], slots: usize, guard: usize) -> Vec<Seat> {
+pub fn assign(uses: &[usize], slots: usize, guard: usize) -> Vec<PanelSlot> {
     struct Held {
         id: usize,
         last: usize,
         next: Option<usize>,
     }
     let mut held: Vec<Held> = Vec::new();
-    let seat = |(at, (&id, next)): (usize, (&usize, Option<usize>))| {
+    let panel_slot = |(at, (&id, next)): (usize, (&usize, Option<usize>))| {
         let found = held.iter().position(|panel| panel.id == id);
         let vacant = (held.len() < slots).then_some(held.len());
         // First the panel that has been finished longest, then the one needed latest.
@@ -72,7 +72,7 @@ pub fn assign(uses: &[usize], slots: usize, guard: usize) -> Vec<Seat> {
             Some(old) => *old = panel,
             None => held.push(panel),
         }
-        Seat {
+        PanelSlot {
             slot,
             load: found.is_none(),
         }
@@ -80,7 +80,7 @@ pub fn assign(uses: &[usize], slots: usize, guard: usize) -> Vec<Seat> {
     uses.iter()
         .zip(next_uses(uses))
         .enumerate()
-        .map(seat)
+        .map(panel_slot)
         .collect()
 }
 
@@ -92,11 +92,11 @@ mod tests {
     fn finished_panels_give_way_before_those_needed_again() {
         let uses = [0, 1, 0, 2, 0, 3, 0];
         assert_eq!(demand(&uses), (2, 4));
-        let seats = assign(&uses, 3, 1);
-        assert_eq!(seats.iter().filter(|seat| seat.load).count(), 4);
+        let panels = assign(&uses, 3, 1);
+        assert_eq!(panels.iter().filter(|panel_slot| panel_slot.load).count(), 4);
         assert_eq!(
-            seats[5],
-            Seat {
+            panels[5],
+            PanelSlot {
                 slot: 1,
                 load: true
             }

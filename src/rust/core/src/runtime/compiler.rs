@@ -53,7 +53,7 @@ fn to_spirv(source: &str) -> Result<Vec<u32>> {
             GlslangError::PreprocessError(found)
             | GlslangError::ParseError(found)
             | GlslangError::LinkError(found) => Error::Kernel(found.log.trim().into()),
-            other => Error::Kernel(other.to_string()),
+            other => Error::Kernel(other.to_string().into()),
         })
 }
 
@@ -106,6 +106,6 @@ mod tests {
         let Err(Error::Kernel(log)) = compile("#version 460\nvoid main() {\nnonsense;\n}") else {
             panic!("the source compiled");
         };
-        assert!(log.contains(":3:") && log.contains("nonsense"), "{log}");
+        assert!(log.text.contains(":3:") && log.text.contains("nonsense"), "{log}");
     }
 }

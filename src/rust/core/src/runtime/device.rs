@@ -6,16 +6,18 @@ use std::time::Duration;
 
 use super::budget::working_memory;
 use super::lanes::Lanes;
+use super::measurements::Measurements;
 use super::overflow::OverflowFlags;
 use super::pool::Pool;
 use super::queues;
 use super::staging::Staging;
-use super::trust::{Queued, Trust};
+use super::trust::Trust;
 use super::worker::{Job, Workers};
-use super::{Buffer, Stream, Token};
+use super::{Buffer, Stream, Task, Token};
+use crate::error::Remedy;
 use crate::threads::lock;
 use crate::vulkan::{self, Adapter, Caps, Pipeline};
-use crate::{Error, Result};
+use crate::{Error, Precision, Result};
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -30,11 +32,18 @@ pub struct Device {
     pub(super) staging: Staging,
     pub(super) pipelines: Mutex<HashMap<String, Arc<Pipeline>>>,
     pub(super) workers: Mutex<Option<Workers>>,
-    /// The first failure of a queued job since the last [`Device::synchronize`].
-    pub(super) deferred: Mutex<Option<Error>>,
+    /// The operations whose jobs have failed here since the last [`Device::synchronize`].
+    pub(super) failed: Mutex<Vec<Task>>,
     pub(super) overflow: OverflowFlags,
     pub(super) trust: Arc<Trust>,
-    pub(super) queued_tests: Queued,
+    measurements: Arc<Measurements>,
+}
+
+/// Two logical devices on one card are not equal.
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
 }
 
 impl Device {
@@ -42,7 +51,7 @@ impl Device {
     pub(super) fn open(
         id: usize,
         adapter: &Adapter,
-        trust: Arc<Trust>,
+        (trust, measurements): (Arc<Trust>, Arc<Measurements>),
         families: &[u32],
     ) -> Result<Arc<Self>> {
         let queues = queues::choose(&adapter.caps, families)?;
@@ -57,10 +66,10 @@ impl Device {
             staging: Staging::new(&adapter.caps, working_memory),
             pipelines: Mutex::default(),
             workers: Mutex::default(),
-            deferred: Mutex::default(),
+            failed: Mutex::default(),
             overflow: OverflowFlags::default(),
             trust,
-            queued_tests: Queued::default(),
+            measurements,
             raw,
         });
         *lock(&device.workers) = Some(Workers::start(&device)?);
@@ -85,22 +94,27 @@ impl Device {
         self.lanes.check()
     }
 
-    /// An error that names the fix if the device cannot store numbers of this precision.
-    pub fn require(&self, prec: crate::Precision) -> Result<()> {
+    /// See [`Measurements::get`]. They last as long as the context does.
+    pub fn measured<T: Clone + Send + 'static>(&self, key: String, measure: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.measurements.get(key, measure)
+    }
+
+    /// An error if the device cannot store numbers of this precision.
+    pub fn require(&self, prec: Precision) -> Result<()> {
         match self.caps().stores(prec) {
             true => Ok(()),
-            false => Err(Error::Device(format!(
-                "Device {} ({}) does not support `prec = \"{}\"`.\nUse prec = \"f32\".",
+            false => Err(Error::Device(Remedy::UseSingle.after(format!(
+                "Device {} ({}) does not support the precision {}.",
                 self.id,
                 self.caps().name,
                 prec.name(),
-            ))),
+            )))),
         }
     }
 
     /// As [`Device::require`], for a product of host matrices, whose doubles can be emulated.
-    pub fn require_for_products(&self, prec: crate::Precision) -> Result<()> {
-        match prec == crate::Precision::F64 && super::emulation() != Some(false) {
+    pub fn require_for_products(&self, prec: Precision, token: &Token) -> Result<()> {
+        match prec == Precision::F64 && token.settings().emulate != Some(false) {
             true => Ok(()),
             false => self.require(prec),
         }
@@ -128,8 +142,7 @@ impl Device {
     /// Keeps `token` until all queued work has finished. If `strict`, it fails with any error
     /// that such work has left behind, which is then forgotten.
     pub fn synchronize(self: &Arc<Self>, token: &Token, strict: bool) {
-        let left_behind =
-            move |device: &Self| strict.then(|| lock(&device.deferred).take()).flatten();
+        let left_behind = move |device: &Self| strict.then(|| device.take_unheard()).flatten();
         if self.check().is_err() {
             left_behind(self)
                 .into_iter()
@@ -144,6 +157,13 @@ impl Device {
             });
             Ok(())
         });
+    }
+
+    /// The first error here that nobody has been told of. The later ones are forgotten.
+    fn take_unheard(&self) -> Option<Error> {
+        let failed = std::mem::take(&mut *lock(&self.failed));
+        let errors: Vec<_> = failed.iter().filter_map(Task::take_unheard).collect();
+        errors.into_iter().next()
     }
 
     pub(super) fn refuse_work(&self) {

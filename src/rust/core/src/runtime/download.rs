@@ -88,7 +88,7 @@ impl Stream {
 
     /// Copies `view` into `to` as doubles, and returns when done.
     pub fn download(&self, view: &View, scales: &Scales, to: &HostResult) -> Result<()> {
-        assert_eq!((to.rows, to.cols), (view.rows, view.cols));
+        assert_eq!(to.shape(), [view.rows, view.cols]);
         self.download_with(view, &mut |chunk, from| {
             to.unpack(chunk, scales, view.prec, from)
         })
@@ -96,9 +96,14 @@ impl Stream {
 
     /// The cells of a transferable view as doubles, column by column. Returns when done.
     pub fn read(&self, view: &View) -> Result<Vec<f64>> {
-        HostResult::collect(view.rows, view.cols, |to| {
-            self.download(view, &Scales::default(), to)
-        })
+        let to = HostResult::owned(view.rows, view.cols)?;
+        self.download(view, &Scales::default(), &to)?;
+        to.into_vec()
+    }
+
+    /// Downloads `view` once it has been written, without holding up the launches that follow.
+    pub fn deliver(&self, view: View, to: HostResult) -> Result<()> {
+        self.when_written(&view.clone(), move |stream| stream.download(&view, &Scales::default(), &to))
     }
 
     /// Runs `work` on the drainer once `view` has been written, or here and now if `view` is so
@@ -146,6 +151,10 @@ impl Device {
         output: &Buffer,
         work: impl FnOnce(&Stream, &Stream) -> Result<()> + Send + 'static,
     ) {
+        // Each half waits for the other. If two threads could queue their halves in opposite
+        // orders, two devices would wait for each other for ever.
+        static QUEUEING: Mutex<()> = Mutex::new(());
+        let _in_order = lock(&QUEUEING);
         let ((ready, readiness), (arrived, arrival)) = (channel(), channel());
         let receiving = other.clone();
         self.queue(token, &[], move |stream| {

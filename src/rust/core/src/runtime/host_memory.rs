@@ -5,7 +5,7 @@
 
 use std::fs::read_to_string;
 
-use crate::error::bytes_text;
+use crate::error::{bytes_text, Remedy};
 use crate::{Error, Result};
 
 /// The number after `key` at the start of a line.
@@ -62,11 +62,8 @@ pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
             .len()
             .saturating_add(more)
             .saturating_mul(size_of::<T>());
-        Error::Memory(format!(
-            "The host has no room for {} of working memory.\n\
-             Work in smaller parts, or remove other objects first.",
-            bytes_text(bytes)
-        ))
+        let text = format!("The host has no room for {} of working memory.", bytes_text(bytes));
+        Error::Memory(Remedy::FreeHostMemory.after(text))
     })
 }
 

@@ -126,7 +126,7 @@ impl Lanes {
         result.map_err(|error| {
             let lost = || match error {
                 Error::DeviceLost(_) => error,
-                _ => Error::DeviceLost(format!("{error} The next operation opens it again.")),
+                _ => Error::DeviceLost(format!("{error} The next operation opens it again.").into()),
             };
             self.ended.get_or_init(lost).clone()
         })

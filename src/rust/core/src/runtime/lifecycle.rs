@@ -4,14 +4,16 @@
 //! their own threads.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{mpsc, Arc, Mutex, MutexGuard};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use super::measurements::Measurements;
 use super::roster::{roster, Found};
 use super::startup::{Startup, START_TIMEOUT};
 use super::{compiler, default_family, parallel, Device, Trust};
+use crate::error::Remedy;
 use crate::log::{self, Level};
 use crate::threads::{self, lock};
 use crate::vulkan::{self, Adapter, Instance};
@@ -27,11 +29,20 @@ type Key = (usize, usize);
 
 /// What the caller has chosen. It outlives a shutdown.
 #[derive(Clone, Default)]
-pub struct Settings {
+pub struct Config {
+    /// Whether to run under the validation layer.
     pub debug: bool,
+    /// Whether software devices count.
     pub use_cpu: bool,
-    /// Device ids, each with the families of its compute queues. Others get the default.
-    pub queues: Vec<(usize, Vec<u32>)>,
+    /// The devices of calls that name none. If it is empty, they take the best one.
+    pub devices: Vec<DeviceConfig>,
+}
+
+#[derive(Clone)]
+pub struct DeviceConfig {
+    pub id: usize,
+    /// The family of each compute queue. A device that has no config gets one queue.
+    pub queue_families: Vec<u32>,
 }
 
 /// Everything that decides what an instance looks like.
@@ -43,7 +54,7 @@ struct Recipe {
 }
 
 impl Recipe {
-    fn new(settings: &Settings) -> Self {
+    fn new(config: &Config) -> Self {
         let variables = [
             "GGML_VK_VISIBLE_DEVICES",
             "VK_DRIVER_FILES",
@@ -51,8 +62,8 @@ impl Recipe {
             "GGMLVK_TEST_STAGED",
         ];
         Self {
-            debug: settings.debug || env::switch("GGML_VK_DEBUG"),
-            use_cpu: settings.use_cpu || env::switch("GGML_VK_USE_CPU"),
+            debug: config.debug || env::switch("GGML_VK_DEBUG"),
+            use_cpu: config.use_cpu || env::switch("GGML_VK_USE_CPU"),
             variables: variables.map(env::text),
         }
     }
@@ -70,7 +81,13 @@ pub struct Inventory {
     pub validating: bool,
 }
 
-struct Context {
+impl Inventory {
+    pub fn adapter(&self, id: usize) -> Result<&Adapter> {
+        self.adapters.get(id).ok_or_else(|| invalid_index(id, self.adapters.len()))
+    }
+}
+
+struct Started {
     recipe: Recipe,
     /// Until this has ended, the inventory is empty.
     startup: Option<Startup<Inventory>>,
@@ -79,22 +96,22 @@ struct Context {
     warm_up: Option<JoinHandle<()>>,
 }
 
-struct Runtime {
-    settings: Settings,
-    context: Option<Context>,
+#[derive(Default)]
+struct State {
+    config: Config,
+    started: Option<Started>,
+    exiting: bool,
 }
 
-static RUNTIME: Mutex<Runtime> = Mutex::new(Runtime {
-    settings: Settings {
-        debug: false,
-        use_cpu: false,
-        queues: Vec::new(),
-    },
-    context: None,
-});
+/// Vulkan, which starts when it is first needed, and the devices that are open.
+#[derive(Default)]
+pub struct Runtime {
+    state: Mutex<State>,
+    measurements: Arc<Measurements>,
+}
+
 /// The process that first started a thread or a driver, or zero.
 static OWNER: AtomicU32 = AtomicU32::new(0);
-static EXITING: AtomicBool = AtomicBool::new(false);
 
 /// Whether this is a forked child, in which any lock may be held by a thread that is gone.
 pub fn forked() -> bool {
@@ -102,16 +119,9 @@ pub fn forked() -> bool {
     owner != 0 && owner != std::process::id()
 }
 
-fn runtime() -> Result<MutexGuard<'static, Runtime>> {
-    match forked() {
-        true => Err(Error::Fork),
-        false => Ok(lock(&RUNTIME)),
-    }
-}
-
-impl Context {
+impl Started {
     fn start(recipe: Recipe) -> Result<Self> {
-        let mut context = Self {
+        let mut started = Self {
             recipe: recipe.clone(),
             startup: None,
             inventory: Arc::default(),
@@ -120,13 +130,13 @@ impl Context {
         };
         if threads::without_signals(vulkan::loader_version).is_ok() {
             OWNER.store(std::process::id(), Ordering::Relaxed);
-            context.startup = Some(Startup::begin(START_TIMEOUT, move || {
+            started.startup = Some(Startup::begin(START_TIMEOUT, move || {
                 take_inventory(&recipe)
             })?);
             // Without this thread, the first kernel builds the compiler's tables itself.
-            context.warm_up = threads::spawn("ggmlvk-compile", compiler::warm_up).ok();
+            started.warm_up = threads::spawn("ggmlvk-compile", compiler::warm_up).ok();
         }
-        Ok(context)
+        Ok(started)
     }
 
     /// Whether the inventory has been taken, after waiting up to `patience` for it.
@@ -196,128 +206,145 @@ fn take_inventory(recipe: &Recipe) -> Result<Inventory> {
     })
 }
 
-impl Runtime {
-    /// The context, started or, while it has no open device, rebuilt to match the settings.
+impl State {
+    /// Vulkan, started or, while it has no open device, started again to match the config.
     /// `None` if it is still starting after `patience`.
-    fn context_within(&mut self, patience: Duration) -> Result<Option<&mut Context>> {
-        if EXITING.load(Ordering::Relaxed) {
+    fn started_within(&mut self, patience: Duration) -> Result<Option<&mut Started>> {
+        if self.exiting {
             return Err(Error::Device(
-                "R is exiting, so Vulkan cannot be started again.".into(),
+                "The process is exiting, so Vulkan cannot be started again.".into(),
             ));
         }
         let stale =
-            |c: &mut Context| c.devices.is_empty() && c.recipe != Recipe::new(&self.settings);
-        self.context.take_if(stale).map_or(Ok(()), Context::end)?;
-        let mut context = match self.context.take() {
-            Some(context) => context,
-            None => Context::start(Recipe::new(&self.settings))?,
+            |c: &mut Started| c.devices.is_empty() && c.recipe != Recipe::new(&self.config);
+        self.started.take_if(stale).map_or(Ok(()), Started::end)?;
+        let mut started = match self.started.take() {
+            Some(started) => started,
+            None => Started::start(Recipe::new(&self.config))?,
         };
-        match context.is_ready(patience) {
+        match started.is_ready(patience) {
             // A start that has failed is tried again the next time, and one that hangs is not.
-            Err(error) if context.startup.is_none() => context.end().and(Err(error)),
+            Err(error) if started.startup.is_none() => started.end().and(Err(error)),
             ready => {
-                let context = self.context.insert(context);
-                Ok(ready?.then_some(context))
+                let started = self.started.insert(started);
+                Ok(ready?.then_some(started))
             }
         }
     }
 
-    fn context(&mut self) -> Result<&mut Context> {
-        self.context_within(Duration::MAX)?
+    fn started(&mut self) -> Result<&mut Started> {
+        self.started_within(Duration::MAX)?
             .ok_or_else(|| Error::internal("a start outlasted its deadline"))
     }
 }
 
-/// Starts Vulkan if need be. Returns whether it is ready, after waiting up to `patience`.
-pub fn start(patience: Duration) -> Result<bool> {
-    Ok(runtime()?.context_within(patience)?.is_some())
-}
-
-pub fn settings() -> Result<Settings> {
-    Ok(runtime()?.settings.clone())
-}
-
-/// Takes effect for the instance while no device is open, and for devices opened later.
-pub fn configure(settings: Settings) -> Result<()> {
-    runtime()?.settings = settings;
-    Ok(())
-}
-
-/// Starts Vulkan if need be, and opens no device.
-pub fn inventory() -> Result<Arc<Inventory>> {
-    Ok(runtime()?.context()?.inventory.clone())
-}
-
-/// The devices that are open now. It starts nothing.
-pub fn open_devices() -> Result<Vec<Arc<Device>>> {
-    Ok(runtime()?
-        .context
-        .iter()
-        .flat_map(|context| context.devices.values().cloned())
-        .collect())
-}
-
-pub fn invalid_index(id: impl std::fmt::Display, count: usize) -> Error {
+fn invalid_index(id: usize, count: usize) -> Error {
     let available = match count {
         0 => "no Vulkan device is available".into(),
         1 => "the only Vulkan device is 0".into(),
         _ => format!("the Vulkan devices are 0 to {}", count - 1),
     };
-    Error::Device(format!(
-        "Invalid device index {id}: {available}.\n\
-         See ggml_vulkan_status() for the devices that were found or refused."
-    ))
+    Error::Device(Remedy::ListDevices.after(format!("Invalid device index {id}: {available}.")))
 }
 
-fn keys(ids: impl Iterator<Item = usize>) -> Vec<Key> {
+fn keys(ids: &[usize]) -> Vec<Key> {
     let mut keys: Vec<Key> = Vec::new();
-    for id in ids {
+    for &id in ids {
         keys.push((id, keys.iter().filter(|key| key.0 == id).count()));
     }
     keys
 }
 
-/// The devices with these ids, opened if need be. A repeated id is a further logical device on
-/// the same card, and a lost device is replaced.
-pub fn devices(ids: &[usize]) -> Result<Vec<Arc<Device>>> {
-    let mut runtime = runtime()?;
-    let chosen = runtime.settings.queues.clone();
-    let context = runtime.context()?;
-    let adapters = &context.inventory.adapters;
-    if let Some(id) = ids.iter().find(|&&id| id >= adapters.len()) {
-        return Err(invalid_index(id, adapters.len()));
-    }
-    let open = |key: Key| {
-        if let Some(device) = context
-            .devices
-            .get(&key)
-            .filter(|device| device.check().is_ok())
-        {
-            return Ok(device.clone());
+impl Runtime {
+    fn state(&self) -> Result<MutexGuard<'_, State>> {
+        match forked() {
+            true => Err(Error::Fork),
+            false => Ok(lock(&self.state)),
         }
-        let (lost, adapter) = (context.devices.remove(&key), adapters[key.0].clone());
-        let families = chosen.iter().filter(|(id, _)| *id == key.0).nth(key.1);
-        let families = families.map_or(vec![default_family(&adapter.caps)], |(_, f)| f.clone());
-        let trust = context.inventory.trust[key.0].clone();
-        let device = threads::run(move || {
-            lost.into_iter().for_each(Device::close);
-            Device::open(key.0, &adapter, trust, &families)
-        })?;
-        log::write(Level::Info, || {
-            format!("opened device {}: {}", key.0, device.caps().name)
-        });
-        Ok(context.devices.entry(key).or_insert(device).clone())
-    };
-    keys(ids.iter().copied()).into_iter().map(open).collect()
-}
-
-/// Ends Vulkan, if it has started. Whoever holds buffers must have dropped them. The next
-/// operation starts afresh, unless `for_good`.
-pub fn shutdown(for_good: bool) -> Result<()> {
-    if forked() {
-        return Ok(());
     }
-    EXITING.fetch_or(for_good, Ordering::Relaxed);
-    let context = runtime()?.context.take();
-    context.map_or(Ok(()), Context::end)
+
+    /// Starts Vulkan if need be. Returns whether it is ready, after waiting up to `patience`.
+    pub fn start(&self, patience: Duration) -> Result<bool> {
+        Ok(self.state()?.started_within(patience)?.is_some())
+    }
+
+    /// Takes effect for the instance while no device is open, and for devices opened later.
+    pub fn configure(&self, config: Config) -> Result<()> {
+        self.state()?.config = config;
+        Ok(())
+    }
+
+    /// The ids of the devices that the config names.
+    pub fn configured_ids(&self) -> Result<Vec<usize>> {
+        Ok(self.state()?.config.devices.iter().map(|device| device.id).collect())
+    }
+
+    /// Starts Vulkan if need be, and opens no device.
+    pub fn inventory(&self) -> Result<Arc<Inventory>> {
+        Ok(self.state()?.started()?.inventory.clone())
+    }
+
+    /// The devices that are open now. It starts nothing.
+    pub fn open_devices(&self) -> Result<Vec<Arc<Device>>> {
+        let state = self.state()?;
+        let all = state.started.iter().flat_map(|started| started.devices.values());
+        Ok(all.cloned().collect())
+    }
+
+    /// The devices with these ids, opened if need be. A repeated id is a further logical device
+    /// on the same card, and a lost device is replaced.
+    pub fn devices(&self, ids: &[usize]) -> Result<Vec<Arc<Device>>> {
+        let mut state = self.state()?;
+        let chosen = state.config.devices.clone();
+        let started = state.started()?;
+        let adapters = &started.inventory.adapters;
+        if let Some(&id) = ids.iter().find(|&&id| id >= adapters.len()) {
+            return Err(invalid_index(id, adapters.len()));
+        }
+        let open = |key @ (id, copy): Key| {
+            if let Some(device) = started.devices.get(&key).filter(|device| device.check().is_ok()) {
+                return Ok(device.clone());
+            }
+            let (lost, adapter) = (started.devices.remove(&key), adapters[id].clone());
+            let families = match chosen.iter().filter(|device| device.id == id).nth(copy) {
+                Some(device) => device.queue_families.clone(),
+                None => vec![default_family(&adapter.caps)],
+            };
+            let records = (started.inventory.trust[id].clone(), self.measurements.clone());
+            let device = threads::run(move || {
+                lost.into_iter().for_each(Device::close);
+                Device::open(id, &adapter, records, &families)
+            })?;
+            log::write(Level::Info, || format!("opened device {id}: {}", device.caps().name));
+            Ok(started.devices.entry(key).or_insert(device).clone())
+        };
+        keys(ids).into_iter().map(open).collect()
+    }
+
+    pub fn device(&self, id: usize) -> Result<Arc<Device>> {
+        Ok(self.devices(&[id])?.remove(0))
+    }
+
+    /// Where the driver does not tell, it is all that this process does not use.
+    pub fn free_memory(&self, id: usize) -> Result<usize> {
+        let inventory = self.inventory()?;
+        let adapter = inventory.adapter(id)?;
+        let on_card = self.open_devices()?.into_iter().filter(|device| device.id == id);
+        let used = on_card.map(|device| device.usage(false).0).sum();
+        let unused = adapter.caps.total_memory.saturating_sub(used);
+        let budget = threads::without_signals(|| adapter.budget());
+        Ok(budget.map_or(unused, |budget| budget.free.min(unused)))
+    }
+
+    /// Ends Vulkan, if it has started. Whoever holds buffers must have dropped them. The next
+    /// operation starts afresh, unless `for_good`.
+    pub fn shutdown(&self, for_good: bool) -> Result<()> {
+        let Ok(mut state) = self.state() else {
+            return Ok(());
+        };
+        state.exiting |= for_good;
+        let started = state.started.take();
+        drop(state);
+        started.map_or(Ok(()), Started::end)
+    }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use half::f16;
 
+use super::host::copy_into;
 use super::parallel::{self, PIECE_BYTES};
 use super::{Chunk, HostMatrix, HostResult, Run};
 use crate::plan::cuts;
@@ -21,15 +22,6 @@ pub struct Scales {
 }
 
 impl Scales {
-    pub fn window(&self, rows: Range<usize>, cols: Range<usize>) -> Self {
-        let part =
-            |side: &Option<Arc<[i32]>>, range: Range<usize>| side.as_ref().map(|s| s[range].into());
-        Self {
-            rows: part(&self.rows, rows),
-            cols: part(&self.cols, cols),
-        }
-    }
-
     pub fn transposed(self) -> Self {
         Self {
             rows: self.cols,
@@ -141,7 +133,7 @@ const PIECE_CELLS: usize = PIECE_BYTES / size_of::<f64>();
 
 impl HostMatrix {
     /// Fills `to` with a chunk of this matrix in `prec`. A value that overflows is an error.
-    pub fn pack(
+    pub(super) fn pack(
         &self,
         chunk: &Chunk,
         scales: &Scales,
@@ -160,7 +152,7 @@ impl HostMatrix {
     }
 
     fn pack_as<T: Stored>(&self, chunk: &Chunk, scales: &Scales, to: &mut [T]) -> Result<bool> {
-        let walk = Walk::new(chunk, scales, self.is_dense().then_some(self.rows));
+        let walk = Walk::new(chunk, scales, self.is_dense().then_some(self.rows()));
         let multipliers = scales.multipliers(chunk, -1).filter(|_| !scales.is_none());
         let (overflowed, bytes) = (AtomicBool::new(false), to.len() * size_of::<f64>());
         let shares = cuts(0..to.len(), PIECE_CELLS)
@@ -216,7 +208,7 @@ fn kept_from_zero<T: Stored>(x: f64, scaled: f64) -> f64 {
 
 impl HostResult {
     /// Writes a chunk of this matrix from its bytes in `prec`.
-    pub fn unpack(
+    pub(super) fn unpack(
         &self,
         chunk: &Chunk,
         scales: &Scales,
@@ -231,30 +223,35 @@ impl HostResult {
     }
 
     fn unpack_as<T: Stored>(&self, chunk: &Chunk, scales: &Scales, from: &[T]) -> Result<()> {
-        let walk = Walk::new(chunk, scales, self.is_dense().then_some(self.rows));
+        let walk = Walk::new(chunk, scales, self.is_dense().then_some(self.rows()));
         let multipliers = scales.multipliers(chunk, 1).filter(|_| !scales.is_none());
         let shares = cuts(0..from.len(), PIECE_CELLS)
             .zip(from.chunks(PIECE_CELLS))
             .collect();
-        self.write(|writer| {
+        self.write(&chunk.rows, &chunk.cols, |writer| {
             parallel::for_each(
                 shares,
                 from.len() * size_of::<f64>(),
                 |(share, from): (_, &[T])| {
                     walk.runs(share, |row, col, cells| {
                         let from = &from[cells];
+                        // SAFETY: the shares do not overlap, so no other thread has these cells.
+                        let to = unsafe { writer.run(row, col, from.len()) };
                         if let Some(multipliers) = &multipliers {
                             let (by_row, by_col) = multipliers.of_run(row, col, from.len());
-                            let grow = |(x, by_row): (&T, &f64)| x.widen() * (by_row * by_col);
-                            writer.write(row, col, from.iter().zip(by_row).map(grow));
+                            for ((to, x), by_row) in to.iter_mut().zip(from).zip(by_row) {
+                                to.write(x.widen() * (by_row * by_col));
+                            }
                         } else if !scales.is_none() {
-                            let grow =
-                                |(i, x): (usize, &T)| ldexp(x.widen(), scales.at(row + i, col));
-                            writer.write(row, col, from.iter().enumerate().map(grow));
+                            for ((to, x), row) in to.iter_mut().zip(from).zip(row..) {
+                                to.write(ldexp(x.widen(), scales.at(row, col)));
+                            }
                         } else if let Some(doubles) = T::as_doubles(from) {
-                            writer.copy(row, col, doubles);
+                            copy_into(to, doubles);
                         } else {
-                            writer.write(row, col, from.iter().map(|x| x.widen()));
+                            for (to, x) in to.iter_mut().zip(from) {
+                                to.write(x.widen());
+                            }
                         }
                     });
                 },
@@ -286,7 +283,9 @@ mod tests {
             Ok(true)
         );
         assert_eq!(window.pack_as(&chunk, &scales, &mut packed), Ok(false));
-        let back = HostResult::collect(3, 3, |to| to.unpack_as(&chunk, &scales, &packed)).unwrap();
+        let back = HostResult::owned(3, 3).unwrap();
+        back.unpack_as(&chunk, &scales, &packed).unwrap();
+        let back = back.into_vec().unwrap();
         for (at, x) in back.iter().enumerate() {
             assert!((x / values[2 + at % 3 + 7 * (1 + at / 3)] - 1.0).abs() < 1e-7);
         }

@@ -47,7 +47,7 @@ impl Pool {
                 Ok(())
             });
         let rayon = (helpers > 0).then(|| builder.build()).transpose();
-        let rayon = rayon.map_err(|error| Error::Memory(error.to_string()))?;
+        let rayon = rayon.map_err(|error| Error::Memory(error.to_string().into()))?;
         Ok(Self {
             wanted,
             rayon,

@@ -1,13 +1,12 @@
 //! Device buffers, the hazards on them, and their reuse.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::budget::Budget;
 use super::marks::Marks;
 use super::Device;
-use crate::error::bytes_text;
+use crate::error::{bytes_text, Remedy};
 use crate::threads::{lock, without_signals};
 use crate::vulkan::{Allocation, Place};
 use crate::{Error, Result};
@@ -16,13 +15,6 @@ use crate::{Error, Result};
 const SLACK_BYTES: usize = 64;
 /// Drivers round a buffer's size up by less than this.
 const PAGE_BYTES: usize = 4096;
-
-static LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
-
-/// Caps the bytes in use on each device.
-pub fn set_memory_limit(bytes: Option<usize>) {
-    LIMIT.store(bytes.unwrap_or(usize::MAX), Ordering::Relaxed);
-}
 
 /// What a request for `bytes` takes: at most a sixteenth more, so that like sizes share blocks.
 fn size_class(bytes: usize) -> usize {
@@ -111,18 +103,6 @@ impl Buffer {
 }
 
 impl Device {
-    /// The most that could ever be in use here. It does not depend on what is free.
-    pub fn capacity(&self) -> usize {
-        LIMIT
-            .load(Ordering::Relaxed)
-            .min(self.caps().total_memory / 16 * 15)
-    }
-
-    /// As [`Device::capacity`], for sizing panels and scratch buffers.
-    pub fn working_capacity(&self) -> usize {
-        self.capacity().min(self.working_memory)
-    }
-
     /// The bytes of the largest buffer that the driver allows.
     pub fn largest_buffer(&self) -> usize {
         self.largest_block() - SLACK_BYTES
@@ -150,21 +130,8 @@ impl Device {
         usage
     }
 
-    /// How much more could be in use, if `wanted` is about what the caller needs.
-    pub fn room(&self, wanted: usize) -> usize {
-        let (in_use, cached) = {
-            let pool = lock(&self.pool);
-            (pool.in_use, pool.cached)
-        };
-        let room = self.capacity().saturating_sub(in_use);
-        if wanted <= cached {
-            return room;
-        }
-        room.min(self.ceiling(wanted).saturating_sub(in_use))
-    }
-
     /// The most that the driver's budget lets the pool hold, when it is about to take `wanted`.
-    fn ceiling(&self, wanted: usize) -> usize {
+    pub(super) fn ceiling(&self, wanted: usize) -> usize {
         let held = {
             let pool = lock(&self.pool);
             if !pool.budget.is_stale(pool.in_use + pool.cached, wanted) {
@@ -178,77 +145,35 @@ impl Device {
         ceiling
     }
 
-    /// A memory error for a request of `bytes` with only `room` left. If freeing memory here could
-    /// satisfy it, it is noted for [`Device::take_shortfall`].
-    pub fn no_room(&self, bytes: usize, room: usize, message: String) -> Error {
-        if bytes <= self.capacity() {
-            lock(&self.pool).shortfall = bytes.saturating_sub(room).max(1);
-        }
-        Error::Memory(message)
-    }
-
     /// The bytes to free for the last request, if one has failed since the last call.
     pub fn take_shortfall(&self) -> usize {
         std::mem::take(&mut lock(&self.pool).shortfall)
     }
 
-    /// A buffer within the memory limit and the driver's budget.
-    pub fn alloc(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
-        let size = self.block_size(bytes)?;
-        self.require_room(size)?;
-        self.lend(size)
+    pub(super) fn note_shortfall(&self, bytes: usize) {
+        lock(&self.pool).shortfall = bytes.max(1);
     }
 
-    /// An error unless `bytes` more can be in use.
-    pub fn require_room(&self, bytes: usize) -> Result<()> {
-        let (in_use, cached) = {
-            let pool = lock(&self.pool);
-            (pool.in_use, pool.cached)
-        };
-        let (most, remedy) = match self.capacity() {
-            capacity if bytes <= cached || bytes > capacity.saturating_sub(in_use) => {
-                (capacity, "raise options(ggmlvk.memory_limit)")
-            }
-            _ => (
-                self.ceiling(bytes),
-                "close other programs that use the device",
-            ),
-        };
-        let room = most.saturating_sub(in_use);
-        if bytes > room {
-            let message = format!(
-                "Device {} has no room for {}: {} of {} is in use.\n\
-                 Remove matrices, use more devices or a lower `prec`, or {remedy}.",
-                self.id,
-                bytes_text(bytes),
-                bytes_text(in_use),
-                bytes_text(most),
-            );
-            return Err(self.no_room(bytes, room, message));
-        }
-        Ok(())
+    /// The bytes in use, and those that wait in the pool for reuse.
+    pub(super) fn held(&self) -> (usize, usize) {
+        let pool = lock(&self.pool);
+        (pool.in_use, pool.cached)
     }
 
-    /// A small, short-lived buffer for a job that is already running and cannot make room.
-    /// It may pass the memory limit.
-    pub fn scratch(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
-        self.lend(self.block_size(bytes)?)
-    }
-
-    fn block_size(&self, bytes: usize) -> Result<usize> {
+    pub(super) fn block_size(&self, bytes: usize) -> Result<usize> {
         match bytes <= self.largest_buffer() {
             true => Ok(size_class(bytes).min(self.largest_block())),
-            false => Err(Error::Memory(format!(
-                "This needs {} of memory in one piece, and device {} allows {}.\n\
-                 Use a lower `prec`, or device = \"cpu\".",
+            false => Err(Error::Memory(Remedy::UseHostOrLowerPrecision.after(format!(
+                "This needs {} of memory in one piece, and device {} allows {}.",
                 bytes_text(bytes),
                 self.id,
                 bytes_text(self.caps().max_allocation),
-            ))),
+            )))),
         }
     }
 
-    fn lend(self: &Arc<Self>, size: usize) -> Result<Buffer> {
+    /// A block of `size`. The pool keeps unused ones only while it holds less than `capacity`.
+    pub(super) fn lend(self: &Arc<Self>, size: usize, capacity: usize) -> Result<Buffer> {
         self.check()?;
         let reused = {
             let mut pool = lock(&self.pool);
@@ -256,7 +181,7 @@ impl Device {
             pool.cached -= block.as_ref().map_or(0, |_| size);
             block
         };
-        let block = reused.map_or_else(|| self.new_block(size), Ok)?;
+        let block = reused.map_or_else(|| self.new_block(size, capacity), Ok)?;
         let mut pool = lock(&self.pool);
         pool.in_use += size;
         pool.peak = pool.peak.max(pool.in_use);
@@ -267,8 +192,8 @@ impl Device {
         })))
     }
 
-    fn new_block(&self, size: usize) -> Result<Arc<Block>> {
-        let most = self.capacity().min(self.ceiling(size));
+    fn new_block(&self, size: usize, capacity: usize) -> Result<Arc<Block>> {
+        let most = capacity.min(self.ceiling(size));
         let crowded = {
             let pool = lock(&self.pool);
             pool.cached > most / 4 || pool.in_use + pool.cached + size > most
@@ -281,10 +206,10 @@ impl Device {
             Error::Memory(_) => self.trim().and_then(|()| allocate()),
             _ => Err(error),
         });
-        let allocation = allocation.map_err(|error| match error {
-            Error::Memory(message) => self.no_room(size, 0, message),
-            _ => error,
-        })?;
+        if matches!(allocation, Err(Error::Memory(_))) && size <= capacity {
+            self.note_shortfall(size);
+        }
+        let allocation = allocation?;
         lock(&self.pool).budget.take(size);
         Ok(Arc::new(Block {
             allocation,

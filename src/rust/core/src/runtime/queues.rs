@@ -1,6 +1,6 @@
 //! Chooses a device's queues.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Remedy, Result};
 use crate::vulkan::{Caps, QueueId};
 
 pub struct Queues {
@@ -39,11 +39,8 @@ pub fn choose(caps: &Caps, families: &[u32]) -> Result<Queues> {
             .get(family as usize)
             .is_some_and(|f| f.compute);
         compute.push(take(family).filter(|_| computes).ok_or_else(|| {
-            Error::Input(format!(
-                "{} has too few compute queues in family {family}.\n\
-                 See ggml_vulkan_device_caps()$queue_families for what it has.",
-                caps.name
-            ))
+            let text = format!("{} has too few compute queues in family {family}.", caps.name);
+            Error::Input(Remedy::ListQueueFamilies.after(text))
         })?);
     }
     let first = *compute

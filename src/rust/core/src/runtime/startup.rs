@@ -4,7 +4,7 @@ use std::sync::mpsc::{channel, Receiver, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crate::error::catching;
+use crate::error::{catching, Remedy};
 use crate::{threads, Error, Result};
 
 /// A driver that has to wake several cards takes some seconds.
@@ -50,11 +50,7 @@ impl<T: Send + 'static> Startup<T> {
     pub fn check(&self) -> Result<()> {
         match Instant::now() < self.deadline {
             true => Ok(()),
-            false => Err(Error::Device(
-                "A Vulkan driver or layer does not answer when asked for its devices.\n\
-                 Update it, or name the driver to use in the variable VK_DRIVER_FILES."
-                    .into(),
-            )),
+            false => Err(Error::Device(Remedy::ChooseDriver.after("A Vulkan driver or layer does not answer when asked for its devices."))),
         }
     }
 }

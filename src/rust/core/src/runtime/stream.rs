@@ -9,10 +9,10 @@ use super::lanes::{Note, FIRST_COMPUTE};
 use super::marks::Marks;
 use super::rates::SUBMISSION_SECONDS;
 use super::worker::Job;
-use super::{compile, Buffer, Device, Token, View, Work};
+use super::{compile, Buffer, Device, Memory, Settings, Token, View, Work};
 use crate::threads::lock;
 use crate::vulkan::{Caps, Commands, Pipeline, PUSH_BYTES};
-use crate::{Error, Result};
+use crate::{Error, Precision, Result};
 
 /// The number of workgroups along one axis that every device allows.
 const MAX_GROUPS: usize = 65_535;
@@ -51,12 +51,14 @@ impl Push {
         self.bytes((value as u32).to_le_bytes())
     }
 
-    pub fn float(self, value: f32) -> Self {
-        self.bytes(value.to_le_bytes())
-    }
-
-    pub fn double(self, value: f64) -> Self {
-        self.bytes(value.to_le_bytes())
+    /// A number in the precision in which arithmetic on `prec` is done.
+    pub fn real(self, value: f64, prec: Precision) -> Self {
+        // Kernels compare bits with those of 0, so -0 becomes that.
+        let value = value + 0.0;
+        match prec {
+            Precision::F64 => self.bytes(value.to_le_bytes()),
+            _ => self.bytes((value as f32).to_le_bytes()),
+        }
     }
 }
 
@@ -113,6 +115,14 @@ impl Stream {
 
     pub fn token(&self) -> &Token {
         &self.token
+    }
+
+    pub fn settings(&self) -> &Settings {
+        self.token.settings()
+    }
+
+    pub fn memory(&self) -> Memory<'_> {
+        self.device.memory(&self.token)
     }
 
     /// An error if the operation was cancelled or the device has ended.

@@ -5,36 +5,31 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::Lease;
+use super::Settings;
 use crate::log::{self, Level};
 use crate::threads::{lock, spin};
 use crate::{Error, Precision, Result};
 
-static EMULATION: Mutex<Option<bool>> = Mutex::new(None);
-
-/// Makes later operations use the emulating engines wherever they can, or nowhere.
-pub fn set_emulation(wish: Option<bool>) {
-    *lock(&EMULATION) = wish;
-}
-
-pub fn emulation() -> Option<bool> {
-    *lock(&EMULATION)
-}
-
 /// What an operation did.
 #[derive(Clone, Debug, Default)]
-pub struct Summary {
+pub struct Report {
     pub op: String,
     pub prec: Option<Precision>,
     pub kernel: Option<String>,
     pub seconds: f64,
-    /// Device ids and the rows that each took.
-    pub bands: Vec<(usize, Range<usize>)>,
+    pub bands: Vec<DeviceRows>,
+}
+
+/// The rows that one device took.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeviceRows {
+    pub device: usize,
+    pub rows: Range<usize>,
 }
 
 #[derive(Default)]
 struct State {
-    summary: Summary,
+    report: Report,
     kernel_weight: f64,
     error: Option<Error>,
 }
@@ -45,11 +40,10 @@ struct Shared {
     tokens: AtomicUsize,
     stopped: AtomicBool,
     steps: [AtomicU64; 2],
-    lease: Lease,
     started: Instant,
-    /// Whether nobody waits for the operation, and its error has yet to be left for anyone.
-    unheard: AtomicBool,
-    emulation: Option<bool>,
+    /// Whether the caller has been given the error, or has stopped the operation.
+    heard: AtomicBool,
+    settings: Settings,
 }
 
 /// The waiting side of an operation, which is finished while it has no [`Token`].
@@ -60,40 +54,23 @@ pub struct Task(Arc<Shared>);
 pub struct Token(Arc<Shared>);
 
 impl Task {
-    /// An operation that its caller waits for.
-    pub fn new(op: &str) -> Self {
-        Self::create(op, false, Instant::now())
-    }
-
-    /// An operation that nobody waits for. Its error surfaces when its result is read, or at the
-    /// next synchronisation.
-    pub fn detached(op: &str) -> Self {
-        Self::detached_since(op, Instant::now())
-    }
-
-    /// As [`Task::detached`], for an operation whose first steps ran under other tasks.
-    pub fn detached_since(op: &str, started: Instant) -> Self {
-        Self::create(op, true, started)
-    }
-
-    fn create(op: &str, detached: bool, started: Instant) -> Self {
-        let summary = Summary {
+    pub fn new(op: &str, settings: Settings) -> Self {
+        let report = Report {
             op: op.into(),
-            ..Summary::default()
+            ..Report::default()
         };
         Self(Arc::new(Shared {
             state: Mutex::new(State {
-                summary,
+                report,
                 ..State::default()
             }),
             changed: Condvar::new(),
             tokens: AtomicUsize::new(0),
             stopped: AtomicBool::new(false),
             steps: Default::default(),
-            lease: Lease::default(),
-            started,
-            unheard: AtomicBool::new(detached),
-            emulation: emulation(),
+            started: Instant::now(),
+            heard: AtomicBool::new(false),
+            settings,
         }))
     }
 
@@ -101,14 +78,9 @@ impl Task {
         Token::of(&self.0)
     }
 
-    /// Covers the host memory that the operation reads and writes.
-    pub fn lease(&self) -> &Lease {
-        &self.0.lease
-    }
-
-    /// Whether the operation finished within `timeout`, or its first error.
-    pub fn wait(&self, timeout: Duration) -> Result<bool> {
-        let busy = || self.0.tokens.load(Ordering::Acquire) > 0;
+    /// Whether at most `kept` tokens were left within `timeout`, or the operation's first error.
+    pub fn wait(&self, kept: usize, timeout: Duration) -> Result<bool> {
+        let busy = || self.0.tokens.load(Ordering::Acquire) > kept;
         spin(|| !busy());
         let state = lock(&self.0.state);
         let waited = self
@@ -119,12 +91,22 @@ impl Task {
         state.error.clone().map_or(Ok(!busy()), Err)
     }
 
-    /// Stops what is left of the operation. No thread touches the leased memory after this.
-    pub fn cancel(&self) {
+    /// Stops what is left of the operation, whose error no synchronisation will then report.
+    pub fn stop(&self, why: Error) {
+        self.0.heard.store(true, Ordering::Release);
         if self.0.tokens.load(Ordering::Acquire) > 0 {
-            self.token().fail(Error::cancelled());
+            self.token().fail(why);
         }
-        self.0.lease.revoke();
+    }
+
+    pub(super) fn is_heard(&self) -> bool {
+        self.0.heard.load(Ordering::Acquire)
+    }
+
+    /// The error of an operation that has failed, unless somebody has been given it before.
+    pub(super) fn take_unheard(&self) -> Option<Error> {
+        let heard = self.0.heard.swap(true, Ordering::AcqRel);
+        lock(&self.0.state).error.clone().filter(|_| !heard)
     }
 
     /// The finished fraction, for an operation that counts its steps.
@@ -137,8 +119,8 @@ impl Task {
         (total > 0.0).then(|| done / total)
     }
 
-    pub fn summary(&self) -> Summary {
-        lock(&self.0.state).summary.clone()
+    pub fn report(&self) -> Report {
+        lock(&self.0.state).report.clone()
     }
 }
 
@@ -148,14 +130,12 @@ impl Token {
         Self(shared.clone())
     }
 
-    /// True once for a detached operation, however many of its jobs go on to fail.
-    pub(super) fn take_unheard(&self) -> bool {
-        self.0.unheard.swap(false, Ordering::AcqRel)
+    pub(super) fn task(&self) -> Task {
+        Task(self.0.clone())
     }
 
-    /// [`emulation`] as it was when the operation began, however long it has been queued.
-    pub fn emulation(&self) -> Option<bool> {
-        self.0.emulation
+    pub fn settings(&self) -> &Settings {
+        &self.0.settings
     }
 
     /// Fails the operation and returns its first error, which is the cause of any later one.
@@ -176,20 +156,21 @@ impl Token {
 
     /// Notes for the report that `device` works on `rows` in `prec`.
     pub fn note_band(&self, device: usize, rows: Range<usize>, prec: Precision) {
-        let summary = &mut lock(&self.0.state).summary;
-        summary.prec = Some(prec);
-        summary.bands.push((device, rows));
+        let report = &mut lock(&self.0.state).report;
+        report.prec = Some(prec);
+        report.bands.push(DeviceRows { device, rows });
     }
 
-    pub fn has_bands(&self) -> bool {
-        !lock(&self.0.state).summary.bands.is_empty()
+    /// Forgets the bands that the steps of an operation have noted.
+    pub fn clear_bands(&self) {
+        lock(&self.0.state).report.bands.clear();
     }
 
     /// The report names the launch with the greatest `weight`, or the first among equals.
     pub fn note_kernel(&self, name: &str, weight: f64) {
         let mut state = lock(&self.0.state);
-        if state.summary.kernel.is_none() || weight > state.kernel_weight {
-            state.summary.kernel = Some(name.into());
+        if state.report.kernel.is_none() || weight > state.kernel_weight {
+            state.report.kernel = Some(name.into());
             state.kernel_weight = weight;
         }
     }
@@ -212,33 +193,35 @@ impl Clone for Token {
 impl Drop for Token {
     fn drop(&mut self) {
         let mut state = lock(&self.0.state);
-        if self.0.tokens.fetch_sub(1, Ordering::AcqRel) > 1 {
+        let left = self.0.tokens.fetch_sub(1, Ordering::AcqRel) - 1;
+        // A routine that waits between its steps keeps one token.
+        if left > 1 {
             return;
         }
-        state.summary.seconds = self.0.started.elapsed().as_secs_f64();
-        if state.error.is_none() && !state.summary.bands.is_empty() {
-            log::write(Level::Info, || describe(&state.summary));
+        if left == 0 {
+            state.report.seconds = self.0.started.elapsed().as_secs_f64();
+            if state.error.is_none() && !state.report.bands.is_empty() {
+                log::write(Level::Info, || state.report.to_string());
+            }
         }
         self.0.changed.notify_all();
     }
 }
 
 /// The operation's line in the log.
-pub fn describe(summary: &Summary) -> String {
-    let band = |(device, rows): &(usize, Range<usize>)| format!("device {device}: rows {rows:?}");
-    format!(
-        "{}: {} in {}, {:.3} ms ({})",
-        summary.op,
-        summary.kernel.as_deref().unwrap_or("copy"),
-        summary.prec.map_or("f64", Precision::name),
-        summary.seconds * 1e3,
-        summary
-            .bands
-            .iter()
-            .map(band)
-            .collect::<Vec<_>>()
-            .join("; "),
-    )
+impl std::fmt::Display for Report {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let band = |band: &DeviceRows| format!("device {}: rows {:?}", band.device, band.rows);
+        write!(
+            f,
+            "{}: {} in {}, {:.3} ms ({})",
+            self.op,
+            self.kernel.as_deref().unwrap_or("copy"),
+            self.prec.map_or("f64", Precision::name),
+            self.seconds * 1e3,
+            self.bands.iter().map(band).collect::<Vec<_>>().join("; "),
+        )
+    }
 }
 
 #[cfg(test)]
@@ -247,30 +230,36 @@ mod tests {
 
     #[test]
     fn a_task_ends_with_its_last_token() {
-        let task = Task::new("op");
+        let task = Task::new("op", Settings::default());
         let (first, second) = (task.token(), task.token());
+        assert_eq!(task.wait(1, Duration::ZERO), Ok(false));
         drop(first);
-        assert_eq!(task.wait(Duration::ZERO), Ok(false));
+        assert_eq!(task.wait(1, Duration::ZERO), Ok(true));
+        assert_eq!(task.wait(0, Duration::ZERO), Ok(false));
         drop(second);
-        assert_eq!(task.wait(Duration::ZERO), Ok(true));
-        task.cancel();
-        assert_eq!(task.wait(Duration::ZERO), Ok(true));
+        assert_eq!(task.wait(0, Duration::ZERO), Ok(true));
+        task.stop(Error::cancelled());
+        assert_eq!(task.wait(0, Duration::ZERO), Ok(true));
     }
 
     #[test]
-    fn only_a_detached_task_leaves_an_error_behind_and_only_once() {
-        assert!(!Task::new("op").token().take_unheard());
-        let task = Task::detached("op");
-        assert!(task.token().take_unheard());
-        assert!(!task.token().take_unheard());
+    fn an_error_is_left_behind_once_unless_the_caller_has_stopped_the_task() {
+        let [detached, stopped] = [(); 2].map(|()| Task::new("op", Settings::default()));
+        for task in [&detached, &stopped] {
+            task.token().fail(Error::Fork);
+        }
+        stopped.stop(Error::cancelled());
+        assert_eq!(stopped.take_unheard(), None);
+        assert_eq!(detached.take_unheard(), Some(Error::Fork));
+        assert_eq!(detached.take_unheard(), None);
     }
 
     #[test]
     fn the_first_error_stops_the_other_shares() {
-        let task = Task::new("op");
+        let task = Task::new("op", Settings::default());
         let (first, second) = (task.token(), task.token());
         first.fail(Error::Fork);
         assert_eq!(second.check(), Err(Error::Fork));
-        assert_eq!(task.wait(Duration::from_secs(60)), Err(Error::Fork));
+        assert_eq!(task.wait(0, Duration::from_secs(60)), Err(Error::Fork));
     }
 }

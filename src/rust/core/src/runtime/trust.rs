@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::{trace, Device, Stream, Task};
+use super::{trace, Device, Stream};
+use crate::error::Remedy;
 use crate::threads::lock;
 use crate::{Error, Precision, Result};
 
@@ -78,10 +79,6 @@ impl Trust {
     }
 }
 
-/// The tests that [`Device::prove_ahead`] has queued.
-#[derive(Default)]
-pub(super) struct Queued(Mutex<HashMap<(Family, Precision), Task>>);
-
 impl Device {
     pub fn trust(&self) -> &Trust {
         &self.trust
@@ -91,45 +88,22 @@ impl Device {
     fn has_passed(&self, family: Family, prec: Precision, variant: Option<u64>) -> Result<bool> {
         let record = lock(&self.trust.0);
         if let Some(failed_in) = record.failed.get(&family) {
-            return Err(Error::Device(format!(
+            return Err(Error::Device(Remedy::UpdateDriver.after(format!(
                 "Device {} ({}) gave wrong numbers in a known-answer test ({}, {}), so it is not \
-                 used for such work.\nUpdate its driver, or use another device or device = \"cpu\".",
+                 used for such work.",
                 self.id,
                 self.caps().name,
                 family.name(),
                 failed_in.name(),
-            )));
+            ))));
         }
         let passed = record.passed.get(&(family, prec));
         Ok(passed.is_some_and(|all| variant.is_none_or(|variant| all.contains(&variant))))
     }
 
-    /// Whether `family` has passed a test here. If not, this queues `prove`, which runs one.
-    ///
-    /// An operation that nobody waits for asks this first, so that its caller hears of a failure
-    /// while the work can still go elsewhere.
-    pub fn prove_ahead(
-        &self,
-        family: Family,
-        prec: Precision,
-        prove: impl FnOnce(&Stream) -> Result<()> + Send + 'static,
-    ) -> Result<bool> {
-        if self.has_passed(family, prec, None)? {
-            return Ok(true);
-        }
-        let earlier = lock(&self.queued_tests.0).remove(&(family, prec));
-        let task = match earlier {
-            // A test that could not run gives its error once, and is tried again the next time.
-            Some(task) if task.wait(Duration::ZERO)? => return Ok(true),
-            Some(task) => task,
-            None => {
-                let task = Task::new("known-answer test");
-                self.queue(&task.token(), &[], prove);
-                task
-            }
-        };
-        lock(&self.queued_tests.0).insert((family, prec), task);
-        Ok(false)
+    /// Whether some kernel of `family` has passed its test here.
+    pub fn is_proven(&self, family: Family, prec: Precision) -> Result<bool> {
+        self.has_passed(family, prec, None)
     }
 }
 

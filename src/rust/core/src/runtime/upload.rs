@@ -55,7 +55,7 @@ impl Stream {
 
     /// Copies `from` into `view`, converting it to the view's precision.
     pub fn upload(&self, from: &HostMatrix, scales: &Scales, view: &View) -> Result<()> {
-        assert_eq!((from.rows, from.cols), (view.rows, view.cols));
+        assert_eq!(from.shape(), [view.rows, view.cols]);
         self.upload_with(view, &|chunk, to| from.pack(chunk, scales, view.prec, to))
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Buffer, Device};
+use super::{Buffer, Device, Memory};
 use crate::{Precision, Result};
 
 /// Columns that start at multiples of this can be read with vector loads.
@@ -24,20 +24,20 @@ pub struct View {
 
 impl View {
     /// A new matrix with no gaps, within the memory limit.
-    pub fn alloc(device: &Arc<Device>, rows: usize, cols: usize, prec: Precision) -> Result<Self> {
+    pub fn alloc(memory: Memory<'_>, rows: usize, cols: usize, prec: Precision) -> Result<Self> {
         let bytes = rows.saturating_mul(cols).saturating_mul(prec.bytes());
-        Ok(Self::dense(device.alloc(bytes)?, rows, cols, prec))
+        Ok(Self::dense(memory.alloc(bytes)?, rows, cols, prec))
     }
 
-    /// A new matrix with no gaps: see [`Device::scratch`].
+    /// A new matrix with no gaps: see [`Memory::scratch`].
     pub fn scratch(
-        device: &Arc<Device>,
+        memory: Memory<'_>,
         rows: usize,
         cols: usize,
         prec: Precision,
     ) -> Result<Self> {
         Ok(Self::dense(
-            device.scratch(rows * cols * prec.bytes())?,
+            memory.scratch(rows * cols * prec.bytes())?,
             rows,
             cols,
             prec,

@@ -47,8 +47,14 @@ fn fail(device: &Device, token: &Token, outputs: &[Buffer], error: Error) {
         .iter()
         .for_each(|buffer| buffer.poison(cause.clone()));
     // Whoever cancelled an input of this job knows of it already.
-    if cause != Error::cancelled() && token.take_unheard() {
-        lock(&device.deferred).get_or_insert(cause);
+    if cause != Error::cancelled() {
+        // Only the first that nobody hears of is ever reported.
+        const MAX_KEPT: usize = 64;
+        let mut failed = lock(&device.failed);
+        failed.retain(|task| !task.is_heard());
+        if failed.len() < MAX_KEPT {
+            failed.push(token.task());
+        }
     }
 }
 

@@ -1,0 +1,75 @@
+# General systems and determinants with a resident operand.
+
+#' @include matrix-class.R
+NULL
+
+#' @rdname ggmlvk_matrix-solve
+#' @method solve ggmlvk_matrix
+#' @export
+solve.ggmlvk_matrix <- function(a, b, tol, ...) {
+  operands <- list(a = matrix_operand(a, "a"))
+  if (!missing(b)) {
+    operands$b <- solve_operand(b, "b")
+  }
+  if (missing(tol)) {
+    tol <- if (highest_prec(operands) == "f64") .Machine$double.eps else 2^-23
+  }
+  operation("solve", c(operands, list(tol = tol)), solve_system(operands, tol, ...))
+}
+
+# `operands` holds `a`, and `b` unless the inverse is wanted.
+solve_system <- function(operands, tol, ...) {
+  a <- operands$a
+  b <- operands$b
+  given <- shape_as_matrix(if (is.null(b)) a else b)
+  is_vector <- !is.null(b) && length(dim(b)) != 2L
+  labels <- list(colnames(a), if (is.null(b)) rownames(a) else if (!is_vector) colnames(b))
+  regular <- all(is_square(a), given[1L] == nrow(a), given[2L] > 0L, is_number(tol))
+  x <- run_solver(
+    "solve", operands, regular, given[c(TRUE, !is_vector)], if (any(lengths(labels))) labels,
+    start = function(options, result) .Call(wrap__gesv, options, a, b, as.double(tol), result),
+    in_base_r = do.call(solve.default, c(lapply(operands, as_plain), list(tol = tol, ...))),
+    bad_pivot = function(number) abort_like(solve.default(0), "1", number)
+  )
+  if (is_vector) {
+    names(x) <- colnames(a)
+  }
+  x
+}
+
+# Base R dispatches on `a` alone, and so would miss a plain `a` with a resident `b`.
+local(for (signature in resident_signatures) {
+  setMethod("solve", signature, where = topenv(), function(a, b, ...) {
+    if (is.object(a) && !is_resident(a) && !is.data.frame(a)) {
+      route <- host_route("`a` has its own method")
+      run_routed("solve", route, on_host = solve(a, as.matrix(b), ...))
+    } else {
+      solve.ggmlvk_matrix(a, b, ...)
+    }
+  })
+})
+
+#' @rdname ggmlvk_matrix-solve
+#' @export
+determinant.ggmlvk_matrix <- function(x, logarithm = TRUE, ...) {
+  on_devices <- function(in_logs) {
+    lu <- await(.Call(wrap__getrf, native_options("determinant", with_operands), x))
+    if (lu$outcome == "factored") as_determinant(lu, in_logs) else declined(not_finite_reason)
+  }
+  operation("determinant", list(x = x, logarithm = logarithm), {
+    in_logs <- as.logical(logarithm)
+    run_routed(
+      "determinant", solver_route(list(x), is_square(x) && is_flag(in_logs)), on_devices(in_logs),
+      determinant(as.matrix(x), logarithm, ...)
+    )
+  })
+}
+
+as_determinant <- function(lu, logarithm) {
+  factors <- lu$diagonal
+  swaps <- sum(lu$pivots != seq_along(factors))
+  singular <- any(factors == 0)
+  modulus <- if (logarithm) sum(log(abs(factors))) else if (singular) 0 else prod(abs(factors))
+  sign <- if (singular || (swaps + sum(factors < 0)) %% 2L == 0L) 1L else -1L
+  structure(list(modulus = structure(modulus, logarithm = logarithm), sign = sign), class = "det")
+}

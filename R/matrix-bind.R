@@ -1,0 +1,105 @@
+# Binds resident matrices, plain ones and vectors into a resident matrix.
+
+#' @export
+cbind.ggmlvk_matrix <- function(..., deparse.level = 1) {
+  level <- if (missing(deparse.level)) callers_level(parent.frame()) else deparse.level
+  resident_bind("cbind", 2L, named_parts(list(...), substitute(list(...)), level))
+}
+
+#' @export
+rbind.ggmlvk_matrix <- function(..., deparse.level = 1) {
+  level <- if (missing(deparse.level)) callers_level(parent.frame()) else deparse.level
+  resident_bind("rbind", 1L, named_parts(list(...), substitute(list(...)), level))
+}
+
+# Not every version of R passes `deparse.level` on to a method. rbind2() and cbind2() have none, and
+# take no names from their own code.
+callers_level <- function(frame) {
+  is_binary <- isTRUE(get0(".Generic", frame, inherits = FALSE) %in% c("rbind2", "cbind2"))
+  if (is_binary) 0 else get0("deparse.level", frame, inherits = FALSE, ifnotfound = 1)
+}
+
+# The `parts` with the names that base R gives to vectors, from the `call` that lists them.
+named_parts <- function(parts, call, level) {
+  name_of <- function(code) {
+    if (is.name(code) && level %in% 1:2) {
+      return(as.character(code))
+    }
+    if (level != 2) {
+      return("")
+    }
+    text <- deparse(code, 500L, control = NULL, nlines = 2L)
+    if (length(text) > 1L || nchar(text) > 10L) paste0(substr(text[1L], 1L, 10L), "...") else text
+  }
+  given <- if (is.null(names(parts))) character(length(parts)) else names(parts)
+  unnamed <- !nzchar(given) & !vapply(parts, is.matrix, NA)
+  given[unnamed] <- vapply(as.list(call)[-1L][unnamed], name_of, "")
+  `names<-`(parts, given)
+}
+
+# The parts follow each other along `margin`.
+resident_bind <- function(op, margin, parts) {
+  residents <- Filter(is_resident, parts)
+  like <- residents[[1L]]
+  prec <- highest_prec(residents)
+  bind <- function(parts) do.call(op, c(parts, deparse.level = 0), envir = baseenv())
+  operation(op, parts, allocating({
+    numeric <- all(vapply(parts, function(x) is.null(x) || is_storable(x), NA))
+    obstacle <- if (!numeric || like@.shape[-margin] == 0L) no_gpu_code("these operands")
+    run_routed(
+      op, resident_route(unname(residents), obstacle),
+      bind_on_devices(op, margin, parts, bind, like, prec), bind_on_host(parts, bind, like, prec)
+    )
+  }))
+}
+
+bind_on_host <- function(parts, bind, like, prec) {
+  cells <- sum(vapply(parts, function(x) as.double(length(x)), 0))
+  bound <- with_host_room(cells, bind(lapply(parts, as_plain)))
+  if (is_storable(bound)) host_resident(bound, like, prec, strict = TRUE) else bound
+}
+
+bind_on_devices <- function(op, margin, parts, bind, like, prec) {
+  oriented <- function(along, across) if (margin == 1L) c(along, across) else c(across, along)
+  # Base R binds matrices with no cells and the vectors: it checks, recycles and names across.
+  hollow <- function(x) {
+    if (!is.matrix(x)) {
+      return(x)
+    }
+    labels <- oriented(list(NULL), list(dimnames(x)[[3L - margin]]))
+    array(NA, oriented(0L, dim(x)[-margin]), labels)
+  }
+  vectors <- as_base_r(bind(lapply(parts, hollow)))
+  across <- dim(vectors)[-margin]
+  type <- widest_type(parts)
+  parts <- Filter(length, parts)
+  is_vector <- !vapply(parts, is.matrix, NA)
+  widths <- vapply(parts, function(x) if (is.matrix(x)) dim(x)[margin] else 1L, 0L)
+  if (sum(widths) > .Machine$integer.max) {
+    abort("input", "The result would have too many ", c("rows", "columns")[margin], ".")
+  }
+  vector_source <- if (any(is_vector)) as_source(vectors, like, prec, dim(vectors))
+  piece <- function(x, width, first, vector) {
+    from <- if (!is.matrix(x)) run_from(vector)
+    source <- if (is_resident(x)) x else if (is.matrix(x)) as_source(x, like, prec, dim(x))
+    grid_piece(
+      if (is.null(source)) vector_source else source, oriented(width, across),
+      oriented(list(from), list(NULL)), oriented(list(run_from(first)), list(NULL))
+    )
+  }
+  pieces <- unname(Map(piece, parts, widths, cumsum(widths) - widths + 1L, cumsum(is_vector)))
+  labels <- oriented(list(names_along(parts, margin)), list(dimnames(vectors)[[3L - margin]]))
+  labels <- if (any(lengths(labels))) labels
+  from_pieces(op, like, oriented(sum(widths), across), pieces, labels, type, prec)
+}
+
+names_along <- function(parts, margin) {
+  own <- Map(function(x, name) {
+    if (is.matrix(x)) dimnames(x)[[margin]] else if (nzchar(name)) name
+  }, parts, names(parts))
+  if (any(lengths(own))) {
+    blank <- function(x) character(if (is.matrix(x)) dim(x)[margin] else 1L)
+    own[!lengths(own)] <- lapply(parts[!lengths(own)], blank)
+    unlist(own, use.names = FALSE)
+  }
+}

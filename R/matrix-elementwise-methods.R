@@ -1,0 +1,272 @@
+# R's elementwise operators and functions for resident matrices.
+
+#' @include matrix-class.R
+NULL
+
+#' Elementwise operations on resident matrices
+#'
+#' These work on [resident][ggmlvk-package] matrices, those from [as_gpu_matrix()]. They follow base
+#' R in their values, types, dimnames and errors, and in how they recycle plain scalars, vectors and
+#' matrices. Each makes one pass over the matrix, on the devices (GPUs) that hold it. To do several
+#' in a single pass, see [ggml_fuse()].
+#'
+#' * Arithmetic: `+`, `-`, `*`, `/`, `^`, `%%`, `%/%`.
+#' * Comparison and logic: `==`, `!=`, `<`, `<=`, `>`, `>=`, `&`, `|`, `!`.
+#' * The [Math][methods::S4groupGeneric] group, with `log(x, base)`, `round()` and `signif()`.
+#' * `is.na()`, `is.nan()`, `is.finite()`, `is.infinite()`.
+#' * `ifelse()`, `pmax()`, `pmin()`, `plogis()`, `sweep()`.
+#'
+#' `cumsum()`, `cumprod()`, `cummax()` and `cummin()` run on the CPU instead. So does an operation
+#' with an operand that is empty or is not ordinary numbers. [ggml_vulkan_report()] says so.
+#'
+#' @section Differences from base R:
+#' * A device raises no warning about values, such as "NaNs produced" or integer overflow. The
+#'   cells are `NaN` or `NA` as in R.
+#' * Transcendental functions, such as `exp()` and `sin()`, may differ from R's in the last few
+#'   binary digits.
+#' * Some GPU drivers do not support doubles smaller than 2.2e-308 in size (denormal numbers), and
+#'   treat them as 0.
+#' * `ifelse()` on a device always evaluates both `yes` and `no`. The result has the higher of their
+#'   two types (logical, then integer, then double), even if all its cells come from one of them.
+#' * In `"f32"` and `"f16"`, arithmetic is in single precision (about 7 digits). Plain operands are
+#'   rounded to single precision, and one that is too large for it is an error. A result that is too
+#'   large to store is infinite, with a warning. Integers are exact up to 2^24 in `"f32"` and 2048
+#'   in `"f16"`.
+#'
+#' @return A resident matrix where base R gives a numeric or logical matrix, and otherwise what
+#'   base R gives.
+#' @examples
+#' x <- as_gpu_matrix(matrix(c(-2, -1, 0, 1, 2, NA), 2))
+#' as.matrix(ifelse(x > 0, sqrt(abs(x)), x * c(10, 100)))
+#' as.matrix(sweep(x, 2, c(1, 2, 3)))
+#' @name ggmlvk_matrix-elementwise
+#' @aliases ifelse pmax pmin plogis sweep
+#' @aliases Arith,ggmlvk_matrix,ANY-method Arith,ANY,ggmlvk_matrix-method
+#' @aliases Arith,ggmlvk_matrix,ggmlvk_matrix-method Arith,ggmlvk_matrix,missing-method
+#' @aliases Compare,ggmlvk_matrix,ANY-method Compare,ANY,ggmlvk_matrix-method
+#' @aliases Compare,ggmlvk_matrix,ggmlvk_matrix-method
+#' @aliases Logic,ggmlvk_matrix,ANY-method Logic,ANY,ggmlvk_matrix-method
+#' @aliases Logic,ggmlvk_matrix,ggmlvk_matrix-method
+#' @aliases Math,ggmlvk_matrix-method Math2,ggmlvk_matrix-method log,ggmlvk_matrix-method
+#' @aliases !,ggmlvk_matrix-method is.na,ggmlvk_matrix-method is.nan,ggmlvk_matrix-method
+#' @aliases is.finite,ggmlvk_matrix-method is.infinite,ggmlvk_matrix-method
+#' @aliases ifelse,ggmlvk_matrix-method ifelse,matrix-method pmax,ANY-method pmin,ANY-method
+#' @aliases plogis,ggmlvk_matrix-method sweep,ggmlvk_matrix-method
+#' @importFrom stats plogis
+#' @importFrom methods Arith Compare Logic Math Math2
+#' @rawNamespace exportMethods(Arith, Compare, Logic, Math, Math2, log, "!")
+#' @rawNamespace exportMethods(is.na, is.nan, is.finite, is.infinite)
+#' @rawNamespace exportMethods(ifelse, pmax, pmin, plogis, sweep)
+#' @rawNamespace export(ifelse, pmax, pmin, plogis, sweep)
+NULL
+
+utils::globalVariables(".Generic")
+
+# `operation` is one of `cell_operations`, and `op` the name that users know it by.
+resident_unary <- function(op, x, operation = op) {
+  formula <- builtin_formula(operation, call(operation, quote(a1)))
+  elementwise(op, formula, list(x), cell_operations[[operation]]$host)
+}
+
+resident_operator <- function(op, e1, e2) {
+  if (op == "^" && identical(e2, 2)) {
+    return(resident_unary(op, e1, "square"))
+  }
+  formula <- builtin_formula(op, call(op, quote(a1), quote(a2)))
+  elementwise(op, formula, list(e1, e2), operator_on_host(op, e1, e2))
+}
+
+# This fails before anything is downloaded.
+operator_on_host <- function(op, e1, e2) {
+  if (length(dim(e1)) && length(dim(e2)) && !identical(as.vector(dim(e1)), as.vector(dim(e2)))) {
+    abort("input", "non-conformable arrays")
+  }
+  cell_operations[[op]]$host
+}
+
+# round(x, digits) and the like, which take all but their values from `x` and recycle in silence.
+resident_parametric <- function(op, operation, x, parameter) {
+  formula <- builtin_formula(operation, call(operation, quote(a1), quote(a2)))
+  elementwise(op, formula, list(x, parameter), cell_operations[[operation]]$host, 1L, NULL)
+}
+
+local({
+  where <- topenv()
+  class <- "ggmlvk_matrix"
+  for (group in c("Arith", "Compare", "Logic")) {
+    for (signature in list(c(class, "ANY"), c("ANY", class), c(class, class))) {
+      setMethod(group, signature, function(e1, e2) resident_operator(.Generic, e1, e2), where)
+    }
+  }
+  for (name in c("!", "is.na", "is.nan", "is.finite", "is.infinite")) {
+    setMethod(name, class, eval(bquote(function(x) resident_unary(.(name), x)), where), where)
+  }
+})
+
+setMethod("Arith", c("ggmlvk_matrix", "missing"), function(e1, e2) {
+  switch(.Generic,
+    "-" = resident_unary("-", e1, "negate"),
+    "+" = resident_unary("+", e1, "affirm"),
+    abort("input", "invalid unary operator")
+  )
+})
+
+setMethod("Math", "ggmlvk_matrix", function(x) {
+  if (.Generic %in% names(unary_operations)) {
+    return(resident_unary(.Generic, x))
+  }
+  via_host(.Generic, x, get(.Generic, baseenv())(as.matrix(x)))
+})
+
+setMethod("log", "ggmlvk_matrix", function(x, ...) resident_log(x, sys.call(), parent.frame(), ...))
+
+# For log(base = 2, x), S4 may look for a method of the base. S3 then finds this one.
+#' @export
+log.ggmlvk_matrix <- function(x, ...) { # nolint: object_name_linter.
+  resident_log(x, sys.call(), parent.frame(), ...)
+}
+
+resident_log <- function(x, call, caller, base) {
+  if (missing(base)) {
+    resident_unary("log", x)
+  } else if (identical(x, log_probe) || identical(base, log_probe)) {
+    identical(x, log_probe)
+  } else if (log_swaps(call, caller)) {
+    resident_parametric("log", "log_base", base, x)
+  } else {
+    resident_parametric("log", "log_base", x, base)
+  }
+}
+
+# Some versions of R give a method the values of log(base = b, x) under each other's names. To learn
+# whether this one does, the method is called with `log_probe` as the base, and says where it went.
+log_swaps <- function(call, caller) {
+  first <- names(match.call(function(...) NULL, call, envir = caller))[2L]
+  isTRUE(pmatch(first, "base") == 1L) && log(base = log_probe, blank_resident)
+}
+
+log_probe <- structure(list(), class = "ggmlvk_log_probe")
+
+setMethod("Math2", "ggmlvk_matrix", function(x, digits) {
+  if (missing(digits) && .Generic == "round") {
+    return(resident_unary("round", x, "rint"))
+  }
+  resident_parametric(.Generic, .Generic, x, if (missing(digits)) 6 else digits)
+})
+
+setGeneric("ifelse")
+
+resident_ifelse <- function(test, yes, no) {
+  formula <- builtin_formula("ifelse", quote(ifelse(a1, a2, a3)))
+  elementwise("ifelse", formula, list(test, yes, no), base::ifelse, 1L, NULL)
+}
+
+setMethod("ifelse", "ggmlvk_matrix", function(test, yes, no) resident_ifelse(test, yes, no))
+
+# As in base R, a branch that no cell takes is not evaluated.
+setMethod("ifelse", "matrix", function(test, yes, no) {
+  if (is.object(test) || !is_plain_numbers(test)) {
+    return(base::ifelse(test, as_plain(yes), as_plain(no)))
+  }
+  if (!any(test != 0, na.rm = TRUE)) yes <- NA
+  if (!any(test == 0, na.rm = TRUE)) no <- NA
+  if (is_resident(yes) || is_resident(no)) {
+    resident_ifelse(test, yes, no)
+  } else {
+    base::ifelse(test, yes, no)
+  }
+})
+
+# S4 cannot dispatch on one of several arguments in `...`, so these methods take every call.
+setGeneric("pmax")
+setGeneric("pmin")
+
+setMethod("pmax", "ANY", function(..., na.rm = FALSE) {
+  if (!any_resident(...)) {
+    return(base::pmax(..., na.rm = na.rm))
+  }
+  resident_extreme("pmax", list(...), na.rm)
+})
+
+setMethod("pmin", "ANY", function(..., na.rm = FALSE) {
+  if (!any_resident(...)) {
+    return(base::pmin(..., na.rm = na.rm))
+  }
+  resident_extreme("pmin", list(...), na.rm)
+})
+
+any_resident <- function(...) {
+  for (x in list(...)) {
+    if (is_resident(x)) {
+      return(TRUE)
+    }
+  }
+  FALSE
+}
+
+resident_extreme <- function(op, operands, na.rm) {
+  na.rm <- check_flag(as.logical(na.rm), "na.rm")
+  if (length(operands) == 1L) {
+    return(operands[[1L]])
+  }
+  operands <- unname(operands)
+  formula <- builtin_formula(
+    paste(op, length(operands), na.rm),
+    do.call(cell_signatures[[op]], c(inputs_of(operands), na.rm = na.rm), quote = TRUE)
+  )
+  host <- function(...) get(op, baseenv())(..., na.rm = na.rm)
+  uneven <- "an argument will be fractionally recycled"
+  result <- elementwise(op, formula, operands, host, 1L, uneven)
+  first <- operands[[1L]]
+  # R takes the attributes from the first operand, even if that is a scalar.
+  if (is_resident(result) && is.null(dim(first))) {
+    result <- as.vector(as.matrix(result))
+    if (length(first) == length(result)) names(result) <- names(first)
+  }
+  result
+}
+
+setGeneric("plogis")
+
+setMethod("plogis", "ggmlvk_matrix", function(q, location = 0, scale = 1, lower.tail = TRUE,
+                                              log.p = FALSE) {
+  flags <- list(
+    lower.tail = check_flag(as.logical(lower.tail), "lower.tail"),
+    log.p = check_flag(as.logical(log.p), "log.p")
+  )
+  standard <- identical(location, 0) && identical(scale, 1)
+  operands <- if (standard) list(q) else list(q, location, scale)
+  formula <- builtin_formula(
+    paste("plogis", length(operands), flags$lower.tail, flags$log.p),
+    do.call(cell_signatures$plogis, c(inputs_of(operands), flags), quote = TRUE)
+  )
+  host <- function(...) stats::plogis(..., lower.tail = lower.tail, log.p = log.p)
+  elementwise("plogis", formula, operands, host, 1L, NULL)
+})
+
+fits_margin <- function(x, margin, stats) {
+  is_vector <- is_plain_numbers(stats) && sum(dim(stats) > 1L) <= 1L
+  is_vector && isTRUE(margin %in% 1:2) && length(x) > 0L && length(stats) == x@.shape[margin]
+}
+
+setGeneric("sweep")
+
+setMethod("sweep", "ggmlvk_matrix", function(x, MARGIN, STATS, FUN = "-",
+                                             check.margin = TRUE, ...) {
+  FUN <- match.fun(FUN)
+  STATS <- as_plain(STATS)
+  margin <- if (is.character(MARGIN)) match(MARGIN, names(dimnames(x))) else MARGIN
+  if (!fits_margin(x, margin, STATS)) {
+    # It spreads STATS over a plain matrix, and FUN still runs on the device.
+    return(as_base_r(base::sweep(x, MARGIN, STATS, FUN, check.margin, ...)))
+  }
+  operands <- list(x, if (margin == 1L) as.vector(STATS) else per_column(STATS))
+  op <- Find(function(op) identical(FUN, binary_operations[[op]]$host), names(binary_operations))
+  spread <- function(x, stats) matrix(stats, nrow(x), ncol(x), byrow = margin == 2L)
+  if (is.null(op) || ...length()) {
+    formula <- builtin_formula("spread", quote(identity(a2)))
+    return(FUN(x, elementwise("sweep", formula, operands, spread, 0L), ...))
+  }
+  formula <- builtin_formula(op, call(op, quote(a1), quote(a2)))
+  elementwise("sweep", formula, operands, function(x, stats) FUN(x, spread(x, stats)))
+})

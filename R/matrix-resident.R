@@ -1,0 +1,115 @@
+#' Keep a matrix on the GPU
+#'
+#' `as_gpu_matrix()` copies a matrix to one or several devices (GPUs), where it stays. The result is
+#' called a *resident* matrix, and an ordinary R matrix is called *plain*: see
+#' [the words used in this manual][ggmlvk-package]. R's usual matrix code then runs on the devices,
+#' so an iterative method copies its data only once. `as.matrix()` brings the matrix back, and in
+#' double precision it is exactly what went in.
+#'
+#' As with any R matrix, changing a copy leaves the original alone. The same code gives the same
+#' answers on a machine with no device.
+#'
+#' A product or solve with a plain operand gives a plain result, and so does anything that gives a
+#' vector or a scalar. Every other matrix result is resident. It is kept on the devices of the first
+#' resident operand, in the highest precision among the resident operands. Such operations return at
+#' once, and the device works while R carries on. If one fails, you get the error when you read the
+#' result, or call [ggml_vulkan_synchronize()].
+#'
+#' A resident matrix can be saved with [saveRDS()] or [save.image()], sent to a cluster worker, and
+#' used after [ggml_vulkan_shutdown()]. It goes back to its devices when it is next used, or to
+#' others if those are not there.
+#'
+#' When a device's memory is full, R collects garbage, and then the least recently used matrices
+#' move to the computer's main memory. If an operation still does not fit, it runs on the CPU with a
+#' message. If you named the devices yourself, it is an error instead.
+#'
+#' Using a matrix that has no copy in main memory is an error after its device has stopped working,
+#' or in a forked child process such as [parallel::mclapply()] makes. The object's slots are for the
+#' package's use only.
+#'
+#' @param x A double, integer or logical matrix, anything that [as.matrix()] turns into one, or a
+#'   resident matrix.
+#' @param device `"auto"` or `"gpu"` for the best GPU, or the devices chosen with
+#'   [ggml_vulkan_make_context()]. Or device ids, counted from 0: each device then keeps a band (a
+#'   block of consecutive rows). With `"auto"` and no suitable device, or with `"cpu"`, the matrix
+#'   stays in main memory.
+#' @param prec The precision: `"f64"` (double), `"f32"` (single, about 7 digits) or `"f16"` (half,
+#'   about 3). A value that is too large for it is an error. A resident `x` keeps its own precision
+#'   by default.
+#' @param weights Each device's relative share of the rows; equal by default. `"auto"` sets the
+#'   shares by the devices' measured speed and free memory.
+#' @param ... Ignored.
+#' @return `as_gpu_matrix()` returns an object of the S4 class `ggmlvk_matrix`, and `as.matrix()` a
+#'   plain matrix of the type that it was made from.
+#' @examples
+#' x <- as_gpu_matrix(matrix(rnorm(40), 10))
+#' gram <- crossprod(x)
+#' as.matrix(gram)
+#' x %*% c(1, 0, 0, 0)
+#' @export
+as_gpu_matrix <- function(x, device = "auto", prec = "f64", weights = NULL) {
+  x <- as_matrix_operand(x, "x")
+  prec <- if (isS4(x) && missing(prec)) x@.prec else check_prec(prec)
+  if (isS4(x) && identical(check_device(device), "auto") && is.null(weights)) {
+    in_precision(x, prec)
+  } else {
+    allocating(make_resident(x, device, prec, weights))
+  }
+}
+
+# A resident matrix in another precision, on its own devices if they can take that.
+in_precision <- function(x, prec) {
+  if (prec == x@.prec) {
+    x
+  } else if (at_home(x, prec)) {
+    relocate(x, x@.devices, x@.weights, prec)
+  } else {
+    make_resident(x, if (identical(x@.devices, host_only)) "cpu" else "auto", prec, NULL)
+  }
+}
+
+make_resident <- function(x, device, prec, weights) {
+  operation("as_gpu_matrix", list(x = x, device = device, prec = prec), {
+    route <- device_route(device, prec)
+    route$weights <- band_weights(weights, route$ids, prec, length(x) * cell_bytes(prec))
+    if (isS4(x) && length(route$ids)) {
+      relocate(x, use_devices(marked_ids(route)), route$weights, prec)
+    } else {
+      place(as_plain(x), route, prec)
+    }
+  })
+}
+
+# The ids of a route, marked if the package chose them. A resident matrix keeps the mark.
+marked_ids <- function(route) {
+  if (isTRUE(route$optional)) structure(route$ids, chosen = TRUE) else route$ids
+}
+
+# A plain matrix as a resident one.
+place <- function(x, route, prec) {
+  run_routed("as_gpu_matrix", route, upload(x, route, prec), {
+    like <- placed_on(if (isTRUE(route$wished)) host_only else integer(), NULL)
+    host_resident(x, like, prec, strict = TRUE)
+  })
+}
+
+upload <- function(x, route, prec) {
+  values <- copy_to_devices(list(x = x, shape = dim(x)), route, prec)
+  like <- placed_on(marked_ids(route), route$weights)
+  new_resident(values, like, dim(x), dimnames(x), typeof(x), prec)
+}
+
+# A resident matrix on other devices or in another precision.
+relocate <- function(x, ids, weights, prec) {
+  if (identical(list(ids, as.double(weights), prec), list(x@.devices, x@.weights, x@.prec))) {
+    return(x)
+  }
+  route <- list(ids = ids, weights = weights, reason = "`x` was moved")
+  # Only the host checks for values that overflow a lower precision.
+  narrows <- cell_bytes(prec) < cell_bytes(x@.prec)
+  if (narrows || !ready(list(x))) {
+    return(place(as.matrix(x), route, prec))
+  }
+  values <- copy_to_devices(list(x = x), route, prec)
+  new_resident(values, placed_on(ids, weights, x), x@.shape, dimnames(x), x@.type, prec)
+}

@@ -1,0 +1,66 @@
+# Runs an operation on the devices or on the host. All operations that have the choice come here.
+
+in_main_memory <- "an operand is in main memory, not on a GPU"
+
+no_gpu_code <- function(what) paste("the package has no GPU code for", what)
+
+# The route of work that goes where its resident operands are.
+with_operands <- list(reason = "an operand is already on the GPU")
+
+# The route for the list `operands`, of which some are resident. An `obstacle` is a reason to use
+# the host instead.
+resident_route <- function(operands, obstacle = NULL) {
+  if (is.null(obstacle)) c(with_operands, list(operands = operands)) else host_route(obstacle)
+}
+
+# What `on_devices` may give run_routed() to hand the work to the host.
+declined <- function(reason) structure(list(reason = reason), class = "ggmlvk_declined")
+
+# The value of the operation `op`. It is that of `on_devices` if the route has devices. It is that
+# of `on_host`, which is base R's code, if there are none, if they decline, or if they fail and the
+# caller has not named them. A matrix from the host is made resident like `like`, unless that is
+# NULL.
+run_routed <- function(op, route, on_devices, on_host, like = NULL, prec = like@.prec,
+                       kernel = "base R") {
+  reason <- route$reason
+  if (is.null(route$is_host)) {
+    value <- tryCatch(
+      if (prepare(route)) on_devices else declined(in_main_memory),
+      ggmlvk_error = function(e) declined(leave_route(route, e))
+    )
+    if (!is.list(value) || !inherits(value, "ggmlvk_declined")) {
+      return(value)
+    }
+    reason <- value$reason
+  }
+  value <- reported_on_host(op, reason, as_base_r(on_host), kernel)
+  keeps <- !is.null(like) && is.matrix(value) && (is.numeric(value) || is.logical(value))
+  if (keeps) host_resident(value, like, prec) else value
+}
+
+# Whether the route's devices are open and have its operands.
+prepare <- function(route) {
+  if (is.null(route$operands)) {
+    use_devices(route$ids)
+  }
+  ready(as.list(route$operands))
+}
+
+# The reason to go on on the host after the error `e`, which is raised again if there is none.
+leave_route <- function(route, e) {
+  if (isTRUE(route$optional)) {
+    return(excuse(e))
+  }
+  residents <- Filter(is_resident, route$operands)
+  if (!length(residents) || !all(vapply(residents, is_movable, NA))) {
+    stop(e)
+  }
+  # A device that is lost takes its matrices with it.
+  excuse(e, c("memory", "device"), once = TRUE)
+}
+
+# An operation on `x` that only base R has code for. A matrix in the result stays resident.
+via_host <- function(op, x, value) {
+  route <- host_route(no_gpu_code(paste0(op, "()")))
+  operation(op, list(x = x), run_routed(op, route, on_host = value, like = x))
+}

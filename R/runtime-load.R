@@ -1,0 +1,25 @@
+# What happens as the package loads and unloads, and as R exits.
+
+.onLoad <- function(libname, pkgname) {
+  # The native library outlives an unloaded namespace, and so does what it was told.
+  apply_settings(state$settings)
+  .Call(wrap__trace_clear)
+  state$loaded <- TRUE
+  # R runs this before the C runtime starts to destroy the drivers under their own threads. The
+  # base environment is never collected, so it runs at no other time.
+  reg.finalizer(baseenv(), at_exit, onexit = TRUE)
+}
+
+at_exit <- function(anchor) {
+  # Methods outlive an unloaded namespace too, and may have started Vulkan again.
+  needed <- state$loaded || !is.null(state$live)
+  if (needed && !switch_is_on("GGML_VK_FORCE_LEGACY_TERMINATION")) {
+    tear_down(for_good = TRUE)
+  }
+}
+
+# The library stays loaded: finalizers and threads' destructors point into it.
+.onUnload <- function(libpath) {
+  ggml_vulkan_shutdown()
+  state$loaded <- FALSE
+}

@@ -1,0 +1,75 @@
+# Where an operation on plain matrices runs.
+#
+# A route has a `reason` for the report, and the `ids` of its devices or else `is_host`. It may have
+# `weights` for their shares. It is `optional` if the caller left the choice to the package.
+
+host_route <- function(reason) list(is_host = TRUE, ids = integer(), reason = reason)
+
+named_route <- function(ids) list(ids = ids, reason = "the call chose the devices")
+
+# A `device` argument as ids, or as one word in full.
+check_device <- function(device, arg = "device") {
+  if (is.character(device)) check_choice(device, arg, c("auto", "gpu", "cpu")) else device
+}
+
+# As check_device(), with "auto" replaced by what the option makes of it.
+wished_device <- function(device) {
+  device <- check_device(device)
+  if (identical(device, "auto")) {
+    device <- check_device(getOption("ggmlvk.device", "auto"), "options(ggmlvk.device)")
+  }
+  device
+}
+
+# The route for a `device` argument. The other arguments are for automatic_route().
+device_route <- function(device, prec, ...) {
+  device <- wished_device(device)
+  if (!is.character(device)) {
+    named_route(check_ids(device, "device"))
+  } else if (device == "auto") {
+    automatic_route(prec, ...)
+  } else if (device == "cpu") {
+    c(host_route("`device` is \"cpu\""), wished = TRUE)
+  } else if (device_count()) {
+    list(ids = if (is.null(context_ids())) 0L else context_ids(), reason = "`device` is \"gpu\"")
+  } else {
+    abort("device", "`device` is \"gpu\", but no Vulkan device is available.", see_status)
+  }
+}
+
+# The best device that has `prec` and runs this `family` of kernels, or `all` of them, or with none
+# the host. Given the `form` of a product, it is whichever of that device and the host is faster.
+automatic_route <- function(prec, family = NULL, all = FALSE, form = NULL) {
+  request <- list(family = family, all = all, form = form)
+  ask <- function() await(.Call(wrap__route, native_options("route", prec = prec), request))
+  found <- if (is.null(form)) {
+    ask()
+  } else {
+    tryCatch(perhaps_opening(ask()), ggmlvk_error = function(e) list(reason = excuse(e)))
+  }
+  if (isTRUE(found$news)) {
+    inform_once(
+      found$reason, "running on the host, because ", found$reason, ". See ggml_vulkan_status()."
+    )
+  }
+  if (length(found$ids)) {
+    list(ids = found$ids, reason = found$reason, optional = TRUE)
+  } else {
+    host_route(found$reason)
+  }
+}
+
+# Tells the user that the host takes over after the error `e`, and returns the reason for the report.
+# An error that is not a device's is raised again. A bug of the package's own is one of those.
+excuse <- function(e, kinds = c("memory", "device", "device_lost"), once = FALSE) {
+  if (!isTRUE(e$native) || !class(e)[1L] %in% paste0("ggmlvk_error_", kinds)) {
+    stop(e)
+  }
+  reason <- paste("the device failed:", sub("\n.*", "", conditionMessage(e)))
+  if (once) {
+    inform_once(reason, "running on the host, because ", reason)
+  } else {
+    inform("running on the host, because the device failed: ", conditionMessage(e))
+  }
+  reason
+}

@@ -1,0 +1,43 @@
+# Centres and scales the columns of a resident matrix.
+
+#' @export
+scale.ggmlvk_matrix <- function(x, center = TRUE, scale = TRUE) {
+  operation("scale", list(x = x), scaled_columns(x, center, scale))
+}
+
+scaled_columns <- function(x, center, scale) {
+  center <- column_statistic(as_plain(center), "center", x, colMeans(x, na.rm = TRUE))
+  if (!is.null(center)) {
+    x <- with_scaling(sweep(x, 2L, center, check.margin = FALSE), x)
+  }
+  scale <- column_statistic(as_plain(scale), "scale", x, root_mean_squares(x))
+  if (!is.null(scale)) {
+    x <- with_scaling(sweep(x, 2L, scale, `/`, check.margin = FALSE), x)
+    x <- `attr<-`(x, "scaled:scale", scale)
+  }
+  if (!is.null(center)) {
+    x <- `attr<-`(x, "scaled:center", center)
+  }
+  x
+}
+
+# What scale() makes of its argument `arg`: NULL, the `computed` values or the `given` ones.
+column_statistic <- function(given, arg, x, computed) {
+  if (is.logical(given)) {
+    return(if (as_base_r(if (given) TRUE else FALSE)) computed)
+  }
+  if (length(given) != x@.shape[2L]) {
+    abort("input", "length of '", arg, "' must equal the number of columns of 'x'")
+  }
+  if (is.numeric(given)) given else as.numeric(given)
+}
+
+root_mean_squares <- function(x) {
+  root <- function(squares, counts) sqrt(squares / pmax(1, counts - 1))
+  on_devices <- function(counts = new_result(ncol(x))) {
+    squares <- resident_sums("scale", x, "squares", "columns", TRUE, counts)
+    root(squares, counts)
+  }
+  on_host <- function(x) root(colSums(x^2, na.rm = TRUE), colSums(!is.na(x)))
+  `names<-`(run_routed("scale", reduction_route(x), on_devices(), on_host(as.matrix(x))), colnames(x))
+}

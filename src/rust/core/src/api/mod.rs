@@ -1,0 +1,48 @@
+//! The crate's front door.
+//!
+//! A [`Context`] owns the devices. A routine takes its operands as [`MatrixRef`]s, its results as
+//! [`MatrixMut`]s, and the call's [`Options`]. It returns a [`Call`], which does nothing until it is
+//! advanced. A matrix that has no factorisation is an outcome of the call, as in LAPACK, and no
+//! [`Error`]. [`route`] says where to run an operation whose matrices are all on the host.
+
+mod blas;
+mod call;
+mod context;
+mod devices;
+mod lapack;
+mod matrices;
+mod routing;
+mod stats;
+pub mod testing;
+
+pub use blas::*;
+pub use call::{Call, Watch};
+pub use context::{Context, Options};
+pub use devices::{synchronize, Failure, Status, Usage};
+pub use lapack::*;
+pub use matrices::*;
+pub use routing::*;
+pub use stats::*;
+
+pub use crate::error::{catching, Error, Problem, Remedy, Result};
+pub use crate::matrix::{MatrixMut, MatrixRef, NewResident, Resident};
+pub use crate::precision::Precision;
+pub use crate::runtime::{forked, Config, DeviceConfig, DeviceRows, Family, Found, HostMatrix, HostResult, Lease, Report, Run};
+pub use crate::vulkan::{Caps, Details, QueueFamily};
+
+/// The process's environment, and its memory.
+pub mod host {
+    pub use crate::env::{switch, text};
+    pub use crate::runtime::{host_memory_available, require_host_memory, try_collect};
+    pub use crate::vulkan::loader_is_mapped;
+}
+
+/// Text that any thread may queue, for the caller to print.
+pub mod log {
+    pub use crate::log::{is_pending, set_level, take, write, Level};
+}
+
+/// A record of what each queue did, and when.
+pub mod trace {
+    pub use crate::runtime::trace::{clear, events, set_on, Event};
+}

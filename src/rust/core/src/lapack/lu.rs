@@ -1,0 +1,271 @@
+//! The factorisation `PA = LU` with partial pivoting, for solves and determinants.
+
+use std::ops::Range;
+
+use super::condition::estimate_norm;
+use crate::blas::blocked::{diagonal, first_zero, halves, subtract};
+use crate::blas::trsm::{solve_in_place, Solution};
+use crate::kernels::copy::{copy, Mode};
+use crate::kernels::factor::triangular::Form;
+use crate::kernels::factor::{arrange, column_norms, LuPanels, Pattern, PANEL};
+use crate::kernels::gemm::Triangle;
+use crate::kernels::overflow;
+use crate::matrix::{MatrixMut, MatrixRef, Scope, Workspace};
+use crate::runtime::{HostMatrix, Scales, Stream, View};
+use crate::{Error, Result};
+
+/// The columns of a random matrix grow by less than its order.
+const GROWTH_PER_ROW: f64 = 64.0;
+
+/// How an LU factorisation ended.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Lu {
+    Factored {
+        /// Row `i` was swapped with row `pivots[i]`, one after the other, counted from 0.
+        pivots: Vec<usize>,
+        /// The diagonal of `U`, which has a zero if the matrix is singular.
+        diagonal: Vec<f64>,
+    },
+    /// The matrix has a missing or infinite value, and no result was written.
+    NotFinite,
+}
+
+fn order_of(a: &MatrixRef) -> Result<usize> {
+    match a.shape() {
+        [rows, cols] if rows == cols => Ok(rows),
+        _ => Err(Error::Input("The matrix must be square.".into())),
+    }
+}
+
+pub async fn getrf(scope: &Scope<'_>, a: &MatrixRef, lu: Option<MatrixMut>) -> Result<Lu> {
+    let n = order_of(a)?;
+    let workspace = Workspace::new(scope, &[a], n)?;
+    let output = lu.map(|lu| workspace.output(n, n, lu)).transpose()?;
+    let (lu, to) = (Factors::load(&workspace, a, n)?, output.as_ref().map(|output| output.view.clone()));
+    let factor = move |stream: &Stream| {
+        let Some((_, diagonal)) = lu.factor(stream)? else {
+            return Ok(Lu::NotFinite);
+        };
+        to.iter().try_for_each(|to| copy(stream, &lu.factors, to, Mode::PLAIN))?;
+        let pivots = row_swaps(&stream.read(&lu.order)?);
+        Ok(Lu::Factored { pivots, diagonal })
+    };
+    let outcome = scope.ask(&workspace.device, factor).await?;
+    if let Some(output) = output.filter(|_| outcome != Lu::NotFinite) {
+        workspace.deliver(output)?;
+    }
+    Ok(outcome)
+}
+
+pub async fn gesv(scope: &Scope<'_>, a: &MatrixRef, b: Option<&MatrixRef>, tol: f64, x: MatrixMut) -> Result<Solution> {
+    let n = order_of(a)?;
+    let [rows, cols] = b.unwrap_or(a).shape();
+    if rows != n {
+        return Err(Error::Input(format!("The right-hand sides must have {n} rows.").into()));
+    }
+    let workspace = Workspace::new(scope, &[a, b.unwrap_or(a)], n)?;
+    let output = workspace.output(n, cols, x)?;
+    let (lu, x) = (Factors::load(&workspace, a, n)?, output.view.clone());
+    let b = b.map(|b| workspace.corner(b, n, cols)).transpose()?;
+    let solve = move |stream: &Stream| {
+        let Some((norms, pivots)) = lu.factor(stream)? else {
+            return Ok(Solution::NotFinite);
+        };
+        if let Some(info) = first_zero(&pivots) {
+            return Ok(Solution::Singular { info });
+        }
+        if lu.has_grown(stream, &norms)? {
+            return Ok(Solution::Unstable);
+        }
+        if tol > 0.0 {
+            let rcond = lu.reciprocal_condition(stream, norms.into_iter().fold(0.0, f64::max))?;
+            if rcond < tol {
+                return Ok(Solution::IllConditioned { rcond });
+            }
+        }
+        let order = &lu.order;
+        let pattern = b.as_ref().map_or(Pattern::Permutation(order), |from| Pattern::Rows { order, from });
+        arrange(stream, &x, pattern)?;
+        lu.solve(stream, &x, false)?;
+        overflow::check(stream, &x, &Vec::from_iter(&b))?;
+        Ok(Solution::Solved)
+    };
+    let solution = scope.ask(&workspace.device, solve).await?;
+    if solution == Solution::Solved {
+        workspace.deliver(output)?;
+    }
+    Ok(solution)
+}
+
+struct Factors {
+    /// `factors` with `order` as one more column, so that row swaps carry it along.
+    whole: View,
+    factors: View,
+    /// The row of the matrix that each row of the factors came from.
+    order: View,
+}
+
+impl Factors {
+    fn load(workspace: &Workspace<'_>, a: &MatrixRef, n: usize) -> Result<Self> {
+        let whole = workspace.alloc(n, n + 1)?;
+        let (factors, order) = (whole.window(0..n, 0..n), whole.window(0..n, n..n + 1));
+        let rows = HostMatrix::owned((0..n).map(|row| row as f64).collect(), n, 1);
+        workspace.load(&MatrixRef::Host(rows), &order)?;
+        workspace.load(a, &factors)?;
+        Ok(Self {
+            whole,
+            factors,
+            order,
+        })
+    }
+
+    /// Returns the 1-norms of the matrix's columns and the diagonal of `U`, if all are finite.
+    fn factor(&self, stream: &Stream) -> Result<Option<(Vec<f64>, Vec<f64>)>> {
+        let n = self.factors.rows;
+        let norms = column_norms(stream, &self.factors, Triangle::Both)?;
+        let panels = LuPanels::new(stream, &self.whole)?;
+        stream.token().expect_steps(n.div_ceil(PANEL));
+        self.factor_columns(stream, &panels, 0..n)?;
+        let (pivots, norms) = (diagonal(stream, &self.factors)?, stream.read(&norms)?);
+        let finite = pivots.iter().chain(&norms).all(|x| x.is_finite());
+        Ok(finite.then_some((norms, pivots)))
+    }
+
+    /// Whether a column of `U` is far larger than the matrix's, whose 1-norms are `before`. Such
+    /// growth magnifies rounding errors, which no condition number shows, and the solution then
+    /// depends on the order of every sum.
+    fn has_grown(&self, stream: &Stream, before: &[f64]) -> Result<bool> {
+        let after = stream.read(&column_norms(stream, &self.factors, Triangle::Upper)?)?;
+        let most = GROWTH_PER_ROW * self.factors.rows as f64;
+        Ok(after
+            .iter()
+            .zip(before)
+            .any(|(after, before)| after / most > *before))
+    }
+
+    /// Factors `cols` from the diagonal down. The columns before have been subtracted from them.
+    fn factor_columns(
+        &self,
+        stream: &Stream,
+        panels: &LuPanels<'_>,
+        cols: Range<usize>,
+    ) -> Result<()> {
+        let Some([left, right]) = halves(&cols, PANEL) else {
+            stream.token().step();
+            return panels.panel(cols);
+        };
+        self.factor_columns(stream, panels, left.clone())?;
+        let (a, below) = (&self.factors, left.end..self.factors.rows);
+        let upper = a.window(left.clone(), right.clone());
+        solve_in_place(
+            stream,
+            &a.window(left.clone(), left.clone()),
+            Form::UNIT_LOWER,
+            &upper,
+        )?;
+        let (lower, rest) = (
+            a.window(below.clone(), left),
+            a.window(below, right.clone()),
+        );
+        subtract(stream, [&rest, &lower, &upper], false, Triangle::Both)?;
+        self.factor_columns(stream, panels, right)
+    }
+
+    /// Multiplies `x` by the inverse of `LU`, or of its transpose.
+    fn solve(&self, stream: &Stream, x: &View, transposed: bool) -> Result<()> {
+        let forms = match transposed {
+            true => [Form::UPPER.transpose(), Form::UNIT_LOWER.transpose()],
+            false => [Form::UNIT_LOWER, Form::UPPER],
+        };
+        forms
+            .into_iter()
+            .try_for_each(|form| solve_in_place(stream, &self.factors, form, x))
+    }
+
+    /// In the 1-norm, which the order of the inverse's columns does not change.
+    fn reciprocal_condition(&self, stream: &Stream, norm: f64) -> Result<f64> {
+        let n = self.factors.rows;
+        let x = View::scratch(stream.memory(), n, 1, self.factors.prec)?;
+        // Keeps the solves in range for a matrix of tiny or huge numbers.
+        let scale = norm.sqrt();
+        let estimate = estimate_norm(n, |vector, transposed| {
+            let scaled = HostMatrix::owned(vector.iter().map(|x| x * scale).collect(), n, 1);
+            stream.upload(&scaled, &Scales::default(), &x)?;
+            self.solve(stream, &x, transposed)?;
+            stream.read(&x)
+        })?;
+        Ok(1.0 / (estimate * scale))
+    }
+}
+
+/// LAPACK's pivots, from the row of the matrix that ends in each row of the factors.
+fn row_swaps(order: &[f64]) -> Vec<usize> {
+    let mut rows: Vec<_> = (0..order.len()).collect();
+    let mut places = rows.clone();
+    let swap = |(here, &row): (usize, &f64)| {
+        let there = places[row as usize];
+        rows.swap(here, there);
+        places[rows[there]] = there;
+        there
+    };
+    order.iter().enumerate().map(swap).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::api::{gesv, getrf, Lu, Solution};
+    use crate::dense::Dense;
+    use crate::testing::*;
+
+    #[test]
+    fn the_factors_and_pivots_rebuild_the_matrix() {
+        for_each_setting(|test| {
+            for n in [1, 7, 33, 150] {
+                let (a, lu) = (test.rounded(random(n, n, 2)), test.result(n, n));
+                let outcome = test.run(getrf(test.context, test.operand(&a), Some(lu.clone()), &test.options));
+                let Lu::Factored { pivots, diagonal } = outcome else {
+                    panic!("a finite matrix was refused");
+                };
+                let lu = test.fetch(lu);
+                let l = from_fn(n, n, |i, j| if i > j { lu.at(i, j) } else { f64::from(i == j) });
+                let u = from_fn(n, n, |i, j| if i <= j { lu.at(i, j) } else { 0.0 });
+                let mut rows: Vec<_> = (0..n).collect();
+                pivots.iter().enumerate().for_each(|(i, &pivot)| rows.swap(i, pivot));
+                test.assert_residual(&product(&l, &u), &from_fn(n, n, |i, j| a.at(rows[i], j)), norm(&a), n);
+                assert!(l.cells.iter().all(|x| x.abs() <= 1.0));
+                assert!((0..n).all(|i| pivots[i] >= i && diagonal[i] == u.at(i, i)));
+            }
+        });
+    }
+
+    #[test]
+    fn solutions_and_inverses_have_small_residuals() {
+        for_each_setting(|test| {
+            for (n, cols) in [(1, Some(1)), (150, Some(1)), (131, Some(9)), (70, None)] {
+                let a = test.rounded(random(n, n, 3));
+                let b = cols.map_or(Dense::identity(n).unwrap(), |cols| test.rounded(random(n, cols, 4)));
+                let (given, x) = (cols.map(|_| test.operand(&b)), test.result(n, b.cols));
+                let solved = test.run(gesv(test.context, test.operand(&a), given, 1e-12, x.clone(), &test.options));
+                assert_eq!(solved, Solution::Solved);
+                let x = test.fetch(x);
+                test.assert_residual(&product(&a, &x), &b, norm(&a) * norm(&x), n);
+            }
+        });
+    }
+
+    #[test]
+    fn a_system_that_cannot_be_solved_says_why_and_writes_nothing() {
+        for_each_setting(|test| {
+            let cases = [
+                (0.0, Solution::Singular { info: 2 }),
+                (0.125, Solution::IllConditioned { rcond: 0.125 }),
+                (f64::INFINITY, Solution::NotFinite),
+            ];
+            for (corner, expected) in cases {
+                let (a, x) = (from_fn(2, 2, |i, j| [[1.0, 0.0], [0.0, corner]][i][j]), test.result(2, 2));
+                assert_eq!(test.run(gesv(test.context, test.operand(&a), None, 0.5, x.clone(), &test.options)), expected);
+                assert!(is_untouched(x));
+            }
+        });
+    }
+}

@@ -1,0 +1,112 @@
+//! The cost model.
+
+/// The size of a cell on the host, whatever the precision on the device.
+const CELL_BYTES: f64 = 8.0;
+/// The caller's own work around a call to a device, and the waits for threads that compete with
+/// those of its BLAS.
+pub const DEVICE_LATENCY: f64 = 1e-3;
+/// What one more launch adds when it has to wait for the one before.
+const LAUNCH_SECONDS: f64 = 1e-5;
+/// The host has to lose by this factor, since it is what the caller would otherwise have used.
+const MARGIN: f64 = 1.4;
+/// From this many bytes on, a product has enough panels for its stages to overlap as far as they can.
+const OVERLAPPING_BYTES: f64 = 4e7 * CELL_BYTES;
+
+/// All that the model needs to know of an operation.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Work {
+    pub flops: f64,
+    /// The bytes of its operands on the host.
+    pub bytes_read: f64,
+    /// The bytes of its results on the host.
+    pub bytes_written: f64,
+    /// The kernels that have to run one after the other.
+    pub launches: f64,
+}
+
+/// Seconds for each unit of [`Work`], on the host or on one device.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Costs {
+    pub per_flop: f64,
+    pub per_byte_read: f64,
+    pub per_byte_written: f64,
+}
+
+/// The seconds that the model expects.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Estimate {
+    pub host: f64,
+    pub devices: f64,
+}
+
+impl Estimate {
+    pub fn favours_devices(self) -> bool {
+        MARGIN * self.devices < self.host
+    }
+}
+
+impl Work {
+    /// A product of host matrices with these rows, columns and depth.
+    pub fn product(extents: [usize; 3], symmetric: bool) -> Self {
+        let ([m, n, k], share) = (extents.map(|n| n as f64), if symmetric { 0.5 } else { 1.0 });
+        Self {
+            flops: 2.0 * share * m * n * k,
+            bytes_read: CELL_BYTES * share * (m + n) * k,
+            bytes_written: CELL_BYTES * m * n,
+            launches: 1.0,
+        }
+    }
+
+    fn bytes(self) -> f64 {
+        self.bytes_read + self.bytes_written
+    }
+
+    /// Whether even the slowest BLAS is done before any device could answer.
+    pub(super) fn is_tiny(self) -> bool {
+        self.flops <= 6e5 && self.bytes_read <= 7e4 * CELL_BYTES && self.bytes_written <= 3e5 * CELL_BYTES
+    }
+
+    /// Whether it is too small to justify measuring anything.
+    pub(super) fn is_small(self) -> bool {
+        self.flops < 2e7 && self.bytes() < 2e6 * CELL_BYTES
+    }
+
+    /// The seconds of its arithmetic, its reading and its writing.
+    fn stages(self, costs: Costs) -> [f64; 3] {
+        [self.flops * costs.per_flop, self.bytes_read * costs.per_byte_read, self.bytes_written * costs.per_byte_written]
+    }
+
+    pub(super) fn host_seconds(self, host: Costs) -> f64 {
+        self.stages(host).iter().sum()
+    }
+
+    /// Devices take equal bands, so the slowest sets the pace. They share the host's copying.
+    pub(super) fn estimate(self, host: Costs, devices: &[Costs]) -> Estimate {
+        let count = devices.len() as f64;
+        let shares = [1.0 / count, (count + 1.0) / 2.0, 1.0];
+        let slowest = |n: usize| devices.iter().map(|&costs| self.stages(costs)[n]).fold(0.0, f64::max);
+        let stages = [0, 1, 2].map(|n| shares[n] * slowest(n));
+        let (longest, total) = (stages.into_iter().fold(0.0, f64::max), stages.iter().sum::<f64>());
+        let overlap = (self.bytes() / OVERLAPPING_BYTES).min(1.0) / 2.0;
+        let waiting = DEVICE_LATENCY + self.launches * LAUNCH_SECONDS;
+        Estimate {
+            host: self.host_seconds(host),
+            devices: waiting + longest + (total - longest) * (1.0 - overlap),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flops_send_work_to_a_device_and_bytes_and_launches_keep_it_on_the_host() {
+        let costs = |per_flop, per_byte| Costs { per_flop, per_byte_read: per_byte, per_byte_written: per_byte };
+        let gains = |work: Work| work.estimate(costs(1e-11, 1e-10), &[costs(1e-13, 1e-10)]).favours_devices();
+        let square = Work::product([1000; 3], false);
+        assert!(gains(square));
+        assert!(!gains(Work::product([30_000, 1, 30_000], false)));
+        assert!(!gains(Work { launches: 2000.0, ..square }));
+    }
+}
