@@ -40,6 +40,5 @@
 #' * **Forked child**: a copy of the R process, such as [parallel::mclapply()] makes. It cannot use
 #'   a device if its parent has already started Vulkan.
 #'
-#' @keywords internal
 #' @useDynLib ggmlvk, .registration = TRUE
 "_PACKAGE"

@@ -59,4 +59,3 @@ a device if its parent has already started Vulkan.
 \strong{Maintainer}: The ggmlvk authors \email{ggmlvk@example.org} [copyright holder]
 
 }
-\keyword{internal}

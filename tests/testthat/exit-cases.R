@@ -1,4 +1,4 @@
-# Ends this R process with work in flight on every device. test-exit.R and tools/soak run it:
+# Ends this R process with work in flight on every device. The exit tests and tools/soak run it:
 #
 #   Rscript exit-cases.R RUN [WORK ENDING]
 #

@@ -50,3 +50,11 @@ local_held_queues <- function(waits = 1L, env = parent.frame()) {
   local_stand_in("check_interrupt", function() if ((waits <<- waits - 1L) == 0L) hold(FALSE), env)
   hold(TRUE)
 }
+
+# Stands in for the measurements, until the calling test ends. The `host` and each of the first
+# devices get the seconds for an operation, for a cell that is read and for one that is written.
+local_rates <- function(host, ..., env = parent.frame()) {
+  costs <- function(x) list(flop = x[1], byte_read = x[2] / 8, byte_written = x[3] / 8)
+  .Call(ggmlvk:::wrap__set_rates, if (!is.null(host)) costs(host), lapply(list(...), costs))
+  withr::defer(.Call(ggmlvk:::wrap__set_rates, NULL, list()), envir = env)
+}

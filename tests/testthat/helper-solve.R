@@ -22,8 +22,15 @@ expect_base_error <- function(code, plain) {
   testthat::expect_identical(conditionMessage(found), conditionMessage(expected))
 }
 
-# Fails unless `f` does with a resident `x` what it does with a plain one, be that an error.
-expect_same_outcome <- function(f, x) {
+# Fails unless `f` does with a resident `x` what it does with a plain one, be that an error. A value
+# must have come by this `route`.
+expect_same_outcome <- function(f, x, route) {
   outcome <- function(x) tryCatch(ggmlvk:::as_plain(f(x)), error = conditionMessage)
-  testthat::expect_equal(outcome(as_gpu_matrix(x)), outcome(x))
+  found <- outcome(as_gpu_matrix(x, "gpu"))
+  if (!is.character(found)) {
+    report <- ggml_vulkan_report()
+    testthat::expect_false(report$op == "as_gpu_matrix")
+    testthat::expect_identical(report$route, route)
+  }
+  testthat::expect_equal(found, outcome(x))
 }

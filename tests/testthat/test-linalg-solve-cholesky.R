@@ -72,8 +72,10 @@ test_that("pivoting and missing values are left to base R, and the report says s
   expect_match(ggml_vulkan_report()$reason, "pivot")
   for (value in c(NA, NaN, Inf)) {
     for (cell in list(cbind(3, 3), cbind(2, 7))) {
-      expect_same_outcome(chol, replace(a, cell, value))
-      expect_same_outcome(chol2inv, replace(chol(a), cell, value))
+      expect_same_outcome(chol, replace(a, cell, value), "cpu")
+      # The inverse of an infinite pivot is 0, whatever the LAPACK.
+      route <- if (is.infinite(value) && cell[1] == cell[2]) "gpu" else "cpu"
+      expect_same_outcome(chol2inv, replace(chol(a), cell, value), route)
     }
   }
   chol2inv(as_gpu_matrix(replace(a, 1, NA)))

@@ -96,8 +96,8 @@ test_that("missing values give base R's answers", {
   need_devices()
   a <- cov(mtcars)
   for (value in c(NA, NaN, Inf)) {
-    expect_same_outcome(solve, replace(a, 25, value))
-    expect_same_outcome(determinant, replace(a, 25, value))
+    expect_same_outcome(solve, replace(a, 25, value), "cpu")
+    expect_same_outcome(determinant, replace(a, 25, value), "cpu")
     expect_match(ggml_vulkan_report()$reason, "missing")
   }
   b <- cbind(1:11, c(NA, 2:11))
@@ -106,15 +106,16 @@ test_that("missing values give base R's answers", {
 })
 
 test_that("irregular arguments get base R's answers and errors", {
+  need_devices()
   for (a in list(matrix(1, 2, 3), matrix(0, 0, 0))) {
     expect_base_error(solve(as_gpu_matrix(a)), solve(a))
-    expect_same_outcome(determinant, a)
+    expect_same_outcome(determinant, a, "cpu")
   }
   a <- matrix(c(2, 1, 1, 3), 2)
   for (b in list(1:3, matrix(1, 3, 2), matrix(0, 2, 0), c(1i, 2))) {
-    expect_same_outcome(function(a) solve(a, b), a)
+    expect_same_outcome(function(a) solve(a, b), a, "cpu")
   }
-  expect_same_outcome(function(a) determinant(a, NA), a)
+  expect_same_outcome(function(a) determinant(a, NA), a, "cpu")
   expect_error(solve(as_gpu_matrix(a), NULL), "`b`", class = "ggmlvk_error_input")
   expect_equal(solve(qr(a), as_gpu_matrix(a)), diag(2))
 })

@@ -126,11 +126,11 @@ test_that("many small matrices are evicted after one garbage collection", {
   withr::local_options(ggmlvk.memory_limit = 1e6)
   small <- lapply(1:1000, function(i) as_gpu_matrix(matrix(i, 8, 8), 0))
   collections <- 0L
-  room <- with_room
+  room <- await
   environment(room) <- list2env(parent = environment(room), list(gc = function(...) {
     collections <<- collections + 1L
   }))
-  local_stand_in("with_room", room)
+  local_stand_in("await", room)
   as_gpu_matrix(matrix(1, 200, 200), 0)
   expect_on_devices(0)
   expect_identical(collections, 1L)

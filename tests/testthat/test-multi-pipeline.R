@@ -84,10 +84,10 @@ test_that("an interrupt does not wait for the stages, and leaves no error behind
   # The first use of each kernel waits for its known-answer test.
   stage$f(as_gpu_matrix(X, 0)) + 1
   waits <- character()
-  attempt <- ggmlvk:::attempt
-  local_stand_in("attempt", function(op, ...) {
+  options_for <- ggmlvk:::native_options
+  local_stand_in("native_options", function(op, ...) {
     waits <<- c(waits, op)
-    attempt(op, ...)
+    options_for(op, ...)
   })
   calls <- 0
   interrupted <- list(device = 0, f = function(x) {
@@ -95,7 +95,9 @@ test_that("an interrupt does not wait for the stages, and leaves no error behind
     x + 1
   })
   tryCatch(ggml_vulkan_pipeline(list(stage, interrupted), X), interrupt = identity)
-  expect_identical(c(calls, waits[length(waits)]), c(8, "ggml_vulkan_pipeline"))
+  expect_identical(calls, 8)
+  # The only wait for queued work is the one before the first stage.
+  expect_identical(base::which(waits == "synchronize"), 1L)
   expect_null(ggml_vulkan_synchronize())
   expect_equal(ggml_vulkan_pipeline(list(stage), X), X)
 })

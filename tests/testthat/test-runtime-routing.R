@@ -1,12 +1,4 @@
-# Stands in for the measurements: seconds for an operation, a cell read and a cell written.
-local_rates <- function(host, device, env = parent.frame()) {
-  set_rates <- function(rates) {
-    ggmlvk:::forget_device_rates()
-    assign("rates", rates, ggmlvk:::state)
-  }
-  set_rates(list(host = host, measured = TRUE, `0 f64` = device))
-  withr::defer(set_rates(list()), envir = env)
-}
+known_rates <- function() lapply(.Call(ggmlvk:::wrap__known_rates), unlist)
 
 test_that("small work starts neither Vulkan nor a measurement", {
   skip_on_cran()
@@ -15,7 +7,8 @@ test_that("small work starts neither Vulkan nor a measurement", {
     before <- threads()
     library(ggmlvk)
     for (n in c(2, 60, 200)) ggml_matmul(diag(n), diag(n))
-    list(threads() - before, length(ggmlvk:::state$rates$host), ggml_vulkan_report()[1:3])
+    measured <- .Call(ggmlvk:::wrap__known_rates)$host
+    list(threads() - before, length(measured), ggml_vulkan_report()[1:3])
   })
   expect_identical(found, list(
     0L, 0L, list(op = "ggml_matmul", route = "cpu", reason = "the work is small")
@@ -35,14 +28,15 @@ test_that("\"auto\" follows the rates", {
   expect_identical(ggml_vulkan_report()$route, "cpu")
   reason <- ggml_vulkan_report()$reason
   expect_match(reason, "ms on R's BLAS")
-  # The verdict is remembered for these shapes, and for no others.
-  local_stand_in("fastest_route", function(...) stop("The model ran."))
+  # Once the rates are known, a product that belongs on the host goes there at once.
+  local_stand_in("automatic_route", function(...) stop("The model ran."))
   expect_identical(ggml_matmul(A + 1, A), (A + 1) %*% A)
   expect_identical(ggml_vulkan_report()$reason, reason)
+  local_rates(host = c(1e-8, 1e-9, 1e-9), device = c(1e-12, 1e-10, 1e-10))
   expect_error(ggml_matmul(A[-1, ], A), "The model ran")
 })
 
-test_that("a remembered verdict spares no check, and yields to arguments, options and layers", {
+test_that("the quick way to the host spares no check, and yields to arguments, options and layers", {
   need_devices()
   A <- matrix(1:6 / 4, 2, dimnames = list(c("a", "b"), NULL))
   for (call in 1:2) {
@@ -68,19 +62,19 @@ test_that("a remembered verdict spares no check, and yields to arguments, option
 
 test_that("devices are measured once the host has spent enough to repay it", {
   need_devices()
-  state <- ggmlvk:::state
   ggml_vulkan_shutdown()
-  state$rates <- list(host = c(0.15 / 2 / 220^3, 0, 0))
-  withr::defer(state$rates <- list())
+  local_rates(host = c(0.15 / 2 / 220^3, 0, 0))
   A <- random_matrix(220, 220)
   reasons <- replicate(3, {
     expect_equal(ggml_matmul(A, A), A %*% A)
     ggml_vulkan_report()$reason
   })
   expect_identical(grepl("repay", reasons), c(TRUE, TRUE, FALSE))
-  expect_true(all(state$rates[["0 f64"]] > 0 & is.finite(state$rates[["0 f64"]])))
-  state$rates <- list()
-  expect_true(all(ggmlvk:::host_rates() > 0))
+  measured <- known_rates()$device
+  expect_identical(unname(measured > 0 & is.finite(measured)), rep(TRUE, 3))
+  local_rates(host = NULL)
+  ggml_matmul(A, A)
+  expect_identical(unname(known_rates()$host > 0), rep(TRUE, 3))
 })
 
 test_that("the option says what \"auto\" means, and an argument beats it", {

@@ -58,10 +58,11 @@ test_that("elementary functions are within a few ulp", {
     "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"
   )
   for (name in functions) {
-    found <- get(name)(in_singles(x))
+    overflows <- name %in% c("exp", "expm1", "sinh", "cosh")
+    expect_warning(found <- as.matrix(get(name)(in_singles(x))), if (overflows) "too large" else NA)
     expect_on_devices(0:1)
     expected <- as_single(suppressWarnings(get(name)(x)))
-    expect_cells(as.matrix(found), expected, 4 * 2^-23, name, floor = 2^-100)
+    expect_cells(found, expected, 4 * 2^-23, name, floor = 2^-100)
   }
 })
 

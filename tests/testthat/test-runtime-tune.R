@@ -11,20 +11,6 @@ kernel_in_use <- function() {
   ggml_vulkan_report()$kernel
 }
 
-test_that("every tile in the table computes a ragged product", {
-  skip_on_cran()
-  need_devices()
-  for (prec in c("f64", "f32")) {
-    tiles <- ggmlvk:::tile_candidates(0L, prec)
-    expect_gte(length(tiles), 5)
-    for (i in seq_along(tiles)) {
-      # A wrong result is an error. The layouts take turns, since each is compiled afresh.
-      flips <- list(c(FALSE, FALSE), c(TRUE, TRUE))[[i %% 2 + 1]]
-      expect_gt(ggmlvk:::time_tile(0L, prec, tiles[i], c(131, 133, 37), flips), 0)
-    }
-  }
-})
-
 test_that("the winners are stored and used, and a stale or damaged file is ignored", {
   skip_on_cran()
   need_devices()

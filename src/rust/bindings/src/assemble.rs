@@ -8,7 +8,7 @@ use crate::context::context;
 use crate::loans::new_resident;
 use crate::registry::resident;
 use crate::reply::Result;
-use crate::values::{counts, extents, Fields};
+use crate::values::{counts, extents, list, Fields};
 
 /// The axis for places counted from 0, of which a single one is repeated.
 fn axis(places: impl ExactSizeIterator<Item = usize> + Clone) -> Axis {
@@ -25,7 +25,7 @@ fn axis(places: impl ExactSizeIterator<Item = usize> + Clone) -> Axis {
 /// R gives places counted from 1, a list with the `first` of consecutive ones, or `NULL` for
 /// consecutive ones from 1. `place` turns each into a row or a column.
 fn side(places: &Robj, place: impl Fn(usize) -> usize) -> Result<Axis> {
-    if let Some(run) = places.as_list() {
+    if let Some(run) = list(places) {
         return Ok(Axis::From(run.count("first")? - 1));
     } else if places.is_null() {
         return Ok(Axis::From(0));
@@ -48,7 +48,10 @@ fn selection(piece: &List, height: usize) -> Result<Selection> {
             width: Some(width),
         }
     } else {
-        let (cells, heights) = ([piece.field("from"), piece.field("to")], [source.shape()[0], height]);
+        let (cells, heights) = (
+            [piece.field("from"), piece.field("to")],
+            [source.shape()[0], height],
+        );
         let rows = |n: usize| side(&cells[n], |cell| cell % heights[n]);
         let cols = |n: usize| match cells[n].is_null() {
             true => Ok(Axis::Repeat(0)),
@@ -70,8 +73,12 @@ fn assemble(options: List, like: Robj, shape: Robj, pieces: List) -> Robj {
     run(&options, |_, options| {
         let (like, shape) = (resident(&like)?, extents(&shape)?);
         let pieces = pieces.values().filter_map(|piece| piece.as_list());
-        let selections = pieces.map(|piece| selection(&piece, shape[0])).collect::<Result<_>>()?;
-        Ok(Started::making(new_resident(), |to| api::assemble(context(), like, shape, selections, to, options)))
+        let selections = pieces
+            .map(|piece| selection(&piece, shape[0]))
+            .collect::<Result<_>>()?;
+        Ok(Started::making(new_resident(), |to| {
+            api::assemble(context(), like, shape, selections, to, options)
+        }))
     })
 }
 

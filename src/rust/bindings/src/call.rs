@@ -31,12 +31,19 @@ pub struct Started<T> {
 impl<T> Started<T> {
     /// R waits until all the call's work has run.
     pub fn finishing<V: Into<Robj>>(call: Call<T>, convert: impl FnOnce(T) -> V + 'static) -> Self {
-        Self { must_finish: true, ..Self::queueing(call, convert) }
+        Self {
+            must_finish: true,
+            ..Self::queueing(call, convert)
+        }
     }
 
     /// R goes on as soon as the work is queued, unless that uses R's memory.
     pub fn queueing<V: Into<Robj>>(call: Call<T>, convert: impl FnOnce(T) -> V + 'static) -> Self {
-        Self { call, convert: Box::new(|value| convert(value).into()), must_finish: false }
+        Self {
+            call,
+            convert: Box::new(|value| convert(value).into()),
+            must_finish: false,
+        }
     }
 }
 
@@ -80,7 +87,10 @@ struct Waiting {
     calls: BTreeMap<i32, Running>,
 }
 
-static WAITING: RState<Waiting> = RState::new(Waiting { last_id: 0, calls: BTreeMap::new() });
+static WAITING: RState<Waiting> = RState::new(Waiting {
+    last_id: 0,
+    calls: BTreeMap::new(),
+});
 
 impl Running {
     fn new<T: 'static>(name: String, started: Started<T>, loans: Loans, wait: bool) -> Self {
@@ -92,10 +102,19 @@ impl Running {
             let Some(value) = running.advance(timeout)? else {
                 return Ok(None);
             };
-            call.take_if(|_| !must_finish).into_iter().for_each(Call::detach);
+            call.take_if(|_| !must_finish)
+                .into_iter()
+                .for_each(Call::detach);
             Ok(convert.take().map(|convert| convert(value)))
         };
-        Self { name, advance: Box::new(advance), watch, value: None, must_finish, _loans: loans }
+        Self {
+            name,
+            advance: Box::new(advance),
+            watch,
+            value: None,
+            must_finish,
+            _loans: loans,
+        }
     }
 
     /// Waits for one turn, and returns the next reply.
@@ -103,13 +122,19 @@ impl Running {
         if self.value.is_none() {
             self.value = (self.advance)(TURN)?;
         }
-        let is_done = self.value.is_some() && (!self.must_finish || self.watch.is_finished(TURN)?);
+        let is_done =
+            self.value.is_some() && (!self.must_finish || self.watch.is_finished(TURN)?);
         match self.value.take_if(|_| is_done) {
-            Some(value) if self.must_finish && log::is_pending() => Ok(classed("ggmlvk_logged", list!(value = value))),
+            Some(value) if self.must_finish && log::is_pending() => {
+                Ok(classed("ggmlvk_logged", list!(value = value)))
+            }
             Some(value) => Ok(value),
             None => {
                 let (name, progress) = (self.name.clone(), self.watch.progress());
-                Ok(classed("ggmlvk_pending", list!(id = self.keep(id), op = name, progress = progress)))
+                Ok(classed(
+                    "ggmlvk_pending",
+                    list!(id = self.keep(id), op = name, progress = progress),
+                ))
             }
         }
     }
@@ -118,7 +143,10 @@ impl Running {
     fn start(mut self) -> Result<Robj> {
         let value = (self.advance)(Duration::MAX)?.ok_or_else(Error::cancelled)?;
         self.value = Some(().into());
-        Ok(classed("ggmlvk_started", list!(id = self.keep(None), value = value)))
+        Ok(classed(
+            "ggmlvk_started",
+            list!(id = self.keep(None), value = value),
+        ))
     }
 
     fn keep(self, id: Option<i32>) -> i32 {
@@ -134,7 +162,10 @@ impl Running {
 }
 
 /// The body of an entry point. `given` is what `native_options()` makes in R.
-pub fn run<T: 'static>(given: &List, start: impl FnOnce(&mut Loans, &Options) -> Result<Started<T>>) -> Robj {
+pub fn run<T: 'static>(
+    given: &List,
+    start: impl FnOnce(&mut Loans, &Options) -> Result<Started<T>>,
+) -> Robj {
     reply(|| {
         let (options, mut loans) = (options::read(given)?, Loans::default());
         let started = start(&mut loans, &options)?;
@@ -175,7 +206,12 @@ pub fn end_all() {
 /// Ends when all queued work has. If `strict`, an error of that work fails it.
 #[extendr]
 fn synchronize(options: List, strict: bool) -> Robj {
-    run(&options, |_, options| Ok(Started::finishing(api::synchronize(context(), strict, options), |()| ())))
+    run(&options, |_, options| {
+        Ok(Started::finishing(
+            api::synchronize(context(), strict, options),
+            |()| (),
+        ))
+    })
 }
 
 extendr_module! {

@@ -1,7 +1,9 @@
 //! Questions about devices, and tests of them.
 
 use extendr_api::prelude::*;
-use ggmlvk_core::api::{self, Caps, Failure, Family, Found, LinkTest, Precision, QueueFamily, Usage};
+use ggmlvk_core::api::{
+    self, Caps, Failure, Family, Found, LinkTest, Precision, QueueFamily, Usage,
+};
 
 use crate::call::{run, Started};
 use crate::context::context;
@@ -81,8 +83,16 @@ fn device_free_memory(id: i32) -> Robj {
 fn device_usage(reset: bool) -> Robj {
     reply(|| {
         let open = context().usage(reset)?;
-        let counts = |of: fn(&Usage) -> usize| open.iter().map(|usage| of(usage) as i32).collect::<Vec<_>>();
-        let bytes = |of: fn(&Usage) -> usize| open.iter().map(|usage| of(usage) as f64).collect::<Vec<_>>();
+        let counts = |of: fn(&Usage) -> usize| {
+            open.iter()
+                .map(|usage| of(usage) as i32)
+                .collect::<Vec<_>>()
+        };
+        let bytes = |of: fn(&Usage) -> usize| {
+            open.iter()
+                .map(|usage| of(usage) as f64)
+                .collect::<Vec<_>>()
+        };
         Ok(list!(
             device = counts(|usage| usage.device),
             queues = counts(|usage| usage.compute_queues),
@@ -121,7 +131,11 @@ fn device_failures() -> Robj {
         let (family, prec): (Vec<_>, Vec<_>) = failures.iter().map(names).unzip();
         list!(family = family, prec = prec)
     };
-    reply(|| Ok(List::from_values(context().failures()?.into_iter().map(describe))))
+    reply(|| {
+        Ok(List::from_values(
+            context().failures()?.into_iter().map(describe),
+        ))
+    })
 }
 
 /// The seconds of each family's longest test so far, beyond its compilation.
@@ -129,28 +143,56 @@ fn device_failures() -> Robj {
 fn device_test_times(id: i32) -> Robj {
     reply(|| {
         let named = |(family, seconds): (Family, f64)| (family.name(), seconds);
-        let (family, seconds): (Vec<_>, Vec<_>) = context().test_times(id as usize)?.into_iter().map(named).unzip();
+        let (family, seconds): (Vec<_>, Vec<_>) = context()
+            .test_times(id as usize)?
+            .into_iter()
+            .map(named)
+            .unzip();
         Ok(list!(family = family, seconds = seconds))
     })
 }
 
 #[extendr]
 fn device_distrust(id: i32, family: &str, prec: &str) -> Robj {
-    reply(|| context().distrust(id as usize, Failure { family: Family::parse(family)?, prec: Precision::parse(prec)? }))
+    reply(|| {
+        context().distrust(
+            id as usize,
+            Failure {
+                family: Family::parse(family)?,
+                prec: Precision::parse(prec)?,
+            },
+        )
+    })
 }
 
 /// For each usable device, a number that it shares with the others in its group, or `NA`.
 #[extendr]
 fn device_groups() -> Robj {
     let number = |group: Option<usize>| group.map_or(i32::na(), |group| group as i32);
-    reply(|| Ok(context().groups()?.into_iter().map(number).collect::<Vec<_>>()))
+    reply(|| {
+        Ok(context()
+            .groups()?
+            .into_iter()
+            .map(number)
+            .collect::<Vec<_>>())
+    })
 }
 
 /// The `wrong_bytes` of a copy between two devices, and the `seconds` that one takes.
 #[extendr]
 fn link_test(options: List, words: f64, copies: i32) -> Robj {
-    let describe = |found: LinkTest| list!(wrong_bytes = found.wrong_bytes as f64, seconds = found.seconds);
-    run(&options, |_, options| Ok(Started::finishing(api::link_test(context(), words as usize, copies as usize, options), describe)))
+    let describe = |found: LinkTest| {
+        list!(
+            wrong_bytes = found.wrong_bytes as f64,
+            seconds = found.seconds
+        )
+    };
+    run(&options, |_, options| {
+        Ok(Started::finishing(
+            api::link_test(context(), words as usize, copies as usize, options),
+            describe,
+        ))
+    })
 }
 
 extendr_module! {

@@ -22,7 +22,10 @@ pub fn formula(fields: &List) -> Result<Formula> {
         None => Formula::User {
             code,
             quiet: fields.text("quiet")?,
-            names: fields.field("names").as_string_vector().ok_or_else(|| Error::internal("a kernel has no names"))?,
+            names: fields
+                .field("names")
+                .as_string_vector()
+                .ok_or_else(|| Error::internal("a kernel has no names"))?,
         },
     })
 }
@@ -55,9 +58,17 @@ pub fn operand(x: &Robj, height: usize, prec: Precision, loans: &mut Loans) -> R
 fn elementwise(options: List, glsl: List, operands: List, shape: Robj, result: Robj) -> Robj {
     run(&options, |loans, options| {
         let (shape, prec) = (extents(&shape)?, options.prec.unwrap_or(Precision::F64));
-        let operands = operands.values().map(|x| operand(&x, shape[0], prec, loans));
-        let job = Elementwise { operands: operands.collect::<Result<_>>()?, formula: Arc::new(formula(&glsl)?), shape };
-        Ok(Started::making(loans.result(&result)?, |to| api::elementwise(context(), job, to, options)))
+        let operands = operands
+            .values()
+            .map(|x| operand(&x, shape[0], prec, loans));
+        let job = Elementwise {
+            operands: operands.collect::<Result<_>>()?,
+            formula: Arc::new(formula(&glsl)?),
+            shape,
+        };
+        Ok(Started::making(loans.result(&result)?, |to| {
+            api::elementwise(context(), job, to, options)
+        }))
     })
 }
 
@@ -66,7 +77,10 @@ fn elementwise(options: List, glsl: List, operands: List, shape: Robj, result: R
 fn check_kernel(glsl: List, is_matrix: Robj, prec: &str) -> Robj {
     reply(|| {
         not_forked()?;
-        let is_matrix: Vec<_> = doubles(&is_matrix)?.into_iter().map(|flag| flag == 1.0).collect();
+        let is_matrix: Vec<_> = doubles(&is_matrix)?
+            .into_iter()
+            .map(|flag| flag == 1.0)
+            .collect();
         api::check_formula(&formula(&glsl)?, &is_matrix, Precision::parse(prec)?)
     })
 }

@@ -13,7 +13,7 @@ use crate::context::context;
 use crate::elementwise::{formula, operand};
 use crate::loans::{new_resident, Loans};
 use crate::registry::{resident, resident_absent};
-use crate::values::Fields;
+use crate::values::{self, Fields};
 use crate::{call, options, report};
 
 // R objects are opaque, and only ever passed by pointer.
@@ -60,7 +60,7 @@ fn shortcut(op: &str, compiled: &List, list: List, labelled: usize) -> Option<Ro
     let given: Vec<_> = list.values().collect();
     let types = given.iter().map(type_of).collect::<Option<Vec<_>>>()?;
     let key = types.join(" ");
-    let glsl = compiled.field(&key).as_list()?;
+    let glsl = values::list(&compiled.field(&key))?;
     let is_resident = |x: &&Robj| x.rtype() == Rtype::S4;
     let like = given.iter().find(is_resident)?;
     if !resident_absent(list).is_empty() {
@@ -69,18 +69,29 @@ fn shortcut(op: &str, compiled: &List, list: List, labelled: usize) -> Option<Ro
     let first = resident(like).ok()?;
     let (shape, prec) = (first.shape(), first.prec());
     let is_alike = |x: &Operand| match x {
-        Operand::Matrix(x) => x.resident().is_some_and(|x| x.shape() == shape && x.prec() == prec),
+        Operand::Matrix(x) => x
+            .resident()
+            .is_some_and(|x| x.shape() == shape && x.prec() == prec),
         Operand::Scalar(_) => true,
     };
     let mut loans = Loans::default();
-    let operands = given.iter().map(|x| operand(x, shape[0], prec, &mut loans).ok().filter(is_alike));
+    let operands = given
+        .iter()
+        .map(|x| operand(x, shape[0], prec, &mut loans).ok().filter(is_alike));
     let job = Elementwise {
-        operands: operands.collect::<Option<_>>().filter(|_| !shape.contains(&0))?,
+        operands: operands
+            .collect::<Option<_>>()
+            .filter(|_| !shape.contains(&0))?,
         formula: Arc::new(formula(&glsl).ok()?),
         shape,
     };
     let to = new_resident();
-    let mut call = api::elementwise(context(), job, to.clone(), &options::current(op.into()).ok()?);
+    let mut call = api::elementwise(
+        context(),
+        job,
+        to.clone(),
+        &options::current(op.into()).ok()?,
+    );
     call.advance(Duration::ZERO).ok()??;
     report::follow(call.watch(), "an operand is already on the GPU");
     call.detach();
@@ -107,7 +118,10 @@ fn shortcut(op: &str, compiled: &List, list: List, labelled: usize) -> Option<Ro
 /// and R makes the call in the usual way, which meets any error again.
 #[extendr]
 fn elementwise_shortcut(op: &str, compiled: List, operands: List, labelled: i32) -> Robj {
-    catching(|| Ok(shortcut(op, &compiled, operands, labelled as usize))).ok().flatten().unwrap_or_else(|| ().into())
+    catching(|| Ok(shortcut(op, &compiled, operands, labelled as usize)))
+        .ok()
+        .flatten()
+        .unwrap_or_else(|| ().into())
 }
 
 extendr_module! {

@@ -14,10 +14,17 @@ fn configure(debug: bool, use_cpu: bool, ids: Robj, families: List) -> Robj {
     reply(|| {
         let device = |(id, families): (usize, Robj)| {
             let families = values::counts(&families)?.into_iter();
-            Ok(DeviceConfig { id, queue_families: families.map(|family| family as u32).collect() })
+            Ok(DeviceConfig {
+                id,
+                queue_families: families.map(|family| family as u32).collect(),
+            })
         };
         let devices = values::counts(&ids)?.into_iter().zip(families.values());
-        context().configure(Config { debug, use_cpu, devices: devices.map(device).collect::<Result<_>>()? })
+        context().configure(Config {
+            debug,
+            use_cpu,
+            devices: devices.map(device).collect::<Result<_>>()?,
+        })
     })
 }
 

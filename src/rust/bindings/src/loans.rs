@@ -34,7 +34,8 @@ impl Loans {
         self.kept.push(x.clone());
         // SAFETY: `x` is kept until the lease has been revoked, and R copies what is shared before
         // it changes it.
-        let matrix = unsafe { HostMatrix::borrowed(values::cells(x)?, shape, shape[0], &self.lease) };
+        let matrix =
+            unsafe { HostMatrix::borrowed(values::cells(x)?, shape, shape[0], &self.lease) };
         Ok(MatrixRef::Host(matrix))
     }
 

@@ -28,10 +28,13 @@ fn positive(name: &CStr, unit: &str) -> Result<Option<usize>> {
     match value.as_real().or(value.as_integer().map(f64::from)) {
         _ if value.is_null() => Ok(None),
         Some(number) if number >= 1.0 => Ok(Some(number as usize)),
-        _ => Err(Error::Input(format!(
-            "The option `{}` must be NULL or one positive number of {unit}.",
-            name.to_string_lossy()
-        ).into())),
+        _ => Err(Error::Input(
+            format!(
+                "The option `{}` must be NULL or one positive number of {unit}.",
+                name.to_string_lossy()
+            )
+            .into(),
+        )),
     }
 }
 
@@ -40,10 +43,13 @@ fn flag(name: &CStr) -> Result<Option<bool>> {
     match value.as_bool() {
         _ if value.is_null() => Ok(None),
         Some(flag) => Ok(Some(flag)),
-        None => Err(Error::Input(format!(
-            "The option `{}` must be NULL, TRUE or FALSE.",
-            name.to_string_lossy()
-        ).into())),
+        None => Err(Error::Input(
+            format!(
+                "The option `{}` must be NULL, TRUE or FALSE.",
+                name.to_string_lossy()
+            )
+            .into(),
+        )),
     }
 }
 
@@ -56,14 +62,19 @@ pub fn current(name: String) -> Result<Options> {
         name,
         emulate: flag(c"ggmlvk.emulate")?,
         memory_limit: positive(c"ggmlvk.memory_limit", "bytes")?,
-        threads: positive(c"ggmlvk.threads", "threads")?.or(checking.then_some(THREADS_UNDER_CHECK)),
+        threads: positive(c"ggmlvk.threads", "threads")?
+            .or(checking.then_some(THREADS_UNDER_CHECK)),
         ..Options::default()
     })
 }
 
 pub fn read(given: &List) -> Result<Options> {
     Ok(Options {
-        prec: given.field("prec").as_str().map(Precision::parse).transpose()?,
+        prec: given
+            .field("prec")
+            .as_str()
+            .map(Precision::parse)
+            .transpose()?,
         devices: optional(&given.field("devices"), counts)?.unwrap_or_default(),
         weights: optional(&given.field("weights"), doubles)?.filter(|weights| !weights.is_empty()),
         ..current(given.text("op")?)?

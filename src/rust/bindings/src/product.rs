@@ -16,7 +16,14 @@ fn gemm(options: List, form: List, replicas: Robj, result: Robj) -> Robj {
         let ([m, n], k) = (extents(&form.field("shape"))?, form.count("depth")?);
         let transposed = [form.flag("transposes_x")?, form.flag("transposes_y")?];
         let mut factor = |name, [rows, cols]: [usize; 2], transposed| {
-            loans.shaped(&form.field(name), if transposed { [cols, rows] } else { [rows, cols] })
+            loans.shaped(
+                &form.field(name),
+                if transposed {
+                    [cols, rows]
+                } else {
+                    [rows, cols]
+                },
+            )
         };
         let a = factor("x", [m, k], transposed[0])?;
         let b = match form.flag("symmetric")? {
@@ -27,8 +34,13 @@ fn gemm(options: List, form: List, replicas: Robj, result: Robj) -> Robj {
             true => Split::LongerSide,
             false => Split::Replicas(counts(&replicas)?),
         };
-        let product = Product { split, ..Product::new(a, b, transposed) };
-        Ok(Started::making(loans.result(&result)?, |to| api::gemm(context(), product, to, options)))
+        let product = Product {
+            split,
+            ..Product::new(a, b, transposed)
+        };
+        Ok(Started::making(loans.result(&result)?, |to| {
+            api::gemm(context(), product, to, options)
+        }))
     })
 }
 
@@ -38,7 +50,11 @@ fn band_ends(rows: f64, weights: Robj, coarse: bool) -> Robj {
     reply(|| {
         // A copy of the weights, their running sums, and two sets of bands.
         host::require_host_memory(48 * weights.len())?;
-        let cut = if coarse { api::coarse_bands } else { api::bands };
+        let cut = if coarse {
+            api::coarse_bands
+        } else {
+            api::bands
+        };
         Ok(cut(rows as usize, &doubles(&weights)?)
             .iter()
             .map(|band| band.end as f64)

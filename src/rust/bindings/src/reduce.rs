@@ -11,8 +11,16 @@ use crate::values::{choice, optional, Fields};
 /// that is `NULL`, with the number of terms of each.
 #[extendr]
 fn sums(options: List, x: Robj, wanted: List, result: Robj, counts: Robj) -> Robj {
-    const SUMMARIES: [(&str, Summary); 3] = [("sum", Summary::Sum), ("mean", Summary::Mean), ("squares", Summary::SumOfSquares)];
-    const MARGINS: [(&str, Margin); 3] = [("rows", Margin::Rows), ("columns", Margin::Columns), ("whole", Margin::Whole)];
+    const SUMMARIES: [(&str, Summary); 3] = [
+        ("sum", Summary::Sum),
+        ("mean", Summary::Mean),
+        ("squares", Summary::SumOfSquares),
+    ];
+    const MARGINS: [(&str, Margin); 3] = [
+        ("rows", Margin::Rows),
+        ("columns", Margin::Columns),
+        ("whole", Margin::Whole),
+    ];
     run(&options, |loans, options| {
         let sums = Sums {
             summary: choice(&wanted.text("summary")?, &SUMMARIES)?,
@@ -22,7 +30,10 @@ fn sums(options: List, x: Robj, wanted: List, result: Robj, counts: Robj) -> Rob
         let (x, shape) = (loans.operand(&x)?, [result.len(), 1]);
         let to = loans.plain(&result, shape)?;
         let counts = optional(&counts, |counts| loans.plain(counts, shape))?;
-        Ok(Started::finishing(api::sums(context(), x, sums, to, counts, options), |()| ()))
+        Ok(Started::finishing(
+            api::sums(context(), x, sums, to, counts, options),
+            |()| (),
+        ))
     })
 }
 
@@ -39,7 +50,12 @@ fn extremes(options: List, x: Robj) -> Robj {
             na = seen.na
         )
     };
-    run(&options, |loans, options| Ok(Started::finishing(api::extremes(context(), loans.operand(&x)?, options), describe)))
+    run(&options, |loans, options| {
+        Ok(Started::finishing(
+            api::extremes(context(), loans.operand(&x)?, options),
+            describe,
+        ))
+    })
 }
 
 #[extendr]
@@ -53,8 +69,18 @@ fn product_factors(options: List, x: Robj, skip_na: bool) -> Robj {
 /// The positions of the cells that are true, or else missing, counted from 1.
 #[extendr]
 fn which_cells(options: List, x: Robj, find_na: bool) -> Robj {
-    let from_one = |positions: Vec<usize>| positions.into_iter().map(|at| (at + 1) as f64).collect::<Vec<_>>();
-    run(&options, |loans, options| Ok(Started::finishing(api::which(context(), loans.operand(&x)?, find_na, options), from_one)))
+    let from_one = |positions: Vec<usize>| {
+        positions
+            .into_iter()
+            .map(|at| (at + 1) as f64)
+            .collect::<Vec<_>>()
+    };
+    run(&options, |loans, options| {
+        Ok(Started::finishing(
+            api::which(context(), loans.operand(&x)?, find_na, options),
+            from_one,
+        ))
+    })
 }
 
 extendr_module! {

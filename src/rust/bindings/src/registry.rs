@@ -219,7 +219,10 @@ fn resident_to_evict() -> Robj {
             entries.retain(|entry| entry.used != turn);
             let candidates: Vec<_> = entries.iter().map(|entry| &entry.matrix).collect();
             let chosen = context().choose_evictions(&candidates, &options)?;
-            Ok(chosen.into_iter().map(|position| entries[position].handle).collect())
+            Ok(chosen
+                .into_iter()
+                .map(|position| entries[position].handle)
+                .collect())
         })
     })
 }

@@ -34,13 +34,28 @@ fn advice(remedy: Remedy) -> String {
         Remedy::UseHostOrLowerPrecision => r#"Use a lower `prec`, or device = "cpu"."#.into(),
         Remedy::UseHostOrSingle => r#"Use device = "cpu", or prec = "f32"."#.into(),
         Remedy::UseSingle => r#"Use prec = "f32"."#.into(),
-        Remedy::UseHigherPrecision(prec) => format!(r#"Rescale it, or use a higher precision than `prec = "{}"`."#, prec.name()),
-        Remedy::UpdateDriver => r#"Update its driver, or use another device or device = "cpu"."#.into(),
-        Remedy::ChooseDriver => "Update it, or name the driver to use in the variable VK_DRIVER_FILES.".into(),
-        Remedy::ListDevices => "See ggml_vulkan_status() for the devices that were found or refused.".into(),
-        Remedy::ListQueueFamilies => "See ggml_vulkan_device_caps()$queue_families for what it has.".into(),
-        Remedy::ShortenKernel => "Use a loop for what repeats, or split the work among several kernels.".into(),
-        Remedy::StartProcesses => "Use a PSOCK cluster (parallel::makePSOCKcluster()) in place of forking.".into(),
+        Remedy::UseHigherPrecision(prec) => format!(
+            r#"Rescale it, or use a higher precision than `prec = "{}"`."#,
+            prec.name()
+        ),
+        Remedy::UpdateDriver => {
+            r#"Update its driver, or use another device or device = "cpu"."#.into()
+        }
+        Remedy::ChooseDriver => {
+            "Update it, or name the driver to use in the variable VK_DRIVER_FILES.".into()
+        }
+        Remedy::ListDevices => {
+            "See ggml_vulkan_status() for the devices that were found or refused.".into()
+        }
+        Remedy::ListQueueFamilies => {
+            "See ggml_vulkan_device_caps()$queue_families for what it has.".into()
+        }
+        Remedy::ShortenKernel => {
+            "Use a loop for what repeats, or split the work among several kernels.".into()
+        }
+        Remedy::StartProcesses => {
+            "Use a PSOCK cluster (parallel::makePSOCKcluster()) in place of forking.".into()
+        }
     }
 }
 
@@ -60,7 +75,10 @@ pub fn reply<T: Into<Robj>>(work: impl FnOnce() -> Result<T>) -> Robj {
                 Some(remedy) => format!("{error}\n{}", advice(remedy)),
                 None => error.to_string(),
             };
-            classed("ggmlvk_failure", list!(kind = kind(&error), message = message))
+            classed(
+                "ggmlvk_failure",
+                list!(kind = kind(&error), message = message),
+            )
         }
     }
 }

@@ -39,7 +39,15 @@ fn clock() -> f64 {
 #[extendr]
 fn report_host(op: &str, reason: &str, kernel: &str, started: f64) -> bool {
     let (seconds, kernel) = (clock() - started, Some(kernel.into()));
-    keep(Operation::Finished(Report { op: op.into(), kernel, seconds, ..Report::default() }), reason);
+    keep(
+        Operation::Finished(Report {
+            op: op.into(),
+            kernel,
+            seconds,
+            ..Report::default()
+        }),
+        reason,
+    );
     if forked() {
         return false;
     }
@@ -62,7 +70,12 @@ fn report_composite(fields: List, started: f64) -> Robj {
             prec: Some(Precision::parse(&fields.text("prec")?)?),
             kernel: Some(fields.text("kernel")?),
             seconds: clock() - started,
-            bands: bands.map(|(device, (low, high))| DeviceRows { device, rows: low..high }).collect(),
+            bands: bands
+                .map(|(device, (low, high))| DeviceRows {
+                    device,
+                    rows: low..high,
+                })
+                .collect(),
         };
         if !forked() {
             log::write(Level::Info, || report.to_string());
@@ -77,15 +90,25 @@ fn report_composite(fields: List, started: f64) -> Robj {
 fn report() -> Robj {
     reply(|| {
         let (on_devices, report, reason) = match LAST.with(|last| last.clone()) {
-            Some((Operation::Finished(report), reason)) => (!report.bands.is_empty(), report, reason),
-            Some((Operation::OnDevices(watch), reason)) if !forked() => match watch.is_finished(TURN) {
-                Ok(true) => (true, watch.report(), reason),
-                Ok(false) => return Ok(Robj::from(false)),
-                Err(error) => (true, watch.report(), format!("it failed: {error}")),
-            },
+            Some((Operation::Finished(report), reason)) => {
+                (!report.bands.is_empty(), report, reason)
+            }
+            Some((Operation::OnDevices(watch), reason)) if !forked() => {
+                match watch.is_finished(TURN) {
+                    Ok(true) => (true, watch.report(), reason),
+                    Ok(false) => return Ok(Robj::from(false)),
+                    Err(error) => (true, watch.report(), format!("it failed: {error}")),
+                }
+            }
             _ => return Ok(Robj::from(())),
         };
-        let column = |of: fn(&DeviceRows) -> usize| report.bands.iter().map(|band| of(band) as i32).collect::<Vec<_>>();
+        let column = |of: fn(&DeviceRows) -> usize| {
+            report
+                .bands
+                .iter()
+                .map(|band| of(band) as i32)
+                .collect::<Vec<_>>()
+        };
         Ok(Robj::from(list!(
             op = &report.op,
             route = if on_devices { "gpu" } else { "cpu" },

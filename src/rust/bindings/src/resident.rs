@@ -28,7 +28,9 @@ fn copy_matrix(options: List, from: List, to: List) -> Robj {
                 MatrixMut::Host(loans.plain(&result, whole)?.window(rows, 0..width))
             }
         };
-        Ok(Started::making(target, |to| api::copy(context(), x, low..high, to, options)))
+        Ok(Started::making(target, |to| {
+            api::copy(context(), x, low..high, to, options)
+        }))
     })
 }
 
@@ -36,7 +38,9 @@ fn copy_matrix(options: List, from: List, to: List) -> Robj {
 fn transpose(options: List, x: Robj) -> Robj {
     run(&options, |_, options| {
         let x = resident(&x)?;
-        Ok(Started::making(new_resident(), |to| api::transpose(context(), x, to, options)))
+        Ok(Started::making(new_resident(), |to| {
+            api::transpose(context(), x, to, options)
+        }))
     })
 }
 
@@ -44,7 +48,9 @@ fn transpose(options: List, x: Robj) -> Robj {
 fn reshape(options: List, x: Robj, shape: Robj) -> Robj {
     run(&options, |_, options| {
         let (x, shape) = (resident(&x)?, extents(&shape)?);
-        Ok(Started::making(new_resident(), |to| api::reshape(context(), x, shape, to, options)))
+        Ok(Started::making(new_resident(), |to| {
+            api::reshape(context(), x, shape, to, options)
+        }))
     })
 }
 

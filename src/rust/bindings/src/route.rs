@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use extendr_api::prelude::*;
-use ggmlvk_core::api::{self, catching, Family, Policy, Precision, Reason, Request, Route, TileRate, Work};
+use ggmlvk_core::api::{
+    self, catching, Family, Policy, Precision, Reason, Request, Route, TileRate, Work,
+};
 
 use crate::call::{run, Started};
 use crate::context::context;
 use crate::options::option;
 use crate::reply::reply;
-use crate::values::{extents, Fields};
+use crate::values::{extents, list, Fields};
 
 /// From this many cells on, R asks the host whether it has room for a result.
 const LARGE_RESULT: usize = 1 << 22;
@@ -18,18 +20,25 @@ const LARGE_RESULT: usize = 1 << 22;
 fn explain(reason: Reason) -> String {
     match reason {
         Reason::Small => "the work is small".into(),
-        Reason::NotWorthStarting => "the work is too small to repay the time that starting a GPU takes".into(),
+        Reason::NotWorthStarting => {
+            "the work is too small to repay the time that starting a GPU takes".into()
+        }
         Reason::Estimated(seconds) => format!(
             "expected {:.2} ms on the devices, {:.2} ms on R's BLAS",
             seconds.devices * 1e3,
             seconds.host * 1e3
         ),
         Reason::Available => "a device is available".into(),
-        Reason::Forked => "this is a forked child, such as mclapply() makes, which cannot use a GPU".into(),
+        Reason::Forked => {
+            "this is a forked child, such as mclapply() makes, which cannot use a GPU".into()
+        }
         Reason::VulkanDidNotStart => "Vulkan did not start".into(),
         Reason::NoDevice => "no Vulkan device is available".into(),
         Reason::NoDeviceHas(prec) => format!("no Vulkan device has the precision {}", prec.name()),
-        Reason::NoDevicePassed(family) => format!("every device gave wrong numbers in a known-answer test ({})", family.name()),
+        Reason::NoDevicePassed(family) => format!(
+            "every device gave wrong numbers in a known-answer test ({})",
+            family.name()
+        ),
     }
 }
 
@@ -39,41 +48,72 @@ fn explain(reason: Reason) -> String {
 #[extendr]
 fn route(options: List, request: List) -> Robj {
     let describe = |Route { devices, reason }| {
-        let is_usual = matches!(reason, Reason::Small | Reason::NotWorthStarting | Reason::Estimated(_) | Reason::Available);
+        let is_usual = matches!(
+            reason,
+            Reason::Small | Reason::NotWorthStarting | Reason::Estimated(_) | Reason::Available
+        );
         let ids: Vec<_> = devices.into_iter().map(|id| id as i32).collect();
         list!(ids = ids, reason = explain(reason), news = !is_usual)
     };
     run(&options, |_, options| {
-        let policy = match request.field("form").as_list() {
+        let policy = match list(&request.field("form")) {
             Some(form) => {
                 let [rows, cols] = extents(&form.field("shape"))?;
-                Policy::Fastest(Work::product([rows, cols, form.count("depth")?], form.flag("symmetric")?))
+                Policy::Fastest(Work::product(
+                    [rows, cols, form.count("depth")?],
+                    form.flag("symmetric")?,
+                ))
             }
             None if request.flag("all")? => Policy::AllDevices,
             None => Policy::BestDevice,
         };
-        let family = request.field("family").as_str().map(Family::parse).transpose()?;
-        let request = Request { family, prec: options.prec.unwrap_or(Precision::F64), policy };
-        Ok(Started::queueing(api::route(context(), request, options), describe))
+        let family = request
+            .field("family")
+            .as_str()
+            .map(Family::parse)
+            .transpose()?;
+        let request = Request {
+            family,
+            prec: options.prec.unwrap_or(Precision::F64),
+            policy,
+        };
+        Ok(Started::queueing(
+            api::route(context(), request, options),
+            describe,
+        ))
     })
 }
 
 /// The outer extent and the depth of a factor that needs no conversion. A vector is all depth.
 fn factor(x: &Robj, depth_first: bool) -> Option<[usize; 2]> {
-    if !matches!(x.rtype(), Rtype::Doubles | Rtype::Integers | Rtype::Logicals) || x.class().is_some() {
+    if !matches!(
+        x.rtype(),
+        Rtype::Doubles | Rtype::Integers | Rtype::Logicals
+    ) || x.class().is_some()
+    {
         return None;
     }
     let Some(dim) = x.get_attrib(dim_symbol()) else {
         return Some([1, x.len()]);
     };
-    let [rows, cols] = <[i32; 2]>::try_from(dim.as_integer_slice()?).ok()?.map(|n| n as usize);
-    Some(if depth_first { [cols, rows] } else { [rows, cols] })
+    let [rows, cols] = <[i32; 2]>::try_from(dim.as_integer_slice()?)
+        .ok()?
+        .map(|n| n as usize);
+    Some(if depth_first {
+        [cols, rows]
+    } else {
+        [rows, cols]
+    })
 }
 
 fn usual_product(op: &str, x: &Robj, y: &Robj) -> Option<Work> {
     let symmetric = y.is_null() && op != "%*%";
     let [m, k] = factor(x, op == "crossprod")?;
-    let [n, depth] = if symmetric { [m, k] } else { factor(y, op != "tcrossprod")? };
+    let [n, depth] = if symmetric {
+        [m, k]
+    } else {
+        factor(y, op != "tcrossprod")?
+    };
     // Here R takes a vector for a column, which has no depth to speak of.
     let is_outer = op == "tcrossprod" && !(x.is_matrix() && (symmetric || y.is_matrix()));
     (k == depth && !is_outer && m * n < LARGE_RESULT).then(|| Work::product([m, n, k], symmetric))
@@ -87,7 +127,8 @@ fn product_host_reason(op: &str, x: Robj, y: Robj, device: Robj, prec: Robj) -> 
     let wish = option(c"ggmlvk.device");
     let reason = || {
         let prec = Precision::parse(prec.as_str()?).ok()?;
-        let work = usual_product(op, &x, &y).filter(|_| is_auto(&device) && (wish.is_null() || is_auto(&wish)))?;
+        let work = usual_product(op, &x, &y)
+            .filter(|_| is_auto(&device) && (wish.is_null() || is_auto(&wish)))?;
         // R then asks in the usual way, and meets any error again.
         catching(|| api::reason_for_host(context(), work, prec)).ok()?
     };
@@ -96,7 +137,12 @@ fn product_host_reason(op: &str, x: Robj, y: Robj, device: Robj, prec: Robj) -> 
 
 #[extendr]
 fn measured_weights(options: List, bytes: f64) -> Robj {
-    run(&options, |_, options| Ok(Started::finishing(api::measured_weights(context(), bytes, options), |weights| weights)))
+    run(&options, |_, options| {
+        Ok(Started::finishing(
+            api::measured_weights(context(), bytes, options),
+            |weights| weights,
+        ))
+    })
 }
 
 #[extendr]
@@ -108,10 +154,20 @@ fn tile_candidates(id: i32, prec: &str) -> Robj {
 #[extendr]
 fn tune(options: List, id: i32, tiles: Vec<String>) -> Robj {
     let describe = |rates: Vec<TileRate>| {
-        let gflops = rates.iter().map(|rate| rate.flops_per_second.map_or(f64::na(), |rate| rate / 1e9));
-        list!(gflops = gflops.collect::<Vec<_>>(), best = rates.iter().map(|rate| rate.is_best).collect::<Vec<_>>())
+        let gflops = rates
+            .iter()
+            .map(|rate| rate.flops_per_second.map_or(f64::na(), |rate| rate / 1e9));
+        list!(
+            gflops = gflops.collect::<Vec<_>>(),
+            best = rates.iter().map(|rate| rate.is_best).collect::<Vec<_>>()
+        )
     };
-    run(&options, |_, options| Ok(Started::finishing(api::tune(context(), id as usize, tiles, options), describe)))
+    run(&options, |_, options| {
+        Ok(Started::finishing(
+            api::tune(context(), id as usize, tiles, options),
+            describe,
+        ))
+    })
 }
 
 #[extendr]

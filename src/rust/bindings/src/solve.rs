@@ -21,7 +21,9 @@ fn describe(solution: Solution, result: &MatrixMut) -> List {
 }
 
 fn solving(result: MatrixMut, call: impl FnOnce(MatrixMut) -> Call<Solution>) -> Started<Solution> {
-    Started::finishing(call(result.clone()), move |solution| describe(solution, &result))
+    Started::finishing(call(result.clone()), move |solution| {
+        describe(solution, &result)
+    })
 }
 
 #[extendr]
@@ -32,7 +34,9 @@ fn potrf(options: List, a: Robj, result: Robj) -> Robj {
         Ok(Started::finishing(call, move |outcome| match outcome {
             Cholesky::Factored => describe(Solution::Solved, &u),
             Cholesky::NotFinite => describe(Solution::NotFinite, &u),
-            Cholesky::NotPositiveDefinite { order } => list!(outcome = "not_positive_definite", info = order as f64),
+            Cholesky::NotPositiveDefinite { order } => {
+                list!(outcome = "not_positive_definite", info = order as f64)
+            }
         }))
     })
 }
@@ -41,7 +45,9 @@ fn potrf(options: List, a: Robj, result: Robj) -> Robj {
 fn potri(options: List, u: Robj, size: i32, result: Robj) -> Robj {
     run(&options, |loans, options| {
         let u = loans.operand(&u)?;
-        Ok(solving(loans.result(&result)?, |to| api::potri(context(), u, size as usize, to, options)))
+        Ok(solving(loans.result(&result)?, |to| {
+            api::potri(context(), u, size as usize, to, options)
+        }))
     })
 }
 
@@ -49,9 +55,19 @@ fn potri(options: List, u: Robj, size: i32, result: Robj) -> Robj {
 #[extendr]
 fn trsm(options: List, a: Robj, system: List, b: Robj, result: Robj) -> Robj {
     run(&options, |loans, options| {
-        let form = Form { upper: system.flag("upper")?, transposed: system.flag("transposed")?, unit: false };
-        let (a, size, b) = (loans.operand(&a)?, system.count("size")?, loans.operand(&b)?);
-        Ok(solving(loans.result(&result)?, |x| api::trsm(context(), a, form, size, b, x, options)))
+        let form = Form {
+            upper: system.flag("upper")?,
+            transposed: system.flag("transposed")?,
+            unit: false,
+        };
+        let (a, size, b) = (
+            loans.operand(&a)?,
+            system.count("size")?,
+            loans.operand(&b)?,
+        );
+        Ok(solving(loans.result(&result)?, |x| {
+            api::trsm(context(), a, form, size, b, x, options)
+        }))
     })
 }
 
@@ -60,7 +76,9 @@ fn trsm(options: List, a: Robj, system: List, b: Robj, result: Robj) -> Robj {
 fn gesv(options: List, a: Robj, b: Robj, tol: f64, result: Robj) -> Robj {
     run(&options, |loans, options| {
         let (a, b) = (loans.operand(&a)?, loans.optional(&b)?);
-        Ok(solving(loans.result(&result)?, |x| api::gesv(context(), a, b, tol, x, options)))
+        Ok(solving(loans.result(&result)?, |x| {
+            api::gesv(context(), a, b, tol, x, options)
+        }))
     })
 }
 
@@ -74,7 +92,12 @@ fn getrf(options: List, a: Robj) -> Robj {
         }
         Lu::NotFinite => list!(outcome = "not_finite"),
     };
-    run(&options, |loans, options| Ok(Started::finishing(api::getrf(context(), loans.operand(&a)?, None, options), describe)))
+    run(&options, |loans, options| {
+        Ok(Started::finishing(
+            api::getrf(context(), loans.operand(&a)?, None, options),
+            describe,
+        ))
+    })
 }
 
 extendr_module! {

@@ -1,7 +1,9 @@
 //! Covariances, distances and the truncated singular value decomposition.
 
 use extendr_api::prelude::*;
-use ggmlvk_core::api::{self, Covariance, Covariances, Distances, Metric, Missing, TruncatedSvd, Truncation};
+use ggmlvk_core::api::{
+    self, Covariance, Covariances, Distances, Metric, Missing, TruncatedSvd, Truncation,
+};
 
 use crate::call::{run, values, Started};
 use crate::context::context;
@@ -30,7 +32,11 @@ fn covariance(options: List, x: Robj, y: Robj, wanted: List) -> Robj {
         let to = new_resident();
         let call = api::covariance(context(), job, to.clone(), options);
         Ok(Started::queueing(call, move |outcome| match outcome {
-            Covariances::Computed { zero_deviation } => list!(outcome = "computed", values = values(&to), zero_deviation = zero_deviation),
+            Covariances::Computed { zero_deviation } => list!(
+                outcome = "computed",
+                values = values(&to),
+                zero_deviation = zero_deviation
+            ),
             Covariances::HasMissing => list!(outcome = "has_missing"),
             Covariances::TooFewRows => list!(outcome = "too_few_rows"),
         }))
@@ -40,10 +46,21 @@ fn covariance(options: List, x: Robj, y: Robj, wanted: List) -> Robj {
 /// If `packed`, `result` gets the cells below the diagonal. `y` and `result` may be `NULL`.
 #[extendr]
 fn distances(options: List, x: Robj, y: Robj, method: &str, packed: bool, result: Robj) -> Robj {
-    const METRICS: [(&str, Metric); 3] = [("euclidean", Metric::Euclidean), ("maximum", Metric::Maximum), ("manhattan", Metric::Manhattan)];
+    const METRICS: [(&str, Metric); 3] = [
+        ("euclidean", Metric::Euclidean),
+        ("maximum", Metric::Maximum),
+        ("manhattan", Metric::Manhattan),
+    ];
     run(&options, |loans, options| {
-        let job = Distances { x: loans.operand(&x)?, y: loans.optional(&y)?, metric: choice(method, &METRICS)?, packed };
-        Ok(Started::making(loans.result(&result)?, |to| api::distances(context(), job, to, options)))
+        let job = Distances {
+            x: loans.operand(&x)?,
+            y: loans.optional(&y)?,
+            metric: choice(method, &METRICS)?,
+            packed,
+        };
+        Ok(Started::making(loans.result(&result)?, |to| {
+            api::distances(context(), job, to, options)
+        }))
     })
 }
 
@@ -51,11 +68,24 @@ fn distances(options: List, x: Robj, y: Robj, method: &str, packed: bool, result
 #[extendr]
 fn truncated_svd(options: List, x: Robj, wanted: List, u: Robj, v: Robj) -> Robj {
     run(&options, |loans, options| {
-        let wanted = Truncation { count: wanted.count("k")?, tol: wanted.number("tol")?, max_iterations: wanted.count("maxit")? };
+        let wanted = Truncation {
+            count: wanted.count("k")?,
+            tol: wanted.number("tol")?,
+            max_iterations: wanted.count("maxit")?,
+        };
         let (x, u, v) = (loans.operand(&x)?, loans.result(&u)?, loans.result(&v)?);
         let call = api::truncated_svd(context(), x, wanted, u.clone(), v.clone(), options);
         Ok(Started::finishing(call, move |outcome| match outcome {
-            TruncatedSvd::Found { values: d, residual } => list!(outcome = "found", d = d, u = values(&u), v = values(&v), residual = residual),
+            TruncatedSvd::Found {
+                values: d,
+                residual,
+            } => list!(
+                outcome = "found",
+                d = d,
+                u = values(&u),
+                v = values(&v),
+                residual = residual
+            ),
             TruncatedSvd::NotFinite => list!(outcome = "not_finite"),
         }))
     })

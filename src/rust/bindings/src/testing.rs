@@ -6,7 +6,7 @@ use ggmlvk_core::api::Precision;
 
 use crate::context::context;
 use crate::reply::{reply, RState, Result};
-use crate::values::Fields;
+use crate::values::{list, Fields};
 
 /// Lets `calls` Vulkan calls through and fails the next. Returns whether the fault before has yet
 /// to strike, or `NA` in a build that cannot do this.
@@ -41,7 +41,11 @@ fn read_costs(costs: &List) -> Result<Costs> {
 }
 
 fn describe_costs(costs: Costs) -> List {
-    list!(flop = costs.per_flop, byte_read = costs.per_byte_read, byte_written = costs.per_byte_written)
+    list!(
+        flop = costs.per_flop,
+        byte_read = costs.per_byte_read,
+        byte_written = costs.per_byte_written
+    )
 }
 
 /// Stands in for the measurements of the `host`, and of the first `devices` in double precision.
@@ -50,12 +54,18 @@ fn describe_costs(costs: Costs) -> List {
 fn set_rates(host: Robj, devices: List) -> Robj {
     reply(|| {
         let mut given = Rates {
-            host: host.as_list().map(|host| read_costs(&host)).transpose()?,
+            host: list(&host).map(|host| read_costs(&host)).transpose()?,
             comparing: !devices.is_empty(),
             ..Rates::default()
         };
-        for (id, costs) in devices.values().filter_map(|costs| costs.as_list()).enumerate() {
-            given.devices.insert((id, Precision::F64), read_costs(&costs)?);
+        for (id, costs) in devices
+            .values()
+            .filter_map(|costs| costs.as_list())
+            .enumerate()
+        {
+            given
+                .devices
+                .insert((id, Precision::F64), read_costs(&costs)?);
         }
         testing::with_rates(context(), |rates| *rates = given);
         Ok(())
@@ -66,8 +76,12 @@ fn set_rates(host: Robj, devices: List) -> Robj {
 #[extendr]
 fn known_rates() -> List {
     let rates = testing::with_rates(context(), |rates| rates.clone());
-    let describe = |costs: Option<Costs>| costs.map_or(Robj::from(()), |costs| describe_costs(costs).into());
-    list!(host = describe(rates.host), device = describe(rates.devices.get(&(0, Precision::F64)).copied()))
+    let describe =
+        |costs: Option<Costs>| costs.map_or(Robj::from(()), |costs| describe_costs(costs).into());
+    list!(
+        host = describe(rates.host),
+        device = describe(rates.devices.get(&(0, Precision::F64)).copied())
+    )
 }
 
 extendr_module! {

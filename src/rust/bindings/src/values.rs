@@ -62,10 +62,17 @@ pub fn optional<T>(x: &Robj, read: impl FnOnce(&Robj) -> Result<T>) -> Result<Op
     (!x.is_null()).then(|| read(x)).transpose()
 }
 
+/// `x` if it is a list. extendr's own conversion takes `NULL` for an empty one.
+pub fn list(x: &Robj) -> Option<List> {
+    x.as_list().filter(|_| !x.is_null())
+}
+
 /// The value that goes with the word `x`.
 pub fn choice<T: Copy>(x: &str, choices: &[(&str, T)]) -> Result<T> {
     let found = choices.iter().find(|choice| choice.0 == x);
-    found.map(|choice| choice.1).ok_or_else(|| Error::internal(format!("the unknown word {x}")))
+    found
+        .map(|choice| choice.1)
+        .ok_or_else(|| Error::internal(format!("the unknown word {x}")))
 }
 
 /// The elements of a list from R's side of the package, by their names.
@@ -74,7 +81,10 @@ pub trait Fields {
     fn field(&self, name: &str) -> Robj;
 
     fn text(&self, name: &str) -> Result<String> {
-        self.field(name).as_str().map(String::from).ok_or_else(|| malformed(name))
+        self.field(name)
+            .as_str()
+            .map(String::from)
+            .ok_or_else(|| malformed(name))
     }
 
     fn flag(&self, name: &str) -> Result<bool> {
@@ -82,7 +92,9 @@ pub trait Fields {
     }
 
     fn number(&self, name: &str) -> Result<f64> {
-        doubles(&self.field(name))?.pop().ok_or_else(|| malformed(name))
+        doubles(&self.field(name))?
+            .pop()
+            .ok_or_else(|| malformed(name))
     }
 
     fn count(&self, name: &str) -> Result<usize> {
@@ -100,8 +112,12 @@ fn malformed(name: &str) -> Error {
 
 impl Fields for List {
     fn field(&self, name: &str) -> Robj {
-        let position = self.names().and_then(|mut names| names.position(|found| found == name));
-        position.and_then(|position| self.elt(position).ok()).unwrap_or_else(|| ().into())
+        let position = self
+            .names()
+            .and_then(|mut names| names.position(|found| found == name));
+        position
+            .and_then(|position| self.elt(position).ok())
+            .unwrap_or_else(|| ().into())
     }
 }
 

@@ -12,10 +12,69 @@ type Letter = *const c_char;
 // Fortran passes the length of each string after the other arguments.
 #[cfg_attr(test, link(name = "lapack"), link(name = "blas"))]
 extern "C" {
-    fn dgemm_(transa: Letter, transb: Letter, m: Int, n: Int, k: Int, alpha: *const f64, a: *const f64, lda: Int, b: *const f64, ldb: Int, beta: *const f64, c: *mut f64, ldc: Int, transa_len: usize, transb_len: usize);
-    fn dgemv_(trans: Letter, m: Int, n: Int, alpha: *const f64, a: *const f64, lda: Int, x: *const f64, incx: Int, beta: *const f64, y: *mut f64, incy: Int, trans_len: usize);
-    fn dsyevd_(jobz: Letter, uplo: Letter, n: Int, a: *mut f64, lda: Int, w: *mut f64, work: *mut f64, lwork: Int, iwork: *mut c_int, liwork: Int, info: *mut c_int, jobz_len: usize, uplo_len: usize);
-    fn dgesdd_(jobz: Letter, m: Int, n: Int, a: *mut f64, lda: Int, s: *mut f64, u: *mut f64, ldu: Int, vt: *mut f64, ldvt: Int, work: *mut f64, lwork: Int, iwork: *mut c_int, info: *mut c_int, jobz_len: usize);
+    fn dgemm_(
+        transa: Letter,
+        transb: Letter,
+        m: Int,
+        n: Int,
+        k: Int,
+        alpha: *const f64,
+        a: *const f64,
+        lda: Int,
+        b: *const f64,
+        ldb: Int,
+        beta: *const f64,
+        c: *mut f64,
+        ldc: Int,
+        transa_len: usize,
+        transb_len: usize,
+    );
+    fn dgemv_(
+        trans: Letter,
+        m: Int,
+        n: Int,
+        alpha: *const f64,
+        a: *const f64,
+        lda: Int,
+        x: *const f64,
+        incx: Int,
+        beta: *const f64,
+        y: *mut f64,
+        incy: Int,
+        trans_len: usize,
+    );
+    fn dsyevd_(
+        jobz: Letter,
+        uplo: Letter,
+        n: Int,
+        a: *mut f64,
+        lda: Int,
+        w: *mut f64,
+        work: *mut f64,
+        lwork: Int,
+        iwork: *mut c_int,
+        liwork: Int,
+        info: *mut c_int,
+        jobz_len: usize,
+        uplo_len: usize,
+    );
+    fn dgesdd_(
+        jobz: Letter,
+        m: Int,
+        n: Int,
+        a: *mut f64,
+        lda: Int,
+        s: *mut f64,
+        u: *mut f64,
+        ldu: Int,
+        vt: *mut f64,
+        ldvt: Int,
+        work: *mut f64,
+        lwork: Int,
+        iwork: *mut c_int,
+        info: *mut c_int,
+        jobz_len: usize,
+    );
 }
 
 /// A column-major matrix with no gaps.
@@ -42,13 +101,16 @@ pub struct Svd {
 }
 
 fn int(count: usize) -> Result<c_int> {
-    c_int::try_from(count).map_err(|_| Error::Input("A matrix is too large for the host's BLAS.".into()))
+    c_int::try_from(count)
+        .map_err(|_| Error::Input("A matrix is too large for the host's BLAS.".into()))
 }
 
 fn converged(info: c_int, routine: &str) -> Result<()> {
     match info {
         0 => Ok(()),
-        _ => Err(Error::Kernel(format!("LAPACK's {routine} failed with the code {info}.").into())),
+        _ => Err(Error::Kernel(
+            format!("LAPACK's {routine} failed with the code {info}.").into(),
+        )),
     }
 }
 
@@ -56,7 +118,10 @@ impl Strided<'_> {
     /// The leading dimension, once it is known that the BLAS will stay within the cells.
     fn checked_ld(self) -> Result<c_int> {
         let [rows, cols] = self.shape;
-        assert!(rows <= self.ld && (rows.min(cols) == 0 || (cols - 1) * self.ld + rows <= self.cells.len()));
+        assert!(
+            rows <= self.ld
+                && (rows.min(cols) == 0 || (cols - 1) * self.ld + rows <= self.cells.len())
+        );
         int(self.ld.max(1))
     }
 }
@@ -64,13 +129,20 @@ impl Strided<'_> {
 impl Dense {
     pub fn zeros(rows: usize, cols: usize) -> Result<Self> {
         require_host_memory(rows.saturating_mul(cols).saturating_mul(size_of::<f64>()))?;
-        Ok(Self { rows, cols, cells: vec![0.0; rows * cols] })
+        Ok(Self {
+            rows,
+            cols,
+            cells: vec![0.0; rows * cols],
+        })
     }
 
     pub fn from_fn(rows: usize, cols: usize, cell: impl Fn(usize, usize) -> f64) -> Result<Self> {
         let mut matrix = Self::zeros(rows, cols)?;
         for (j, column) in matrix.cells.chunks_mut(rows.max(1)).enumerate() {
-            column.iter_mut().enumerate().for_each(|(i, x)| *x = cell(i, j));
+            column
+                .iter_mut()
+                .enumerate()
+                .for_each(|(i, x)| *x = cell(i, j));
         }
         Ok(matrix)
     }
@@ -82,7 +154,8 @@ impl Dense {
     /// Numbers spread evenly over (-1, 1), which depend on `seed` alone. This is SplitMix64.
     pub fn noise(rows: usize, cols: usize, seed: u64) -> Result<Self> {
         Self::from_fn(rows, cols, |i, j| {
-            let mut z = ((seed << 40) + (i + j * rows) as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+            let mut z =
+                ((seed << 40) + (i + j * rows) as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
             z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
             z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
             (z ^ (z >> 31)) as i64 as f64 / i64::MAX as f64
@@ -90,7 +163,11 @@ impl Dense {
     }
 
     pub fn copy_of(matrix: &HostMatrix) -> Result<Self> {
-        Ok(Self { rows: matrix.rows(), cols: matrix.cols(), cells: matrix.to_vec()? })
+        Ok(Self {
+            rows: matrix.rows(),
+            cols: matrix.cols(),
+            cells: matrix.to_vec()?,
+        })
     }
 
     pub fn into_host(self) -> HostMatrix {
@@ -122,23 +199,47 @@ impl Dense {
     }
 
     pub fn strided(&self) -> Strided<'_> {
-        Strided { shape: [self.rows, self.cols], ld: self.rows, cells: &self.cells }
+        Strided {
+            shape: [self.rows, self.cols],
+            ld: self.rows,
+            cells: &self.cells,
+        }
     }
 
     /// `op(self) * op(other)`.
     pub fn times(&self, other: &Self, transposed: [bool; 2]) -> Result<Self> {
         let rows = if transposed[0] { self.cols } else { self.rows };
-        let mut product = Self::zeros(rows, if transposed[1] { other.rows } else { other.cols })?;
+        let mut product = Self::zeros(
+            rows,
+            if transposed[1] {
+                other.rows
+            } else {
+                other.cols
+            },
+        )?;
         product.gemm(1.0, [self.strided(), other.strided()], transposed, 0.0)?;
         Ok(product)
     }
 
     /// `self = alpha * op(a) * op(b) + beta * self`.
-    pub fn gemm(&mut self, alpha: f64, [a, b]: [Strided<'_>; 2], transposed: [bool; 2], beta: f64) -> Result<()> {
+    pub fn gemm(
+        &mut self,
+        alpha: f64,
+        [a, b]: [Strided<'_>; 2],
+        transposed: [bool; 2],
+        beta: f64,
+    ) -> Result<()> {
         let [ta, tb] = transposed.map(usize::from);
         let depth = a.shape[1 - ta];
-        assert_eq!([a.shape[ta], b.shape[1 - tb], b.shape[tb]], [self.rows, self.cols, depth]);
-        let (lda, ldb, ldc) = (a.checked_ld()?, b.checked_ld()?, self.strided().checked_ld()?);
+        assert_eq!(
+            [a.shape[ta], b.shape[1 - tb], b.shape[tb]],
+            [self.rows, self.cols, depth]
+        );
+        let (lda, ldb, ldc) = (
+            a.checked_ld()?,
+            b.checked_ld()?,
+            self.strided().checked_ld()?,
+        );
         let [m, n, k] = [int(self.rows)?, int(self.cols)?, int(depth)?];
         let [transa, transb] = [ta, tb].map(|t| [c"N", c"T"][t].as_ptr());
         let (x, y, c) = (a.cells.as_ptr(), b.cells.as_ptr(), self.cells.as_mut_ptr());
@@ -147,7 +248,9 @@ impl Dense {
             if n == 1 && k > 0 && transposed == [false; 2] {
                 dgemv_(transa, &m, &k, &alpha, x, &lda, y, &1, &beta, c, &1, 1);
             } else {
-                dgemm_(transa, transb, &m, &n, &k, &alpha, x, &lda, y, &ldb, &beta, c, &ldc, 1, 1);
+                dgemm_(
+                    transa, transb, &m, &n, &k, &alpha, x, &lda, y, &ldb, &beta, c, &ldc, 1, 1,
+                );
             }
         }
         Ok(())
@@ -155,10 +258,14 @@ impl Dense {
 
     /// The order of a square matrix that has cells, all of them finite.
     fn finite_order(&self) -> Result<c_int> {
-        assert!(self.rows == self.cols && self.rows > 0 && self.cells.len() == self.rows * self.cols);
+        assert!(
+            self.rows == self.cols && self.rows > 0 && self.cells.len() == self.rows * self.cols
+        );
         match self.cells.iter().all(|x| x.is_finite()) {
             true => int(self.rows),
-            false => Err(Error::Kernel("An intermediate result is not finite.".into())),
+            false => Err(Error::Kernel(
+                "An intermediate result is not finite.".into(),
+            )),
         }
     }
 
@@ -171,7 +278,21 @@ impl Dense {
         let (lwork, liwork) = (int(work.rows)?, int(iwork.len())?);
         // SAFETY: the arrays have the sizes that dsyevd's manual asks for.
         unsafe {
-            dsyevd_(c"V".as_ptr(), c"L".as_ptr(), &n, self.cells.as_mut_ptr(), &n, values.as_mut_ptr(), work.cells.as_mut_ptr(), &lwork, iwork.as_mut_ptr(), &liwork, &mut info, 1, 1);
+            dsyevd_(
+                c"V".as_ptr(),
+                c"L".as_ptr(),
+                &n,
+                self.cells.as_mut_ptr(),
+                &n,
+                values.as_mut_ptr(),
+                work.cells.as_mut_ptr(),
+                &lwork,
+                iwork.as_mut_ptr(),
+                &liwork,
+                &mut info,
+                1,
+                1,
+            );
         }
         converged(info, "dsyevd").map(|()| (values, self))
     }
@@ -187,7 +308,23 @@ impl Dense {
         let lwork = int(work.rows)?;
         // SAFETY: the arrays have the sizes that dgesdd's manual asks for.
         unsafe {
-            dgesdd_(c"S".as_ptr(), &n, &n, self.cells.as_mut_ptr(), &n, values.as_mut_ptr(), u.cells.as_mut_ptr(), &n, vt.cells.as_mut_ptr(), &n, work.cells.as_mut_ptr(), &lwork, iwork.as_mut_ptr(), &mut info, 1);
+            dgesdd_(
+                c"S".as_ptr(),
+                &n,
+                &n,
+                self.cells.as_mut_ptr(),
+                &n,
+                values.as_mut_ptr(),
+                u.cells.as_mut_ptr(),
+                &n,
+                vt.cells.as_mut_ptr(),
+                &n,
+                work.cells.as_mut_ptr(),
+                &lwork,
+                iwork.as_mut_ptr(),
+                &mut info,
+                1,
+            );
         }
         converged(info, "dgesdd").map(|()| Svd { values, u, vt })
     }

@@ -27,7 +27,10 @@ pub enum Remedy {
 
 impl Remedy {
     pub(crate) fn after(self, text: impl Into<String>) -> Problem {
-        Problem { text: text.into(), remedy: Some(self) }
+        Problem {
+            text: text.into(),
+            remedy: Some(self),
+        }
     }
 }
 
@@ -41,7 +44,10 @@ pub struct Problem {
 
 impl<T: Into<String>> From<T> for Problem {
     fn from(text: T) -> Self {
-        Self { text: text.into(), remedy: None }
+        Self {
+            text: text.into(),
+            remedy: None,
+        }
     }
 }
 

@@ -33,19 +33,31 @@ fn with_context(prec: Precision, test: impl FnOnce(&Context, usize)) {
     let able = started.0.devices(|caps| caps.stores(prec)).unwrap();
     match able.first() {
         Some(true) => test(&started.0, able.len()),
-        _ => assert!(!env::switch("GGMLVK_TEST_REQUIRE_DEVICES"), "no device has {prec:?}"),
+        _ => assert!(
+            !env::switch("GGMLVK_TEST_REQUIRE_DEVICES"),
+            "no device has {prec:?}"
+        ),
     }
 }
 
 pub fn options(prec: Precision, devices: &[usize]) -> Options {
-    Options { prec: Some(prec), devices: devices.into(), ..Options::default() }
+    Options {
+        prec: Some(prec),
+        devices: devices.into(),
+        ..Options::default()
+    }
 }
 
 /// Runs `test` with host matrices. With fewer cards than `devices` name, they are shared.
 pub fn on_devices(prec: Precision, devices: &[usize], test: impl FnOnce(&Test<'_>)) {
     with_context(prec, |context, count| {
         let devices: Vec<_> = devices.iter().map(|id| id % count).collect();
-        test(&Test { context, options: options(prec, &devices), resident: false, count });
+        test(&Test {
+            context,
+            options: options(prec, &devices),
+            resident: false,
+            count,
+        });
     });
 }
 
@@ -53,10 +65,19 @@ pub fn on_devices(prec: Precision, devices: &[usize], test: impl FnOnce(&Test<'_
 /// in single.
 pub fn for_each_setting(test: impl Fn(&Test<'_>)) {
     with_context(Precision::F64, |context, count| {
-        for (prec, resident) in [(Precision::F64, false), (Precision::F64, true), (Precision::F32, true)] {
+        for (prec, resident) in [
+            (Precision::F64, false),
+            (Precision::F64, true),
+            (Precision::F32, true),
+        ] {
             let devices = [0, 1 % count];
             let options = options(prec, &devices[..1 + usize::from(resident)]);
-            test(&Test { context, options, resident, count });
+            test(&Test {
+                context,
+                options,
+                resident,
+                count,
+            });
         }
     });
 }
@@ -64,8 +85,17 @@ pub fn for_each_setting(test: impl Fn(&Test<'_>)) {
 /// Runs `work` as a job of the first device.
 pub fn on_stream(emulate: Option<bool>, work: impl FnOnce(&Stream) -> Result<()> + Send + 'static) {
     with_context(Precision::F32, |context, _| {
-        let (device, options) = (context.runtime().device(0).unwrap(), Options { emulate, ..Options::default() });
-        context.call(&options, async move |scope| scope.ask(&device, work).await).wait().unwrap();
+        let (device, options) = (
+            context.runtime().device(0).unwrap(),
+            Options {
+                emulate,
+                ..Options::default()
+            },
+        );
+        context
+            .call(&options, async move |scope| scope.ask(&device, work).await)
+            .wait()
+            .unwrap();
     });
 }
 
@@ -108,7 +138,9 @@ impl Test<'_> {
     pub fn upload(&self, x: &Dense, options: &Options) -> MatrixRef {
         let made = NewResident::default();
         let to = MatrixMut::Resident(made.clone());
-        api::copy(self.context, x.clone().into(), 0..x.rows, to, options).wait().unwrap();
+        api::copy(self.context, x.clone().into(), 0..x.rows, to, options)
+            .wait()
+            .unwrap();
         MatrixRef::Resident(made.get().unwrap())
     }
 
@@ -118,7 +150,13 @@ impl Test<'_> {
         let weights = Some((1..=devices.len()).map(|n| n as f64).collect());
         match devices.is_empty() {
             true => x.clone().into(),
-            false => self.upload(x, &Options { weights, ..options(self.prec(), &devices) }),
+            false => self.upload(
+                x,
+                &Options {
+                    weights,
+                    ..options(self.prec(), &devices)
+                },
+            ),
         }
     }
 
@@ -139,20 +177,36 @@ impl Test<'_> {
             MatrixMut::Resident(made) => {
                 let x = made.get().unwrap();
                 let (rows, to) = (0..x.rows, HostResult::owned(x.rows, x.cols).unwrap());
-                let call = api::copy(self.context, MatrixRef::Resident(x), rows, MatrixMut::Host(to.clone()), &Options::default());
+                let call = api::copy(
+                    self.context,
+                    MatrixRef::Resident(x),
+                    rows,
+                    MatrixMut::Host(to.clone()),
+                    &Options::default(),
+                );
                 call.wait().map(|()| to).unwrap()
             }
         };
-        Dense { rows: cells.rows(), cols: cells.cols(), cells: cells.into_vec().unwrap() }
+        Dense {
+            rows: cells.rows(),
+            cols: cells.cols(),
+            cells: cells.into_vec().unwrap(),
+        }
     }
 
     /// LAPACK's test: the difference is within a small multiple of `n` roundoffs of `scale`.
     #[track_caller]
     pub fn assert_residual(&self, found: &Dense, expected: &Dense, scale: f64, n: usize) {
         assert_eq!([found.rows, found.cols], [expected.rows, expected.cols]);
-        let difference = from_fn(found.rows, found.cols, |i, j| found.at(i, j) - expected.at(i, j));
+        let difference = from_fn(found.rows, found.cols, |i, j| {
+            found.at(i, j) - expected.at(i, j)
+        });
         let ratio = norm(&difference) / (scale * n as f64 * self.roundoff());
-        assert!(ratio < 10.0, "the residual is {ratio} times n roundoffs in {:?}", self.prec());
+        assert!(
+            ratio < 10.0,
+            "the residual is {ratio} times n roundoffs in {:?}",
+            self.prec()
+        );
     }
 }
 
@@ -174,6 +228,8 @@ pub fn product(a: &Dense, b: &Dense) -> Dense {
 
 /// The 1-norm, which is NaN if a cell is.
 pub fn norm(x: &Dense) -> f64 {
-    let sums = x.columns().map(|column| column.iter().map(|x| x.abs()).sum::<f64>().abs());
+    let sums = x
+        .columns()
+        .map(|column| column.iter().map(|x| x.abs()).sum::<f64>().abs());
     sums.max_by(f64::total_cmp).unwrap()
 }

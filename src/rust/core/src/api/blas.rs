@@ -17,15 +17,32 @@ use crate::{Precision, Result};
 
 /// GEMM, and with it GEMV and SYRK. Host matrices need not fit on a device, unless `beta` is not 0.
 pub fn gemm(context: &Context, product: Product, to: MatrixMut, options: &Options) -> Call<()> {
-    context.call(options, async move |scope| blas::gemm::gemm(scope, &product, &to).await)
+    context.call(options, async move |scope| {
+        blas::gemm::gemm(scope, &product, &to).await
+    })
 }
 
 /// Solves `op(a) * x = b` for a triangle `a`, with the first `n` rows of `a` and `b`.
-pub fn trsm(context: &Context, a: MatrixRef, form: Form, n: usize, b: MatrixRef, x: MatrixMut, options: &Options) -> Call<Solution> {
-    context.call(options, async move |scope| blas::trsm::trsm(scope, &a, form, n, &b, x).await)
+pub fn trsm(
+    context: &Context,
+    a: MatrixRef,
+    form: Form,
+    n: usize,
+    b: MatrixRef,
+    x: MatrixMut,
+    options: &Options,
+) -> Call<Solution> {
+    context.call(options, async move |scope| {
+        blas::trsm::trsm(scope, &a, form, n, &b, x).await
+    })
 }
 
-pub fn elementwise(context: &Context, job: Elementwise, to: MatrixMut, options: &Options) -> Call<()> {
+pub fn elementwise(
+    context: &Context,
+    job: Elementwise,
+    to: MatrixMut,
+    options: &Options,
+) -> Call<()> {
     context.call(options, async move |scope| {
         let result = blas::elementwise::elementwise(scope, &job).await?;
         result.note(scope.token);
@@ -44,7 +61,12 @@ pub fn check_formula(formula: &Formula, is_matrix: &[bool], prec: Precision) -> 
 }
 
 /// A call of `reduce` on `x`, which is uploaded first if it is on the host. It must have cells.
-fn reduction<T>(context: &Context, x: MatrixRef, options: &Options, reduce: impl AsyncFnOnce(&Scope<'_>, &Resident) -> Result<T> + 'static) -> Call<T> {
+fn reduction<T>(
+    context: &Context,
+    x: MatrixRef,
+    options: &Options,
+    reduce: impl AsyncFnOnce(&Scope<'_>, &Resident) -> Result<T> + 'static,
+) -> Call<T> {
     context.call(options, async move |scope| {
         let x = x.on_devices(&scope.placement([&x])?, scope.precision([&x]), scope.token)?;
         x.note(scope.token);
@@ -53,20 +75,45 @@ fn reduction<T>(context: &Context, x: MatrixRef, options: &Options, reduce: impl
 }
 
 /// Writes a column of sums into `to`, and the number of terms of each into `counts`.
-pub fn sums(context: &Context, x: MatrixRef, sums: Sums, to: HostResult, counts: Option<HostResult>, options: &Options) -> Call<()> {
-    reduction(context, x, options, async move |scope, x| blas::reduce::sums(scope, x, sums, &to, counts.as_ref()).await)
+pub fn sums(
+    context: &Context,
+    x: MatrixRef,
+    sums: Sums,
+    to: HostResult,
+    counts: Option<HostResult>,
+    options: &Options,
+) -> Call<()> {
+    reduction(context, x, options, async move |scope, x| {
+        blas::reduce::sums(scope, x, sums, &to, counts.as_ref()).await
+    })
 }
 
 pub fn extremes(context: &Context, x: MatrixRef, options: &Options) -> Call<Extremes> {
-    reduction(context, x, options, async |scope, x| Ok(blas::reduce::extremes(scope, x, Margin::Whole).await?[0]))
+    reduction(context, x, options, async |scope, x| {
+        Ok(blas::reduce::extremes(scope, x, Margin::Whole).await?[0])
+    })
 }
 
 /// A few numbers with the product of all cells. None overflows unless that is far out of range.
-pub fn product_factors(context: &Context, x: MatrixRef, skip_na: bool, options: &Options) -> Call<Vec<f64>> {
-    reduction(context, x, options, async move |scope, x| blas::reduce::product_factors(scope, x, skip_na).await)
+pub fn product_factors(
+    context: &Context,
+    x: MatrixRef,
+    skip_na: bool,
+    options: &Options,
+) -> Call<Vec<f64>> {
+    reduction(context, x, options, async move |scope, x| {
+        blas::reduce::product_factors(scope, x, skip_na).await
+    })
 }
 
 /// The positions of the cells that are true, or else missing, counted from 0 down the columns.
-pub fn which(context: &Context, x: MatrixRef, find_na: bool, options: &Options) -> Call<Vec<usize>> {
-    reduction(context, x, options, async move |scope, x| blas::reduce::which(scope, x, find_na).await)
+pub fn which(
+    context: &Context,
+    x: MatrixRef,
+    find_na: bool,
+    options: &Options,
+) -> Call<Vec<usize>> {
+    reduction(context, x, options, async move |scope, x| {
+        blas::reduce::which(scope, x, find_na).await
+    })
 }

@@ -29,16 +29,30 @@ pub struct Watch(Task);
 impl<T> Call<T> {
     /// `routine` holds one token of `task`.
     pub(super) fn new(task: Task, routine: Routine<T>) -> Self {
-        Self { task, routine: Some(routine), detached: false }
+        Self {
+            task,
+            routine: Some(routine),
+            detached: false,
+        }
     }
 
     /// Runs the routine on this thread. It gives the value once, or `None` after about `timeout`.
     pub fn advance(&mut self, timeout: Duration) -> Result<Option<T>> {
         let started = Instant::now();
-        let routine = self.routine.as_mut().ok_or_else(|| Error::internal("a call gave its value twice"))?;
+        let routine = self
+            .routine
+            .as_mut()
+            .ok_or_else(|| Error::internal("a call gave its value twice"))?;
         // A routine waits for one thing only, which is that the jobs that it has queued end.
-        while self.task.wait(1, timeout.saturating_sub(started.elapsed()))? {
-            let polled = catching(|| Ok(routine.as_mut().poll(&mut Context::from_waker(Waker::noop()))))?;
+        while self
+            .task
+            .wait(1, timeout.saturating_sub(started.elapsed()))?
+        {
+            let polled = catching(|| {
+                Ok(routine
+                    .as_mut()
+                    .poll(&mut Context::from_waker(Waker::noop())))
+            })?;
             if let Poll::Ready(value) = polled {
                 self.routine = None;
                 return value.map(Some);
@@ -105,7 +119,9 @@ mod tests {
 
     #[test]
     fn a_panic_is_an_internal_error() {
-        let call = Context::default().call(&Options::default(), async |_| -> Result<()> { panic!("a bug") });
+        let call = Context::default().call(&Options::default(), async |_| -> Result<()> {
+            panic!("a bug")
+        });
         assert_eq!(call.wait(), Err(Error::internal("a bug")));
     }
 
@@ -116,8 +132,17 @@ mod tests {
             let x = test.placed(&random(20_000, 9, 1), &[0]);
             let queue = |memory_limit, emulate| {
                 let to = new_result(9, 9, false);
-                let options = Options { memory_limit, emulate, ..Options::default() };
-                let mut call = gemm(test.context, Product::new(x.clone(), None, [true, false]), to.clone(), &options);
+                let options = Options {
+                    memory_limit,
+                    emulate,
+                    ..Options::default()
+                };
+                let mut call = gemm(
+                    test.context,
+                    Product::new(x.clone(), None, [true, false]),
+                    to.clone(),
+                    &options,
+                );
                 while call.advance(Duration::MAX).unwrap().is_none() {}
                 call.detach();
                 to
@@ -137,7 +162,10 @@ mod tests {
         on_devices(Precision::F32, &[0], |test| {
             let x = test.rounded(random(5, 3, 1));
             // Two logical devices on one card, so that one card is enough.
-            let there = |weights: [f64; 2]| Options { weights: Some(weights.into()), ..options(Precision::F32, &[0, 0]) };
+            let there = |weights: [f64; 2]| Options {
+                weights: Some(weights.into()),
+                ..options(Precision::F32, &[0, 0])
+            };
             std::thread::scope(|scope| {
                 for (from, to) in [([1.0, 0.0], [0.0, 1.0]), ([0.0, 1.0], [1.0, 0.0])] {
                     let (x, there) = (&x, &there);
@@ -145,12 +173,21 @@ mod tests {
                         let source = test.upload(x, &there(from));
                         let moves = (0..1000).map(|_| {
                             let moved = new_result(5, 3, false);
-                            let mut call = copy(test.context, source.clone(), 0..5, moved.clone(), &there(to));
+                            let mut call = copy(
+                                test.context,
+                                source.clone(),
+                                0..5,
+                                moved.clone(),
+                                &there(to),
+                            );
                             call.advance(Duration::MAX).unwrap();
                             (call, moved)
                         });
                         for (call, moved) in moves.collect::<Vec<_>>() {
-                            assert_eq!(call.watch().is_finished(Duration::from_secs(120)), Ok(true));
+                            assert_eq!(
+                                call.watch().is_finished(Duration::from_secs(120)),
+                                Ok(true)
+                            );
                             assert_eq!(test.fetch(moved).cells, x.cells);
                         }
                     });

@@ -76,7 +76,11 @@ impl Context {
     }
 
     /// A call of `routine`, which opens the devices that the options name when it is first advanced.
-    pub(crate) fn call<T>(&self, options: &Options, routine: impl AsyncFnOnce(&Scope<'_>) -> Result<T> + 'static) -> Call<T> {
+    pub(crate) fn call<T>(
+        &self,
+        options: &Options,
+        routine: impl AsyncFnOnce(&Scope<'_>) -> Result<T> + 'static,
+    ) -> Call<T> {
         parallel::set_threads(options.threads);
         let settings = Settings {
             memory_limit: options.memory_limit,
@@ -89,7 +93,14 @@ impl Context {
         let run = async move {
             let open = || Placement::new(context.runtime().devices(&ids)?, weights.as_deref());
             let value = match (!ids.is_empty()).then(open).transpose() {
-                Ok(devices) => routine(&Scope { token: &token, devices, prec }).await,
+                Ok(devices) => {
+                    routine(&Scope {
+                        token: &token,
+                        devices,
+                        prec,
+                    })
+                    .await
+                }
                 Err(error) => Err(error),
             };
             // That stops the jobs which the routine has queued.

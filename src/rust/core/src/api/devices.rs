@@ -39,7 +39,13 @@ pub struct Usage {
 
 fn usage(device: &Arc<Device>, reset_peak: bool) -> Usage {
     let (used, peak) = device.usage(reset_peak);
-    Usage { device: device.id, compute_queues: device.compute_queues(), used, peak, budget: device.known_budget() }
+    Usage {
+        device: device.id,
+        compute_queues: device.compute_queues(),
+        used,
+        peak,
+        budget: device.known_budget(),
+    }
 }
 
 impl Caps {
@@ -52,7 +58,10 @@ impl Caps {
 impl Resident {
     /// The state of the devices that it lies on.
     pub fn usage(&self) -> impl Iterator<Item = Usage> + '_ {
-        self.placement.devices.iter().map(|device| usage(device, false))
+        self.placement
+            .devices
+            .iter()
+            .map(|device| usage(device, false))
     }
 }
 
@@ -70,18 +79,29 @@ impl Context {
     /// What `describe` makes of each usable device, in order of their ids.
     pub fn devices<T>(&self, describe: impl FnMut(&Caps) -> T) -> Result<Vec<T>> {
         let inventory = self.runtime().inventory()?;
-        Ok(inventory.adapters.iter().map(|adapter| &adapter.caps).map(describe).collect())
+        Ok(inventory
+            .adapters
+            .iter()
+            .map(|adapter| &adapter.caps)
+            .map(describe)
+            .collect())
     }
 
     pub fn details(&self, id: usize) -> Result<Details> {
         let inventory = self.runtime().inventory()?;
-        inventory.adapter(id).map(|adapter| without_signals(|| adapter.details()))
+        inventory
+            .adapter(id)
+            .map(|adapter| without_signals(|| adapter.details()))
     }
 
     /// For each usable device, a number that it shares with those that its driver has linked it to.
     pub fn groups(&self) -> Result<Vec<Option<usize>>> {
         let inventory = self.runtime().inventory()?;
-        inventory.adapters.iter().map(|adapter| without_signals(|| adapter.group())).collect()
+        inventory
+            .adapters
+            .iter()
+            .map(|adapter| without_signals(|| adapter.group()))
+            .collect()
     }
 
     pub fn free_memory(&self, id: usize) -> Result<usize> {
@@ -91,20 +111,29 @@ impl Context {
     /// The open devices. This starts nothing.
     pub fn usage(&self, reset_peaks: bool) -> Result<Vec<Usage>> {
         let open = self.runtime().open_devices()?;
-        Ok(open.iter().map(|device| usage(device, reset_peaks)).collect())
+        Ok(open
+            .iter()
+            .map(|device| usage(device, reset_peaks))
+            .collect())
     }
 
     /// For each usable device, the tests that it has failed.
     pub fn failures(&self) -> Result<Vec<Vec<Failure>>> {
         let failure = |(family, prec)| Failure { family, prec };
         let inventory = self.runtime().inventory()?;
-        Ok(inventory.trust.iter().map(|trust| trust.failures().into_iter().map(failure).collect()).collect())
+        Ok(inventory
+            .trust
+            .iter()
+            .map(|trust| trust.failures().into_iter().map(failure).collect())
+            .collect())
     }
 
     /// Takes a family of kernels out of use on a device, as if it had failed its test.
     pub fn distrust(&self, id: usize, failure: Failure) -> Result<()> {
         let inventory = self.runtime().inventory()?;
-        inventory.adapter(id).map(|_| inventory.trust[id].fail(failure.family, failure.prec))
+        inventory
+            .adapter(id)
+            .map(|_| inventory.trust[id].fail(failure.family, failure.prec))
     }
 
     /// The seconds of each family's longest test on a device so far, beyond its compilation.
@@ -114,8 +143,16 @@ impl Context {
     }
 
     /// After a memory error: the positions of the first `candidates` whose removal makes room.
-    pub fn choose_evictions(&self, candidates: &[&Resident], options: &Options) -> Result<Vec<usize>> {
-        Ok(choose_evictions(&self.runtime().open_devices()?, options.memory_limit, candidates))
+    pub fn choose_evictions(
+        &self,
+        candidates: &[&Resident],
+        options: &Options,
+    ) -> Result<Vec<usize>> {
+        Ok(choose_evictions(
+            &self.runtime().open_devices()?,
+            options.memory_limit,
+            candidates,
+        ))
     }
 }
 

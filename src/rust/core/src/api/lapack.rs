@@ -11,21 +11,45 @@ use crate::matrix::{MatrixMut, MatrixRef};
 
 /// Factors `a` as `U'U` into `u`. Only the upper triangle of `a` counts.
 pub fn potrf(context: &Context, a: MatrixRef, u: MatrixMut, options: &Options) -> Call<Cholesky> {
-    context.call(options, async move |scope| cholesky::potrf(scope, &a, u).await)
+    context.call(options, async move |scope| {
+        cholesky::potrf(scope, &a, u).await
+    })
 }
 
 /// The inverse of `U'U`, from the first `n` rows and columns of the upper triangle of `u`.
-pub fn potri(context: &Context, u: MatrixRef, n: usize, inverse: MatrixMut, options: &Options) -> Call<Solution> {
-    context.call(options, async move |scope| cholesky::potri(scope, &u, n, inverse).await)
+pub fn potri(
+    context: &Context,
+    u: MatrixRef,
+    n: usize,
+    inverse: MatrixMut,
+    options: &Options,
+) -> Call<Solution> {
+    context.call(options, async move |scope| {
+        cholesky::potri(scope, &u, n, inverse).await
+    })
 }
 
 /// Factors a square `a` as `P'LU` with partial pivoting. `lu` gets both triangles, if it is given.
-pub fn getrf(context: &Context, a: MatrixRef, lu: Option<MatrixMut>, options: &Options) -> Call<Lu> {
+pub fn getrf(
+    context: &Context,
+    a: MatrixRef,
+    lu: Option<MatrixMut>,
+    options: &Options,
+) -> Call<Lu> {
     context.call(options, async move |scope| lu::getrf(scope, &a, lu).await)
 }
 
 /// Solves `a * x = b`, or inverts `a` if there is no `b`. If `tol` is positive, a reciprocal
 /// condition number below it ends the solve.
-pub fn gesv(context: &Context, a: MatrixRef, b: Option<MatrixRef>, tol: f64, x: MatrixMut, options: &Options) -> Call<Solution> {
-    context.call(options, async move |scope| lu::gesv(scope, &a, b.as_ref(), tol, x).await)
+pub fn gesv(
+    context: &Context,
+    a: MatrixRef,
+    b: Option<MatrixRef>,
+    tol: f64,
+    x: MatrixMut,
+    options: &Options,
+) -> Call<Solution> {
+    context.call(options, async move |scope| {
+        lu::gesv(scope, &a, b.as_ref(), tol, x).await
+    })
 }

@@ -18,19 +18,37 @@ fn deliver(scope: &Scope<'_>, made: Resident, to: &MatrixMut) -> Result<()> {
 
 /// Copies these rows of `from`: an upload, a download, or a move to other devices or another
 /// precision. A host value that overflows the precision is an error.
-pub fn copy(context: &Context, from: MatrixRef, rows: Range<usize>, to: MatrixMut, options: &Options) -> Call<()> {
-    context.call(options, async move |scope| matrix::copy(scope, &from, rows, &to))
+pub fn copy(
+    context: &Context,
+    from: MatrixRef,
+    rows: Range<usize>,
+    to: MatrixMut,
+    options: &Options,
+) -> Call<()> {
+    context.call(options, async move |scope| {
+        matrix::copy(scope, &from, rows, &to)
+    })
 }
 
 pub fn transpose(context: &Context, x: Resident, to: MatrixMut, options: &Options) -> Call<()> {
-    context.call(options, async move |scope| deliver(scope, x.transposed(scope).await?, &to))
+    context.call(options, async move |scope| {
+        deliver(scope, x.transposed(scope).await?, &to)
+    })
 }
 
 /// The same cells, column by column, in another shape.
-pub fn reshape(context: &Context, x: Resident, [rows, cols]: [usize; 2], to: MatrixMut, options: &Options) -> Call<()> {
+pub fn reshape(
+    context: &Context,
+    x: Resident,
+    [rows, cols]: [usize; 2],
+    to: MatrixMut,
+    options: &Options,
+) -> Call<()> {
     context.call(options, async move |scope| {
         if rows.checked_mul(cols) != Some(x.rows * x.cols) {
-            return Err(Error::Input("The new shape must have as many cells as the old.".into()));
+            return Err(Error::Input(
+                "The new shape must have as many cells as the old.".into(),
+            ));
         }
         deliver(scope, x.reshaped(rows, cols, scope.token)?, &to)
     })
@@ -38,18 +56,36 @@ pub fn reshape(context: &Context, x: Resident, [rows, cols]: [usize; 2], to: Mat
 
 /// A matrix whose cells the `selections` cover between them, a later one over an earlier. By
 /// default it has the devices and the precision of `like`.
-pub fn assemble(context: &Context, like: Resident, shape: [usize; 2], selections: Vec<Selection>, to: MatrixMut, options: &Options) -> Call<()> {
+pub fn assemble(
+    context: &Context,
+    like: Resident,
+    shape: [usize; 2],
+    selections: Vec<Selection>,
+    to: MatrixMut,
+    options: &Options,
+) -> Call<()> {
     context.call(options, async move |scope| {
         let like = MatrixRef::Resident(like);
         let (placement, prec) = (scope.placement([&like])?, scope.precision([&like]));
-        deliver(scope, matrix::assemble::assemble(scope, shape, prec, &placement, &selections).await?, &to)
+        deliver(
+            scope,
+            matrix::assemble::assemble(scope, shape, prec, &placement, &selections).await?,
+            &to,
+        )
     })
 }
 
 /// Checks and times `copies` copies of `words` 4-byte words between the two devices of the options.
-pub fn link_test(context: &Context, words: usize, copies: usize, options: &Options) -> Call<LinkTest> {
-    context.call(options, async move |scope| match &scope.placement([])?.devices[..] {
-        [from, to] => matrix::link_test::link_test(scope, [from, to], words, copies).await,
-        _ => Err(Error::Input("A link has two devices.".into())),
+pub fn link_test(
+    context: &Context,
+    words: usize,
+    copies: usize,
+    options: &Options,
+) -> Call<LinkTest> {
+    context.call(options, async move |scope| {
+        match &scope.placement([])?.devices[..] {
+            [from, to] => matrix::link_test::link_test(scope, [from, to], words, copies).await,
+            _ => Err(Error::Input("A link has two devices.".into())),
+        }
     })
 }

@@ -27,7 +27,10 @@ pub use stats::*;
 pub use crate::error::{catching, Error, Problem, Remedy, Result};
 pub use crate::matrix::{MatrixMut, MatrixRef, NewResident, Resident};
 pub use crate::precision::Precision;
-pub use crate::runtime::{forked, Config, DeviceConfig, DeviceRows, Family, Found, HostMatrix, HostResult, Lease, Report, Run};
+pub use crate::runtime::{
+    forked, Config, DeviceConfig, DeviceRows, Family, Found, HostMatrix, HostResult, Lease, Report,
+    Run,
+};
 pub use crate::vulkan::{Caps, Details, QueueFamily};
 
 /// The process's environment, and its memory.

@@ -13,26 +13,45 @@ use crate::{Precision, Result};
 /// may start Vulkan, and open and measure devices. The devices of the options are not used.
 pub fn route(context: &Context, request: Request, options: &Options) -> Call<Route> {
     let owner = context.clone();
-    context.call(options, async move |scope| owner.router().route(owner.runtime(), scope, request).await)
+    context.call(options, async move |scope| {
+        owner.router().route(owner.runtime(), scope, request).await
+    })
 }
 
 /// The first step of [`route`] alone, which never waits: why `work` belongs on the host, if that
 /// can be told without a device. A caller that gets a reason is taken to do the work there.
 pub fn reason_for_host(context: &Context, work: Work, prec: Precision) -> Result<Option<Reason>> {
-    context.router().reason_for_host(context.runtime(), work, prec)
+    context
+        .router()
+        .reason_for_host(context.runtime(), work, prec)
 }
 
 /// Weights for the devices of the options, by their speed and their free memory. The bands will
 /// keep `bytes` on them in all.
 pub fn measured_weights(context: &Context, bytes: f64, options: &Options) -> Call<Vec<f64>> {
     let (owner, ids) = (context.clone(), options.devices.clone());
-    context.call(options, async move |scope| owner.router().weights(owner.runtime(), scope, &ids, scope.precision([]), bytes).await)
+    context.call(options, async move |scope| {
+        owner
+            .router()
+            .weights(owner.runtime(), scope, &ids, scope.precision([]), bytes)
+            .await
+    })
 }
 
 /// Times each of the product kernel's `tiles` on a device, and uses the fastest from now on.
-pub fn tune(context: &Context, id: usize, tiles: Vec<String>, options: &Options) -> Call<Vec<TileRate>> {
+pub fn tune(
+    context: &Context,
+    id: usize,
+    tiles: Vec<String>,
+    options: &Options,
+) -> Call<Vec<TileRate>> {
     let owner = context.clone();
-    context.call(options, async move |scope| owner.router().tune(owner.runtime(), scope, id, scope.precision([]), &tiles).await)
+    context.call(options, async move |scope| {
+        owner
+            .router()
+            .tune(owner.runtime(), scope, id, scope.precision([]), &tiles)
+            .await
+    })
 }
 
 impl Context {
@@ -49,7 +68,12 @@ impl Context {
     }
 
     /// Stores a device's tuned tiles in a file, beside those that it has for other cards.
-    pub fn save_tuning(&self, id: usize, path: &Path, version: &str) -> Result<std::io::Result<()>> {
+    pub fn save_tuning(
+        &self,
+        id: usize,
+        path: &Path,
+        version: &str,
+    ) -> Result<std::io::Result<()>> {
         let card = self.runtime().inventory()?.adapter(id)?.caps.identity();
         let mut own = self.router().tuning().tiles.to_vec();
         own.retain(|tile| tile.device == card);

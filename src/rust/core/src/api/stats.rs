@@ -10,20 +10,38 @@ pub use crate::stats::distance::Distances;
 pub use crate::stats::svd::{TruncatedSvd, Truncation};
 use crate::{stats, Result};
 
-pub fn covariance(context: &Context, job: Covariance, to: MatrixMut, options: &Options) -> Call<Covariances> {
-    context.call(options, async move |scope| stats::covariance::covariance(scope, job, &to).await)
+pub fn covariance(
+    context: &Context,
+    job: Covariance,
+    to: MatrixMut,
+    options: &Options,
+) -> Call<Covariances> {
+    context.call(options, async move |scope| {
+        stats::covariance::covariance(scope, job, &to).await
+    })
 }
 
 pub fn distances(context: &Context, job: Distances, to: MatrixMut, options: &Options) -> Call<()> {
-    context.call(options, async move |scope| stats::distance::distances(scope, &job, &to).await)
+    context.call(options, async move |scope| {
+        stats::distance::distances(scope, &job, &to).await
+    })
 }
 
 /// The largest singular values of `x`, with their left and right vectors as the columns of `u` and
 /// `v`. In each pair, the largest entry of the shorter vector is positive.
 ///
 /// With a host matrix and no devices, it runs on the host's BLAS, in a forked child too.
-pub fn truncated_svd(context: &Context, x: MatrixRef, wanted: Truncation, u: MatrixMut, v: MatrixMut, options: &Options) -> Call<TruncatedSvd> {
-    context.call(options, async move |scope| stats::svd::truncated_svd(scope, &x, wanted, [&u, &v]).await)
+pub fn truncated_svd(
+    context: &Context,
+    x: MatrixRef,
+    wanted: Truncation,
+    u: MatrixMut,
+    v: MatrixMut,
+    options: &Options,
+) -> Call<TruncatedSvd> {
+    context.call(options, async move |scope| {
+        stats::svd::truncated_svd(scope, &x, wanted, [&u, &v]).await
+    })
 }
 
 /// Numbers spread evenly over (-1, 1), which depend on `seed` alone.

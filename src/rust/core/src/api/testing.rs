@@ -30,7 +30,9 @@ pub fn hold_queues(context: &Context) -> Result<Hold> {
     let (token, mut releases) = (Task::new("hold", Settings::default()).token(), Vec::new());
     for device in context.runtime().open_devices()? {
         let (release, released) = channel();
-        device.queue(&token, &[], move |stream| stream.receive(&released).or(Ok(())));
+        device.queue(&token, &[], move |stream| {
+            stream.receive(&released).or(Ok(()))
+        });
         releases.push(release);
     }
     Ok(Hold(releases))

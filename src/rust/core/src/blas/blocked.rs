@@ -41,7 +41,10 @@ pub fn diagonal(stream: &Stream, a: &View) -> Result<Vec<f64>> {
 
 /// LAPACK's `info` for a singular triangle: the first zero on its diagonal, counted from 1.
 pub fn first_zero(diagonal: &[f64]) -> Option<usize> {
-    diagonal.iter().position(|&pivot| pivot == 0.0).map(|index| index + 1)
+    diagonal
+        .iter()
+        .position(|&pivot| pivot == 0.0)
+        .map(|index| index + 1)
 }
 
 #[cfg(test)]

@@ -39,15 +39,22 @@ impl Elementwise {
             Formula::Elementwise { .. } => self.matrices().all(fits),
             Formula::User { names, .. } => names.len() == self.operands.len(),
         };
-        conform.then_some(()).ok_or_else(|| Error::Input("The operands do not fit the formula.".into()))
+        conform
+            .then_some(())
+            .ok_or_else(|| Error::Input("The operands do not fit the formula.".into()))
     }
 }
 
 pub async fn elementwise(scope: &Scope<'_>, job: &Elementwise) -> Result<Resident> {
     job.require_shapes()?;
-    let (placement, prec) = (scope.placement(job.matrices())?, scope.precision(job.matrices()));
+    let (placement, prec) = (
+        scope.placement(job.matrices())?,
+        scope.precision(job.matrices()),
+    );
     let test = move |stream: &Stream| elementwise::prove(stream, prec);
-    scope.prove(&placement, Family::Elementwise, prec, test).await?;
+    scope
+        .prove(&placement, Family::Elementwise, prec, test)
+        .await?;
 
     let ([rows, cols], token) = (job.shape, scope.token);
     let result = Resident::alloc(rows, cols, prec, &placement, token)?;
@@ -112,7 +119,12 @@ impl Gather<'_> {
         let token = self.token;
         let device = band.device();
         let upload = |part: HostMatrix| {
-            let view = View::alloc(device.memory(token), part.rows(), part.cols(), self.prec.accumulator())?;
+            let view = View::alloc(
+                device.memory(token),
+                part.rows(),
+                part.cols(),
+                self.prec.accumulator(),
+            )?;
             let rows = 0..part.rows();
             let uploaded = Band { rows, view };
             uploaded.fill(token, move |stream, view| {
@@ -131,7 +143,9 @@ impl Gather<'_> {
                 transfer::copy(&view, &packed, Default::default(), token);
                 Ok(Input::Aligned(packed))
             }
-            MatrixRef::Host(x) if x.rows() != self.job.shape[0] => upload(x.clone()).map(Input::Tile),
+            MatrixRef::Host(x) if x.rows() != self.job.shape[0] => {
+                upload(x.clone()).map(Input::Tile)
+            }
             MatrixRef::Host(x) => {
                 let view = upload(x.window(band.rows.clone(), 0..x.cols()))?;
                 Ok(match x.cols() == self.job.shape[1] {

@@ -41,15 +41,27 @@ pub struct Extremes {
 }
 
 /// Writes a column of sums into `to`, and the number of terms of each into `counts`.
-pub async fn sums(scope: &Scope<'_>, x: &Resident, sums: Sums, to: &HostResult, counts: Option<&HostResult>) -> Result<()> {
+pub async fn sums(
+    scope: &Scope<'_>,
+    x: &Resident,
+    sums: Sums,
+    to: &HostResult,
+    counts: Option<&HostResult>,
+) -> Result<()> {
     let reduction = match sums.summary {
         Summary::Sum => Reduction::Sum,
         Summary::Mean => Reduction::Mean,
         Summary::SumOfSquares => Reduction::Squares,
     };
     let count = outputs(x, sums.margin);
-    if [to].into_iter().chain(counts).any(|to| to.shape() != [count, 1]) {
-        return Err(Error::Input(format!("The result must be a column of {count} sums.").into()));
+    if [to]
+        .into_iter()
+        .chain(counts)
+        .any(|to| to.shape() != [count, 1])
+    {
+        return Err(Error::Input(
+            format!("The result must be a column of {count} sums.").into(),
+        ));
     }
     if x.prec == Precision::F64 && counts.is_none() {
         return queue(x, reduction, sums.margin, sums.skip_na, to, scope.token);
@@ -58,7 +70,10 @@ pub async fn sums(scope: &Scope<'_>, x: &Resident, sums: Sums, to: &HostResult, 
     let (values, rest) = found.split_at_mut(count);
     let (errors, terms) = rest.split_at(count);
     // A double holds the digits that a lower precision has rounded away.
-    values.iter_mut().zip(errors).for_each(|(value, error)| *value += error);
+    values
+        .iter_mut()
+        .zip(errors)
+        .for_each(|(value, error)| *value += error);
     to.assign(values)?;
     counts.map_or(Ok(()), |counts| counts.assign(terms))
 }
@@ -93,7 +108,10 @@ pub async fn product_factors(scope: &Scope<'_>, x: &Resident, skip_na: bool) -> 
     }
     let exponent = found[1].clamp(-4000.0, 4000.0) as i32;
     let power = |n: i32| ldexp(1.0, exponent * (n + 1) / POWERS - exponent * n / POWERS);
-    Ok([fraction].into_iter().chain((0..POWERS).map(power)).collect())
+    Ok([fraction]
+        .into_iter()
+        .chain((0..POWERS).map(power))
+        .collect())
 }
 
 fn outputs(x: &Resident, margin: Margin) -> usize {
@@ -105,7 +123,13 @@ fn outputs(x: &Resident, margin: Margin) -> usize {
 }
 
 /// The three columns of a [`Reduction`], one after the other.
-async fn tally(scope: &Scope<'_>, x: &Resident, reduction: Reduction, margin: Margin, skip_na: bool) -> Result<Vec<f64>> {
+async fn tally(
+    scope: &Scope<'_>,
+    x: &Resident,
+    reduction: Reduction,
+    margin: Margin,
+    skip_na: bool,
+) -> Result<Vec<f64>> {
     let to = HostResult::owned(outputs(x, margin), 3)?;
     queue(x, reduction, margin, skip_na, &to, scope.token)?;
     scope.finish().await;
@@ -119,7 +143,12 @@ fn deliver(
     token: &Token,
     work: impl FnOnce(&Stream, &View) -> Result<()> + Send + 'static,
 ) -> Result<()> {
-    let view = View::alloc(near.device().memory(token), to.rows(), to.cols(), near.prec.accumulator())?;
+    let view = View::alloc(
+        near.device().memory(token),
+        to.rows(),
+        to.cols(),
+        near.prec.accumulator(),
+    )?;
     near.device().queue(token, &[], move |stream| {
         work(stream, &view)?;
         stream.deliver(view, to)
@@ -136,7 +165,12 @@ fn reduce_views(reduce: Reduce, views: Vec<View>, to: HostResult, token: &Token)
         });
     }
     let room = |near: &View, cols: usize| {
-        View::alloc(near.device().memory(token), to.rows(), cols, reduce.prec.accumulator())
+        View::alloc(
+            near.device().memory(token),
+            to.rows(),
+            cols,
+            reduce.prec.accumulator(),
+        )
     };
     let all = room(&first, TALLY * views.len())?;
     let mut tallies = Vec::new();
@@ -157,12 +191,31 @@ fn reduce_views(reduce: Reduce, views: Vec<View>, to: HostResult, token: &Token)
 }
 
 /// Queues a reduction that writes a row of `to` for each result.
-fn queue(x: &Resident, reduction: Reduction, margin: Margin, skip_na: bool, to: &HostResult, token: &Token) -> Result<()> {
+fn queue(
+    x: &Resident,
+    reduction: Reduction,
+    margin: Margin,
+    skip_na: bool,
+    to: &HostResult,
+    token: &Token,
+) -> Result<()> {
     let bands: Vec<_> = x.filled_bands().collect();
-    let Some(largest) = bands.iter().map(|band| band.device().largest_buffer()).min() else {
-        return Err(Error::Input("The matrix must have rows and columns.".into()));
+    let Some(largest) = bands
+        .iter()
+        .map(|band| band.device().largest_buffer())
+        .min()
+    else {
+        return Err(Error::Input(
+            "The matrix must have rows and columns.".into(),
+        ));
     };
-    let reduce = Reduce { reduction, margin, skip_na, terms: x.rows * x.cols / to.rows(), prec: x.prec };
+    let reduce = Reduce {
+        reduction,
+        margin,
+        skip_na,
+        terms: x.rows * x.cols / to.rows(),
+        prec: x.prec,
+    };
     // As many results at a time as one buffer holds the tallies of.
     let most = largest / (TALLY * bands.len() * x.prec.accumulator().bytes());
     if margin == Margin::Rows {
@@ -179,8 +232,15 @@ fn queue(x: &Resident, reduction: Reduction, margin: Margin, skip_na: bool, to: 
             Margin::Whole => 0..x.cols,
             _ => results.clone(),
         };
-        let views = bands.iter().map(|band| band.window(&band.rows, cols.clone()));
-        reduce_views(reduce, views.collect(), to.window(results, 0..to.cols()), token)
+        let views = bands
+            .iter()
+            .map(|band| band.window(&band.rows, cols.clone()));
+        reduce_views(
+            reduce,
+            views.collect(),
+            to.window(results, 0..to.cols()),
+            token,
+        )
     })
 }
 

@@ -16,16 +16,27 @@ use crate::Result;
 pub enum Solution {
     Solved,
     /// The pivot with this number, counted from 1, is exactly zero.
-    Singular { info: usize },
+    Singular {
+        info: usize,
+    },
     /// The reciprocal condition number is below the tolerance.
-    IllConditioned { rcond: f64 },
+    IllConditioned {
+        rcond: f64,
+    },
     /// The matrix, or what was made of it, has a missing or infinite value.
     NotFinite,
     /// The factors grew so much that rounding may have spoilt them.
     Unstable,
 }
 
-pub async fn trsm(scope: &Scope<'_>, a: &MatrixRef, form: Form, n: usize, b: &MatrixRef, x: MatrixMut) -> Result<Solution> {
+pub async fn trsm(
+    scope: &Scope<'_>,
+    a: &MatrixRef,
+    form: Form,
+    n: usize,
+    b: &MatrixRef,
+    x: MatrixMut,
+) -> Result<Solution> {
     let workspace = Workspace::new(scope, &[a, b], n)?;
     let output = workspace.output(n, b.shape()[1], x)?;
     let (triangle, x) = (workspace.corner(a, n, n)?, output.view.clone());
@@ -103,7 +114,11 @@ mod tests {
         for_each_setting(|test| {
             let (n, noise) = (140, test.rounded(random(143, 143, 5)));
             for (bits, cols) in (0..8).zip([1, 5].into_iter().cycle()) {
-                let form = Form { upper: bits & 2 > 0, transposed: bits & 4 > 0, unit: bits % 3 == 0 };
+                let form = Form {
+                    upper: bits & 2 > 0,
+                    transposed: bits & 4 > 0,
+                    unit: bits % 3 == 0,
+                };
                 let cell = |i: usize, j: usize, unread: f64, unit: f64| match i == j {
                     true if form.unit => unit,
                     true => 2.0,
@@ -112,9 +127,23 @@ mod tests {
                 };
                 let a = from_fn(143, 143, |i, j| cell(i, j, f64::NAN, 0.0));
                 let (b, x) = (test.rounded(random(n, cols, 6)), test.result(n, cols));
-                let call = trsm(test.context, test.operand(&a), form, n, test.operand(&b), x.clone(), &test.options);
+                let call = trsm(
+                    test.context,
+                    test.operand(&a),
+                    form,
+                    n,
+                    test.operand(&b),
+                    x.clone(),
+                    &test.options,
+                );
                 assert_eq!(test.run(call), Solution::Solved);
-                let triangle = from_fn(n, n, |i, j| if form.transposed { cell(j, i, 0.0, 1.0) } else { cell(i, j, 0.0, 1.0) });
+                let triangle = from_fn(n, n, |i, j| {
+                    if form.transposed {
+                        cell(j, i, 0.0, 1.0)
+                    } else {
+                        cell(i, j, 0.0, 1.0)
+                    }
+                });
                 let x = test.fetch(x);
                 test.assert_residual(&product(&triangle, &x), &b, norm(&triangle) * norm(&x), n);
             }

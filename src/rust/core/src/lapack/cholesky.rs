@@ -22,7 +22,9 @@ const INVERSE_PANELS: usize = 8;
 pub enum Cholesky {
     Factored,
     /// The leading minor of this order is not positive.
-    NotPositiveDefinite { order: usize },
+    NotPositiveDefinite {
+        order: usize,
+    },
     /// The matrix has a missing or infinite value.
     NotFinite,
 }
@@ -40,9 +42,14 @@ pub async fn potrf(scope: &Scope<'_>, a: &MatrixRef, u: MatrixMut) -> Result<Cho
         diagonal(stream, &r)
     };
     let pivots = scope.ask(&workspace.device, factor).await?;
-    match pivots.iter().position(|&pivot| pivot <= 0.0 || !pivot.is_finite()) {
+    match pivots
+        .iter()
+        .position(|&pivot| pivot <= 0.0 || !pivot.is_finite())
+    {
         None => workspace.deliver(output).map(|()| Cholesky::Factored),
-        Some(index) if pivots[index].is_finite() => Ok(Cholesky::NotPositiveDefinite { order: index + 1 }),
+        Some(index) if pivots[index].is_finite() => {
+            Ok(Cholesky::NotPositiveDefinite { order: index + 1 })
+        }
         Some(_) => Ok(Cholesky::NotFinite),
     }
 }
@@ -64,7 +71,12 @@ fn factor_rows(stream: &Stream, r: &View, rows: Range<usize>) -> Result<()> {
     factor_rows(stream, r, bottom)
 }
 
-pub async fn potri(scope: &Scope<'_>, u: &MatrixRef, n: usize, inverse: MatrixMut) -> Result<Solution> {
+pub async fn potri(
+    scope: &Scope<'_>,
+    u: &MatrixRef,
+    n: usize,
+    inverse: MatrixMut,
+) -> Result<Solution> {
     let workspace = Workspace::new(scope, &[u], n)?;
     let output = workspace.output(n, n, inverse)?;
     let inverse = output.view.clone();
@@ -85,7 +97,11 @@ pub async fn potri(scope: &Scope<'_>, u: &MatrixRef, n: usize, inverse: MatrixMu
         }
         mirror(stream, &inverse)?;
         let finite = diagonal(stream, &inverse)?.iter().all(|x| x.is_finite());
-        Ok(if finite { Solution::Solved } else { Solution::NotFinite })
+        Ok(if finite {
+            Solution::Solved
+        } else {
+            Solution::NotFinite
+        })
     };
     let solution = scope.ask(&workspace.device, invert).await?;
     if solution == Solution::Solved {
@@ -111,16 +127,32 @@ mod tests {
             for n in [1, 7, 129, 300] {
                 let a = test.rounded(positive_definite(n));
                 let (u, inverse) = (test.result(n, n), test.result(n, n));
-                let factored = test.run(potrf(test.context, test.operand(&a), u.clone(), &test.options));
+                let factored = test.run(potrf(
+                    test.context,
+                    test.operand(&a),
+                    u.clone(),
+                    &test.options,
+                ));
                 assert_eq!(factored, Cholesky::Factored);
                 let u = test.fetch(u);
                 assert!((0..n).all(|j| (j + 1..n).all(|i| u.at(i, j) == 0.0)));
                 test.assert_residual(&product(&transpose(&u), &u), &a, norm(&a), n);
 
-                let inverted = test.run(potri(test.context, test.operand(&u), n, inverse.clone(), &test.options));
+                let inverted = test.run(potri(
+                    test.context,
+                    test.operand(&u),
+                    n,
+                    inverse.clone(),
+                    &test.options,
+                ));
                 assert_eq!(inverted, Solution::Solved);
                 let inverse = test.fetch(inverse);
-                test.assert_residual(&product(&a, &inverse), &Dense::identity(n).unwrap(), norm(&a) * norm(&inverse), n);
+                test.assert_residual(
+                    &product(&a, &inverse),
+                    &Dense::identity(n).unwrap(),
+                    norm(&a) * norm(&inverse),
+                    n,
+                );
             }
         });
     }
@@ -128,12 +160,23 @@ mod tests {
     #[test]
     fn a_breakdown_names_its_minor_and_writes_nothing() {
         for_each_setting(|test| {
-            let cases = [(-1.0, Cholesky::NotPositiveDefinite { order: 131 }), (f64::NAN, Cholesky::NotFinite)];
+            let cases = [
+                (-1.0, Cholesky::NotPositiveDefinite { order: 131 }),
+                (f64::NAN, Cholesky::NotFinite),
+            ];
             for (pivot, expected) in cases {
                 let mut a = positive_definite(140);
                 a.cells[130 * 141] = pivot;
                 let u = test.result(140, 140);
-                assert_eq!(test.run(potrf(test.context, test.operand(&a), u.clone(), &test.options)), expected);
+                assert_eq!(
+                    test.run(potrf(
+                        test.context,
+                        test.operand(&a),
+                        u.clone(),
+                        &test.options
+                    )),
+                    expected
+                );
                 assert!(is_untouched(u));
             }
         });

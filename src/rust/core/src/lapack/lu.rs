@@ -41,12 +41,16 @@ pub async fn getrf(scope: &Scope<'_>, a: &MatrixRef, lu: Option<MatrixMut>) -> R
     let n = order_of(a)?;
     let workspace = Workspace::new(scope, &[a], n)?;
     let output = lu.map(|lu| workspace.output(n, n, lu)).transpose()?;
-    let (lu, to) = (Factors::load(&workspace, a, n)?, output.as_ref().map(|output| output.view.clone()));
+    let (lu, to) = (
+        Factors::load(&workspace, a, n)?,
+        output.as_ref().map(|output| output.view.clone()),
+    );
     let factor = move |stream: &Stream| {
         let Some((_, diagonal)) = lu.factor(stream)? else {
             return Ok(Lu::NotFinite);
         };
-        to.iter().try_for_each(|to| copy(stream, &lu.factors, to, Mode::PLAIN))?;
+        to.iter()
+            .try_for_each(|to| copy(stream, &lu.factors, to, Mode::PLAIN))?;
         let pivots = row_swaps(&stream.read(&lu.order)?);
         Ok(Lu::Factored { pivots, diagonal })
     };
@@ -57,11 +61,19 @@ pub async fn getrf(scope: &Scope<'_>, a: &MatrixRef, lu: Option<MatrixMut>) -> R
     Ok(outcome)
 }
 
-pub async fn gesv(scope: &Scope<'_>, a: &MatrixRef, b: Option<&MatrixRef>, tol: f64, x: MatrixMut) -> Result<Solution> {
+pub async fn gesv(
+    scope: &Scope<'_>,
+    a: &MatrixRef,
+    b: Option<&MatrixRef>,
+    tol: f64,
+    x: MatrixMut,
+) -> Result<Solution> {
     let n = order_of(a)?;
     let [rows, cols] = b.unwrap_or(a).shape();
     if rows != n {
-        return Err(Error::Input(format!("The right-hand sides must have {n} rows.").into()));
+        return Err(Error::Input(
+            format!("The right-hand sides must have {n} rows.").into(),
+        ));
     }
     let workspace = Workspace::new(scope, &[a, b.unwrap_or(a)], n)?;
     let output = workspace.output(n, cols, x)?;
@@ -84,7 +96,12 @@ pub async fn gesv(scope: &Scope<'_>, a: &MatrixRef, b: Option<&MatrixRef>, tol: 
             }
         }
         let order = &lu.order;
-        let pattern = b.as_ref().map_or(Pattern::Permutation(order), |from| Pattern::Rows { order, from });
+        let pattern = b
+            .as_ref()
+            .map_or(Pattern::Permutation(order), |from| Pattern::Rows {
+                order,
+                from,
+            });
         arrange(stream, &x, pattern)?;
         lu.solve(stream, &x, false)?;
         overflow::check(stream, &x, &Vec::from_iter(&b))?;
@@ -222,16 +239,35 @@ mod tests {
         for_each_setting(|test| {
             for n in [1, 7, 33, 150] {
                 let (a, lu) = (test.rounded(random(n, n, 2)), test.result(n, n));
-                let outcome = test.run(getrf(test.context, test.operand(&a), Some(lu.clone()), &test.options));
+                let outcome = test.run(getrf(
+                    test.context,
+                    test.operand(&a),
+                    Some(lu.clone()),
+                    &test.options,
+                ));
                 let Lu::Factored { pivots, diagonal } = outcome else {
                     panic!("a finite matrix was refused");
                 };
                 let lu = test.fetch(lu);
-                let l = from_fn(n, n, |i, j| if i > j { lu.at(i, j) } else { f64::from(i == j) });
+                let l = from_fn(n, n, |i, j| {
+                    if i > j {
+                        lu.at(i, j)
+                    } else {
+                        f64::from(i == j)
+                    }
+                });
                 let u = from_fn(n, n, |i, j| if i <= j { lu.at(i, j) } else { 0.0 });
                 let mut rows: Vec<_> = (0..n).collect();
-                pivots.iter().enumerate().for_each(|(i, &pivot)| rows.swap(i, pivot));
-                test.assert_residual(&product(&l, &u), &from_fn(n, n, |i, j| a.at(rows[i], j)), norm(&a), n);
+                pivots
+                    .iter()
+                    .enumerate()
+                    .for_each(|(i, &pivot)| rows.swap(i, pivot));
+                test.assert_residual(
+                    &product(&l, &u),
+                    &from_fn(n, n, |i, j| a.at(rows[i], j)),
+                    norm(&a),
+                    n,
+                );
                 assert!(l.cells.iter().all(|x| x.abs() <= 1.0));
                 assert!((0..n).all(|i| pivots[i] >= i && diagonal[i] == u.at(i, i)));
             }
@@ -243,9 +279,18 @@ mod tests {
         for_each_setting(|test| {
             for (n, cols) in [(1, Some(1)), (150, Some(1)), (131, Some(9)), (70, None)] {
                 let a = test.rounded(random(n, n, 3));
-                let b = cols.map_or(Dense::identity(n).unwrap(), |cols| test.rounded(random(n, cols, 4)));
+                let b = cols.map_or(Dense::identity(n).unwrap(), |cols| {
+                    test.rounded(random(n, cols, 4))
+                });
                 let (given, x) = (cols.map(|_| test.operand(&b)), test.result(n, b.cols));
-                let solved = test.run(gesv(test.context, test.operand(&a), given, 1e-12, x.clone(), &test.options));
+                let solved = test.run(gesv(
+                    test.context,
+                    test.operand(&a),
+                    given,
+                    1e-12,
+                    x.clone(),
+                    &test.options,
+                ));
                 assert_eq!(solved, Solution::Solved);
                 let x = test.fetch(x);
                 test.assert_residual(&product(&a, &x), &b, norm(&a) * norm(&x), n);
@@ -262,8 +307,21 @@ mod tests {
                 (f64::INFINITY, Solution::NotFinite),
             ];
             for (corner, expected) in cases {
-                let (a, x) = (from_fn(2, 2, |i, j| [[1.0, 0.0], [0.0, corner]][i][j]), test.result(2, 2));
-                assert_eq!(test.run(gesv(test.context, test.operand(&a), None, 0.5, x.clone(), &test.options)), expected);
+                let (a, x) = (
+                    from_fn(2, 2, |i, j| [[1.0, 0.0], [0.0, corner]][i][j]),
+                    test.result(2, 2),
+                );
+                assert_eq!(
+                    test.run(gesv(
+                        test.context,
+                        test.operand(&a),
+                        None,
+                        0.5,
+                        x.clone(),
+                        &test.options
+                    )),
+                    expected
+                );
                 assert!(is_untouched(x));
             }
         });

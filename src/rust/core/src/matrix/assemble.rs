@@ -65,7 +65,9 @@ fn copy_chosen(from: &View, to: &View, choice: Choice, token: &Token) -> Result<
         return copy_across(from, to, choice, token);
     }
     let room = |axis: &Axis| match axis {
-        Axis::List(places) => View::alloc(to.device().memory(token), places.len(), 1, Precision::F32).map(Some),
+        Axis::List(places) => {
+            View::alloc(to.device().memory(token), places.len(), 1, Precision::F32).map(Some)
+        }
         _ => Ok(None),
     };
     let lists = choice.axes().map(room).collect::<Result<Vec<_>>>()?;
@@ -134,7 +136,13 @@ pub struct Selection {
 }
 
 /// A matrix whose cells the `selections` cover between them, a later one over an earlier.
-pub async fn assemble(scope: &Scope<'_>, [rows, cols]: [usize; 2], prec: Precision, placement: &Placement, selections: &[Selection]) -> Result<Resident> {
+pub async fn assemble(
+    scope: &Scope<'_>,
+    [rows, cols]: [usize; 2],
+    prec: Precision,
+    placement: &Placement,
+    selections: &[Selection],
+) -> Result<Resident> {
     scope.prove_copies(placement, prec, Mode::PLAIN).await?;
     let matrix = Resident::alloc(rows, cols, prec, placement, scope.token)?;
     for Selection { source, choice } in selections {
@@ -144,13 +152,21 @@ pub async fn assemble(scope: &Scope<'_>, [rows, cols]: [usize; 2], prec: Precisi
 }
 
 /// The matrix of the first `shape` places along these axes of `x`.
-pub async fn select(scope: &Scope<'_>, x: &Resident, [rows, cols]: [Axis; 2], shape: [usize; 2]) -> Result<Resident> {
+pub async fn select(
+    scope: &Scope<'_>,
+    x: &Resident,
+    [rows, cols]: [Axis; 2],
+    shape: [usize; 2],
+) -> Result<Resident> {
     let choice = Choice {
         rows: [rows, Axis::From(0)],
         cols: [cols, Axis::From(0)],
         height: shape[0],
         width: Some(shape[1]),
     };
-    let selection = Selection { source: x.clone(), choice };
+    let selection = Selection {
+        source: x.clone(),
+        choice,
+    };
     assemble(scope, shape, x.prec, &x.placement, &[selection]).await
 }

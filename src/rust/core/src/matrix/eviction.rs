@@ -17,7 +17,11 @@ struct Starved<'a> {
 }
 
 /// The positions of the first `candidates` that make room for the last refused requests.
-pub fn choose_evictions(devices: &[Arc<Device>], memory_limit: Option<usize>, candidates: &[&Resident]) -> Vec<usize> {
+pub fn choose_evictions(
+    devices: &[Arc<Device>],
+    memory_limit: Option<usize>,
+    candidates: &[&Resident],
+) -> Vec<usize> {
     let starved = devices.iter().map(|device| Starved {
         device,
         shortfall: device.take_shortfall(),
@@ -27,7 +31,9 @@ pub fn choose_evictions(devices: &[Arc<Device>], memory_limit: Option<usize>, ca
     let mut starved: Vec<_> = starved.filter(|starved| starved.shortfall > 0).collect();
     let leaves = |&position: &usize| {
         let bytes_on = |device: &Arc<Device>| -> usize {
-            let here = candidates[position].filled_bands().filter(|band| band.device() == device);
+            let here = candidates[position]
+                .filled_bands()
+                .filter(|band| band.device() == device);
             here.map(|band| band.view.buffer.bytes()).sum()
         };
         let helps = starved.iter().any(|s| {

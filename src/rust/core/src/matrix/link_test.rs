@@ -43,7 +43,12 @@ fn wrong_bytes(stream: &Stream, view: &View) -> Result<usize> {
 }
 
 /// Makes `copies` timed copies of `words` 4-byte words.
-pub async fn link_test(scope: &Scope<'_>, [from, to]: [&Arc<Device>; 2], words: usize, copies: usize) -> Result<LinkTest> {
+pub async fn link_test(
+    scope: &Scope<'_>,
+    [from, to]: [&Arc<Device>; 2],
+    words: usize,
+    copies: usize,
+) -> Result<LinkTest> {
     let (token, (outcome, found)) = (scope.token, channel());
     let source = View::alloc(from.memory(token), words, 1, Precision::F32)?;
     let target = View::alloc(to.memory(token), words, 1, Precision::F32)?;

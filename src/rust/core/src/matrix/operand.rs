@@ -49,7 +49,12 @@ impl MatrixRef {
     }
 
     /// The matrix in `prec`: on its own devices if it is resident, or else on those of `placement`.
-    pub(crate) fn on_devices(&self, placement: &Placement, prec: Precision, token: &Token) -> Result<Resident> {
+    pub(crate) fn on_devices(
+        &self,
+        placement: &Placement,
+        prec: Precision,
+        token: &Token,
+    ) -> Result<Resident> {
         match self {
             Self::Host(matrix) => Resident::upload(matrix, prec, placement, token),
             Self::Resident(matrix) => matrix.moved(&matrix.placement, prec, token),
@@ -76,23 +81,36 @@ impl MatrixMut {
                 matrix.download(to, token);
                 Ok(())
             }
-            Self::Resident(to) => to.0.set(matrix).map_err(|_| Error::Input("A resident result can be made only once.".into())),
+            Self::Resident(to) => {
+                to.0.set(matrix)
+                    .map_err(|_| Error::Input("A resident result can be made only once.".into()))
+            }
         }
     }
 }
 
 impl Scope<'_> {
     /// The devices that the caller has named, or else those of the first resident operand.
-    pub fn placement<'m>(&self, operands: impl IntoIterator<Item = &'m MatrixRef>) -> Result<Placement> {
+    pub fn placement<'m>(
+        &self,
+        operands: impl IntoIterator<Item = &'m MatrixRef>,
+    ) -> Result<Placement> {
         let first = operands.into_iter().find_map(MatrixRef::resident);
-        let found = self.devices.as_ref().or(first.map(|matrix| &matrix.placement));
-        found.cloned().ok_or_else(|| Error::Input("A call with no resident operand must name its devices.".into()))
+        let found = self
+            .devices
+            .as_ref()
+            .or(first.map(|matrix| &matrix.placement));
+        found.cloned().ok_or_else(|| {
+            Error::Input("A call with no resident operand must name its devices.".into())
+        })
     }
 
     /// The precision that the caller has named, or else the highest of the resident operands.
     pub fn precision<'m>(&self, operands: impl IntoIterator<Item = &'m MatrixRef>) -> Precision {
         let residents = operands.into_iter().filter_map(MatrixRef::resident);
-        self.prec.or(residents.map(Resident::prec).max()).unwrap_or(Precision::F64)
+        self.prec
+            .or(residents.map(Resident::prec).max())
+            .unwrap_or(Precision::F64)
     }
 }
 
@@ -105,9 +123,18 @@ pub fn copy(scope: &Scope<'_>, from: &MatrixRef, rows: Range<usize>, to: &Matrix
     to.require_shape([rows.len(), width])?;
     let prec = scope.precision([from]);
     let made = match (from, to) {
-        (MatrixRef::Host(x), MatrixMut::Host(to)) => return to.assign(&x.window(rows, 0..width).to_vec()?),
-        (MatrixRef::Host(x), _) => Resident::upload(&x.window(rows, 0..width), prec, &scope.placement([from])?, token)?,
-        (MatrixRef::Resident(x), _) if rows.len() == height => x.moved(&scope.placement([from])?, prec, token)?,
+        (MatrixRef::Host(x), MatrixMut::Host(to)) => {
+            return to.assign(&x.window(rows, 0..width).to_vec()?)
+        }
+        (MatrixRef::Host(x), _) => Resident::upload(
+            &x.window(rows, 0..width),
+            prec,
+            &scope.placement([from])?,
+            token,
+        )?,
+        (MatrixRef::Resident(x), _) if rows.len() == height => {
+            x.moved(&scope.placement([from])?, prec, token)?
+        }
         (MatrixRef::Resident(x), _) => {
             let made = Resident::alloc(rows.len(), width, prec, &scope.placement([from])?, token)?;
             for band in &made.bands {

@@ -16,16 +16,21 @@ pub struct Placement {
 impl Placement {
     /// Without `weights`, the devices take equal shares.
     pub fn new(devices: Vec<Arc<Device>>, weights: Option<&[f64]>) -> Result<Self> {
-        let weights: Arc<[f64]> = weights.map_or_else(|| vec![1.0; devices.len()].into(), Arc::from);
+        let weights: Arc<[f64]> =
+            weights.map_or_else(|| vec![1.0; devices.len()].into(), Arc::from);
         let valid = weights
             .iter()
             .all(|weight| weight.is_finite() && *weight >= 0.0);
         if weights.len() != devices.len() || !valid || !weights.iter().any(|&weight| weight > 0.0) {
             return Err(Error::Input(
-                "The weights must have one non-negative number for each device, not all zero.".into(),
+                "The weights must have one non-negative number for each device, not all zero."
+                    .into(),
             ));
         }
-        Ok(Self { devices: devices.into(), weights })
+        Ok(Self {
+            devices: devices.into(),
+            weights,
+        })
     }
 
     pub fn single(device: &Arc<Device>) -> Self {

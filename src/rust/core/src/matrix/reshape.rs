@@ -71,10 +71,18 @@ impl Resident {
         if self.bands.len() == 1 && self.rows.min(self.cols) == 1 {
             return self.reshaped(self.cols, self.rows, token);
         }
-        scope.prove_copies(&self.placement, self.prec, Mode::TRANSPOSE).await?;
+        scope
+            .prove_copies(&self.placement, self.prec, Mode::TRANSPOSE)
+            .await?;
         let to = Self::alloc(self.cols, self.rows, self.prec, &self.placement, token)?;
         for band in &to.bands {
-            self.read(0..self.rows, band.rows.clone(), &band.view, Mode::TRANSPOSE, token);
+            self.read(
+                0..self.rows,
+                band.rows.clone(),
+                &band.view,
+                Mode::TRANSPOSE,
+                token,
+            );
         }
         Ok(to)
     }

@@ -68,7 +68,13 @@ impl Resident {
     }
 
     /// A matrix whose cells have yet to be written.
-    pub(crate) fn alloc(rows: usize, cols: usize, prec: Precision, placement: &Placement, token: &Token) -> Result<Self> {
+    pub(crate) fn alloc(
+        rows: usize,
+        cols: usize,
+        prec: Precision,
+        placement: &Placement,
+        token: &Token,
+    ) -> Result<Self> {
         placement.require(prec)?;
         let mut bands = Vec::new();
         for (device, share) in placement.bands(rows) {
@@ -133,14 +139,19 @@ impl Resident {
 
     pub(crate) fn download(&self, to: &HostResult, token: &Token) {
         for band in self.filled_bands() {
-            let (view, to) = (band.view.clone(), to.window(band.rows.clone(), 0..self.cols));
-            band.device().queue(token, &[], move |stream| stream.deliver(view, to));
+            let (view, to) = (
+                band.view.clone(),
+                to.window(band.rows.clone(), 0..self.cols),
+            );
+            band.device()
+                .queue(token, &[], move |stream| stream.deliver(view, to));
         }
     }
 
     /// An error if the matrix was never computed, or its device has been lost.
     pub fn check(&self) -> Result<()> {
-        self.filled_bands().try_for_each(|band| band.view.buffer.check())
+        self.filled_bands()
+            .try_for_each(|band| band.view.buffer.check())
     }
 
     /// Notes this matrix's bands and precision in the operation's report.
@@ -206,7 +217,12 @@ impl Resident {
     }
 
     /// The matrix in another placement or precision: itself if these are its own.
-    pub(crate) fn moved(&self, placement: &Placement, prec: Precision, token: &Token) -> Result<Self> {
+    pub(crate) fn moved(
+        &self,
+        placement: &Placement,
+        prec: Precision,
+        token: &Token,
+    ) -> Result<Self> {
         if self.placement == *placement && self.prec == prec {
             return Ok(self.clone());
         }

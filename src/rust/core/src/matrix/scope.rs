@@ -22,7 +22,11 @@ pub struct Scope<'a> {
 impl<'a> Scope<'a> {
     /// The scope of a step, which takes its devices and its precision from its operands.
     pub fn step(&self) -> Scope<'a> {
-        Scope { token: self.token, devices: None, prec: None }
+        Scope {
+            token: self.token,
+            devices: None,
+            prec: None,
+        }
     }
 
     /// Waits until the call's jobs so far have finished. The caller gets its thread back meanwhile.
@@ -37,7 +41,11 @@ impl<'a> Scope<'a> {
     }
 
     /// Runs `work` on a device's thread, and waits for its value.
-    pub async fn ask<T: Send + 'static>(&self, device: &Device, work: impl FnOnce(&Stream) -> Result<T> + Send + 'static) -> Result<T> {
+    pub async fn ask<T: Send + 'static>(
+        &self,
+        device: &Device,
+        work: impl FnOnce(&Stream) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let (sender, answer) = channel();
         device.queue(self.token, &[], move |stream| {
             // Nobody listens after a cancellation.
@@ -52,7 +60,13 @@ impl<'a> Scope<'a> {
     ///
     /// A routine that returns before its kernels have run calls this first, so that its caller
     /// hears of a failure while the work can still go elsewhere.
-    pub async fn prove(&self, placement: &Placement, family: Family, prec: Precision, test: impl FnOnce(&Stream) -> Result<()> + Clone + Send + 'static) -> Result<()> {
+    pub async fn prove(
+        &self,
+        placement: &Placement,
+        family: Family,
+        prec: Precision,
+        test: impl FnOnce(&Stream) -> Result<()> + Clone + Send + 'static,
+    ) -> Result<()> {
         placement.require(prec)?;
         let mut queued = false;
         for device in placement.devices.iter() {
@@ -68,7 +82,12 @@ impl<'a> Scope<'a> {
     }
 
     /// As [`Scope::prove`], for copies of this kind.
-    pub async fn prove_copies(&self, placement: &Placement, prec: Precision, mode: Mode) -> Result<()> {
+    pub async fn prove_copies(
+        &self,
+        placement: &Placement,
+        prec: Precision,
+        mode: Mode,
+    ) -> Result<()> {
         let test = move |stream: &Stream| copy::prove(stream, [prec; 2], mode);
         self.prove(placement, Family::Copies, prec, test).await
     }

@@ -43,7 +43,11 @@ fn across(sender: &Stream, from: &View, receiver: &Stream, to: &View, mode: Mode
     if is_ready(from) && is_ready(to) && mode == Mode::PLAIN {
         return sender.send(from, receiver, to);
     }
-    let cells = sender.memory().scratch_bytes().min(receiver.memory().scratch_bytes()) / prec.bytes();
+    let cells = sender
+        .memory()
+        .scratch_bytes()
+        .min(receiver.memory().scratch_bytes())
+        / prec.bytes();
     let height = from.rows.min(cells).max(1);
     for cols in cuts(0..from.cols, cells / height) {
         for rows in cuts(0..from.rows, height) {

@@ -30,17 +30,31 @@ impl<'a> Workspace<'a> {
     /// Notes in the report that one device works on all of `rows`.
     pub fn new(scope: &Scope<'a>, operands: &[&MatrixRef], rows: usize) -> Result<Self> {
         if rows == 0 || operands.iter().any(|x| x.shape().contains(&0)) {
-            return Err(Error::Input("The matrices must have rows and columns.".into()));
+            return Err(Error::Input(
+                "The matrices must have rows and columns.".into(),
+            ));
         }
         let placement = scope.placement(operands.iter().copied())?;
         let stored = scope.precision(operands.iter().copied());
-        let height = operands.iter().find_map(|x| x.resident()).map_or(rows, |x| x.rows);
+        let height = operands
+            .iter()
+            .find_map(|x| x.resident())
+            .map_or(rows, |x| x.rows);
         let first = placement.bands(height).find(|(_, rows)| !rows.is_empty());
-        let device = first.ok_or_else(|| Error::internal("no band has rows"))?.0.clone();
+        let device = first
+            .ok_or_else(|| Error::internal("no band has rows"))?
+            .0
+            .clone();
         let prec = stored.accumulator();
         device.require(prec)?;
         scope.token.note_band(device.id, 0..rows, prec);
-        Ok(Self { device, prec, stored, placement, token: scope.token })
+        Ok(Self {
+            device,
+            prec,
+            stored,
+            placement,
+            token: scope.token,
+        })
     }
 
     /// Working memory, with its columns aligned for the fastest products.
@@ -55,7 +69,13 @@ impl<'a> Workspace<'a> {
         to.require_shape([rows, cols])?;
         let matrix = match to {
             MatrixMut::Host(_) => None,
-            MatrixMut::Resident(_) => Some(Resident::alloc(rows, cols, self.stored, &self.placement, self.token)?),
+            MatrixMut::Resident(_) => Some(Resident::alloc(
+                rows,
+                cols,
+                self.stored,
+                &self.placement,
+                self.token,
+            )?),
         };
         let view = match matrix.as_ref().and_then(|matrix| self.only_band(matrix)) {
             Some(view) => view.clone(),
@@ -72,7 +92,8 @@ impl<'a> Workspace<'a> {
     /// Hands over a result, after the job that computes it has been queued.
     pub fn deliver(&self, Output { view, to, matrix }: Output) -> Result<()> {
         if let MatrixMut::Host(to) = to {
-            self.device.queue(self.token, &[], move |stream| stream.deliver(view, to));
+            self.device
+                .queue(self.token, &[], move |stream| stream.deliver(view, to));
             return Ok(());
         }
         let matrix = matrix.ok_or_else(|| Error::internal("a resident result has no matrix"))?;
@@ -112,6 +133,8 @@ impl<'a> Workspace<'a> {
 fn require_corner(operand: &MatrixRef, rows: usize, cols: usize) -> Result<()> {
     match operand.shape() {
         [height, width] if rows <= height && cols <= width => Ok(()),
-        _ => Err(Error::Input(format!("An operand must have at least {rows} rows and {cols} columns.").into())),
+        _ => Err(Error::Input(
+            format!("An operand must have at least {rows} rows and {cols} columns.").into(),
+        )),
     }
 }

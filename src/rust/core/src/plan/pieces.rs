@@ -30,12 +30,18 @@ pub struct Piece<D> {
 /// A piece for every pair of blocks that share terms and meet a block of the result, in a fixed
 /// order. It runs on whichever factor's device leaves the fewest cells to move, or on the result's
 /// if both factors are on the host. Only then may it have no depth.
-pub fn pieces<D: Copy + PartialEq>([left, right]: [&[Block<D>]; 2], result: &[Block<D>]) -> Vec<Piece<D>> {
+pub fn pieces<D: Copy + PartialEq>(
+    [left, right]: [&[Block<D>]; 2],
+    result: &[Block<D>],
+) -> Vec<Piece<D>> {
     let mut found = Vec::new();
     for (target, c) in result.iter().enumerate() {
         for (i, a) in left.iter().enumerate() {
             for (j, b) in right.iter().enumerate() {
-                let outer = [overlap(&a.ranges[0], &c.ranges[0]), overlap(&b.ranges[0], &c.ranges[1])];
+                let outer = [
+                    overlap(&a.ranges[0], &c.ranges[0]),
+                    overlap(&b.ranges[0], &c.ranges[1]),
+                ];
                 let depth = overlap(&a.ranges[1], &b.ranges[1]);
                 let [m, n, k] = [outer[0].len(), outer[1].len(), depth.len()];
                 let cells = [(a.device, m * k), (b.device, n * k), (c.device, m * n)];
@@ -48,7 +54,13 @@ pub fn pieces<D: Copy + PartialEq>([left, right]: [&[Block<D>]; 2], result: &[Bl
                     None => c.device,
                 };
                 if let Some(device) = device.filter(|_| m * n > 0) {
-                    found.push(Piece { device, factors: [i, j], target, outer, depth });
+                    found.push(Piece {
+                        device,
+                        factors: [i, j],
+                        target,
+                        outer,
+                        depth,
+                    });
                 }
             }
         }
@@ -61,7 +73,10 @@ mod tests {
     use super::*;
 
     fn block(device: Option<u8>, first: Range<usize>, second: Range<usize>) -> Block<u8> {
-        Block { device, ranges: [first, second] }
+        Block {
+            device,
+            ranges: [first, second],
+        }
     }
 
     #[test]
@@ -69,7 +84,10 @@ mod tests {
         let layouts = |first: usize, second: usize| {
             [
                 vec![block(None, 0..first, 0..second)],
-                vec![block(Some(0), 0..2, 0..second), block(Some(1), 2..first, 0..second)],
+                vec![
+                    block(Some(0), 0..2, 0..second),
+                    block(Some(1), 2..first, 0..second),
+                ],
                 vec![
                     block(Some(1), 0..first, 0..3),
                     block(Some(2), 0..first, 3..3),
@@ -83,7 +101,10 @@ mod tests {
                 for result in &layouts(m, n)[1..] {
                     let mut counts = vec![0; m * n * k];
                     for Piece { outer, depth, .. } in pieces([&left, &right], result) {
-                        for (i, j) in outer[0].clone().flat_map(|i| outer[1].clone().map(move |j| (i, j))) {
+                        for (i, j) in outer[0]
+                            .clone()
+                            .flat_map(|i| outer[1].clone().map(move |j| (i, j)))
+                        {
                             depth.clone().for_each(|l| counts[(i * n + j) * k + l] += 1);
                         }
                     }
@@ -99,6 +120,13 @@ mod tests {
             let factors = [[block(left, 0..9, 0..99)], [block(right, 0..90, 0..99)]];
             pieces([&factors[0], &factors[1]], &[block(Some(0), 0..9, 0..90)])[0].device
         };
-        assert_eq!([device(Some(0), Some(1)), device(Some(2), None), device(None, None)], [1, 2, 0]);
+        assert_eq!(
+            [
+                device(Some(0), Some(1)),
+                device(Some(2), None),
+                device(None, None)
+            ],
+            [1, 2, 0]
+        );
     }
 }

@@ -93,7 +93,10 @@ mod tests {
         let uses = [0, 1, 0, 2, 0, 3, 0];
         assert_eq!(demand(&uses), (2, 4));
         let panels = assign(&uses, 3, 1);
-        assert_eq!(panels.iter().filter(|panel_slot| panel_slot.load).count(), 4);
+        assert_eq!(
+            panels.iter().filter(|panel_slot| panel_slot.load).count(),
+            4
+        );
         assert_eq!(
             panels[5],
             PanelSlot {

@@ -3,13 +3,20 @@
 /// Shares in proportion to `speeds`, of which none is above its `limit` if that can be helped.
 pub fn balance(speeds: &[f64], limits: &[f64]) -> Vec<f64> {
     if limits.iter().sum::<f64>() <= 1.0 {
-        return limits.iter().map(|limit| limit + f64::MIN_POSITIVE).collect();
+        return limits
+            .iter()
+            .map(|limit| limit + f64::MIN_POSITIVE)
+            .collect();
     }
     // A slow device has to fetch the other factor whole and can gain little, so it is left out
     // unless its memory is needed. The rest err towards the fastest, which is soonest done.
     let (all, fastest) = (0..speeds.len(), speeds.iter().copied().fold(0.0, f64::max));
     let is_slow = |n: usize| speeds[n] < 0.2 * fastest;
-    let fast_room: f64 = all.clone().filter(|&n| !is_slow(n)).map(|n| limits[n]).sum();
+    let fast_room: f64 = all
+        .clone()
+        .filter(|&n| !is_slow(n))
+        .map(|n| limits[n])
+        .sum();
     let pace = |n: usize| match speeds[n] / fastest {
         _ if is_slow(n) && fast_room >= 1.0 => 0.0,
         pace @ ..0.8 => 0.8 * pace,
@@ -17,9 +24,20 @@ pub fn balance(speeds: &[f64], limits: &[f64]) -> Vec<f64> {
     };
     let mut full = vec![false; speeds.len()];
     loop {
-        let left = 1.0 - all.clone().filter(|&n| full[n]).map(|n| limits[n]).sum::<f64>();
+        let left = 1.0
+            - all
+                .clone()
+                .filter(|&n| full[n])
+                .map(|n| limits[n])
+                .sum::<f64>();
         let total: f64 = all.clone().filter(|&n| !full[n]).map(pace).sum();
-        let share = |n: usize| if full[n] { limits[n] } else { left * pace(n) / total.max(f64::MIN_POSITIVE) };
+        let share = |n: usize| {
+            if full[n] {
+                limits[n]
+            } else {
+                left * pace(n) / total.max(f64::MIN_POSITIVE)
+            }
+        };
         let shares: Vec<_> = all.clone().map(share).collect();
         let over: Vec<_> = all.clone().filter(|&n| shares[n] > limits[n]).collect();
         if over.is_empty() {
@@ -45,7 +63,13 @@ mod tests {
         ];
         for [speeds, limits, expected] in cases {
             let shares = balance(speeds, limits);
-            assert!(shares.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-15), "{shares:?}");
+            assert!(
+                shares
+                    .iter()
+                    .zip(expected)
+                    .all(|(a, b)| (a - b).abs() < 1e-15),
+                "{shares:?}"
+            );
         }
     }
 }

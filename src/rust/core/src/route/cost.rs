@@ -63,7 +63,9 @@ impl Work {
 
     /// Whether even the slowest BLAS is done before any device could answer.
     pub(super) fn is_tiny(self) -> bool {
-        self.flops <= 6e5 && self.bytes_read <= 7e4 * CELL_BYTES && self.bytes_written <= 3e5 * CELL_BYTES
+        self.flops <= 6e5
+            && self.bytes_read <= 7e4 * CELL_BYTES
+            && self.bytes_written <= 3e5 * CELL_BYTES
     }
 
     /// Whether it is too small to justify measuring anything.
@@ -73,7 +75,11 @@ impl Work {
 
     /// The seconds of its arithmetic, its reading and its writing.
     fn stages(self, costs: Costs) -> [f64; 3] {
-        [self.flops * costs.per_flop, self.bytes_read * costs.per_byte_read, self.bytes_written * costs.per_byte_written]
+        [
+            self.flops * costs.per_flop,
+            self.bytes_read * costs.per_byte_read,
+            self.bytes_written * costs.per_byte_written,
+        ]
     }
 
     pub(super) fn host_seconds(self, host: Costs) -> f64 {
@@ -84,9 +90,17 @@ impl Work {
     pub(super) fn estimate(self, host: Costs, devices: &[Costs]) -> Estimate {
         let count = devices.len() as f64;
         let shares = [1.0 / count, (count + 1.0) / 2.0, 1.0];
-        let slowest = |n: usize| devices.iter().map(|&costs| self.stages(costs)[n]).fold(0.0, f64::max);
+        let slowest = |n: usize| {
+            devices
+                .iter()
+                .map(|&costs| self.stages(costs)[n])
+                .fold(0.0, f64::max)
+        };
         let stages = [0, 1, 2].map(|n| shares[n] * slowest(n));
-        let (longest, total) = (stages.into_iter().fold(0.0, f64::max), stages.iter().sum::<f64>());
+        let (longest, total) = (
+            stages.into_iter().fold(0.0, f64::max),
+            stages.iter().sum::<f64>(),
+        );
         let overlap = (self.bytes() / OVERLAPPING_BYTES).min(1.0) / 2.0;
         let waiting = DEVICE_LATENCY + self.launches * LAUNCH_SECONDS;
         Estimate {
@@ -102,11 +116,21 @@ mod tests {
 
     #[test]
     fn flops_send_work_to_a_device_and_bytes_and_launches_keep_it_on_the_host() {
-        let costs = |per_flop, per_byte| Costs { per_flop, per_byte_read: per_byte, per_byte_written: per_byte };
-        let gains = |work: Work| work.estimate(costs(1e-11, 1e-10), &[costs(1e-13, 1e-10)]).favours_devices();
+        let costs = |per_flop, per_byte| Costs {
+            per_flop,
+            per_byte_read: per_byte,
+            per_byte_written: per_byte,
+        };
+        let gains = |work: Work| {
+            work.estimate(costs(1e-11, 1e-10), &[costs(1e-13, 1e-10)])
+                .favours_devices()
+        };
         let square = Work::product([1000; 3], false);
         assert!(gains(square));
         assert!(!gains(Work::product([30_000, 1, 30_000], false)));
-        assert!(!gains(Work { launches: 2000.0, ..square }));
+        assert!(!gains(Work {
+            launches: 2000.0,
+            ..square
+        }));
     }
 }

@@ -31,7 +31,13 @@ pub enum Reason {
 type Choice = std::result::Result<Vec<usize>, Reason>;
 
 /// The devices to use, or the reason that there are none.
-pub async fn available(runtime: &Runtime, scope: &Scope<'_>, family: Option<Family>, prec: Precision, all: bool) -> Result<Choice> {
+pub async fn available(
+    runtime: &Runtime,
+    scope: &Scope<'_>,
+    family: Option<Family>,
+    prec: Precision,
+    all: bool,
+) -> Result<Choice> {
     loop {
         match runtime.start(PATIENCE) {
             Ok(true) => break,
@@ -43,15 +49,29 @@ pub async fn available(runtime: &Runtime, scope: &Scope<'_>, family: Option<Fami
     }
     let may_emulate = scope.token.settings().emulate != Some(false);
     let configured = runtime.configured_ids()?;
-    let mut found = choose(&*runtime.inventory()?, &configured, family, prec, may_emulate);
+    let mut found = choose(
+        &*runtime.inventory()?,
+        &configured,
+        family,
+        prec,
+        may_emulate,
+    );
     if let (Ok(ids), false) = (&mut found, all || !configured.is_empty()) {
         ids.truncate(1);
     }
     Ok(found)
 }
 
-fn choose(inventory: &Inventory, configured: &[usize], family: Option<Family>, prec: Precision, may_emulate: bool) -> Choice {
-    let Inventory { adapters, trust, .. } = inventory;
+fn choose(
+    inventory: &Inventory,
+    configured: &[usize],
+    family: Option<Family>,
+    prec: Precision,
+    may_emulate: bool,
+) -> Choice {
+    let Inventory {
+        adapters, trust, ..
+    } = inventory;
     if adapters.is_empty() {
         return Err(Reason::NoDevice);
     }
@@ -61,7 +81,10 @@ fn choose(inventory: &Inventory, configured: &[usize], family: Option<Family>, p
     let emulates = may_emulate
         && (family, prec) == (Some(Family::Products), Precision::F64)
         && (!configured.is_empty() || !(0..adapters.len()).any(stores));
-    let is_able = |&id: &usize| id < adapters.len() && (stores(id) || (emulates && !trust[id].has_failed(Family::MatrixUnits)));
+    let is_able = |&id: &usize| {
+        id < adapters.len()
+            && (stores(id) || (emulates && !trust[id].has_failed(Family::MatrixUnits)))
+    };
     let able: Vec<_> = match configured {
         [] => (0..adapters.len()).filter(is_able).collect(),
         _ => configured.iter().copied().filter(is_able).collect(),

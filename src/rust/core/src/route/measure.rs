@@ -58,14 +58,17 @@ impl Trial {
     fn run(&self, stream: &Stream) -> Result<f64> {
         match self.tile {
             Some(_) => stream.device().require(self.prec)?,
-            None => stream.device().require_for_products(self.prec, stream.token())?,
+            None => stream
+                .device()
+                .require_for_products(self.prec, stream.token())?,
         }
         if let Some(tile) = self
             .tile
             .filter(|tile| !tile.fits(stream.caps(), self.prec))
         {
-            return Err(Error::Input(format!(
-                "The tile {tile} does not fit this device.").into()));
+            return Err(Error::Input(
+                format!("The tile {tile} does not fit this device.").into(),
+            ));
         }
         let [m, n, k] = self.extents;
         let stored = |shape: [usize; 2], transposed: bool| {
@@ -157,7 +160,11 @@ pub fn device_costs(stream: &Stream, prec: Precision) -> Result<Costs> {
     // Enough to be past every cache and to go round the staging ring.
     const CELLS: usize = 4 << 20;
     let cells = CELLS.min(stream.memory().room(0) / 16).max(1);
-    let stored = if stream.caps().stores(prec) { prec } else { Precision::F32 };
+    let stored = if stream.caps().stores(prec) {
+        prec
+    } else {
+        Precision::F32
+    };
     let [up, down] = transfer_times(stream, cells, stored)?;
     let bytes = (cells * size_of::<f64>()) as f64;
     Ok(Costs {
@@ -169,7 +176,12 @@ pub fn device_costs(stream: &Stream, prec: Precision) -> Result<Costs> {
 
 /// Operations per second of one tile on a cube, unless it does not compile or gives wrong numbers.
 pub fn tile_rate(stream: &Stream, prec: Precision, tile: Tile, size: usize) -> Result<Option<f64>> {
-    let trial = Trial { extents: [size; 3], transposed: [false; 2], prec, tile: Some(tile) };
+    let trial = Trial {
+        extents: [size; 3],
+        transposed: [false; 2],
+        prec,
+        tile: Some(tile),
+    };
     match trial.run(stream) {
         Err(Error::Kernel(_)) => Ok(None),
         seconds => Ok(Some(2.0 * (size as f64).powi(3) / seconds?)),
@@ -178,8 +190,15 @@ pub fn tile_rate(stream: &Stream, prec: Precision, tile: Tile, size: usize) -> R
 
 /// The shortest of a few products on the host. Like R's own, each first looks for missing values.
 fn host_seconds([m, n, k]: [usize; 3]) -> Result<f64> {
-    let (a, b) = (Dense::from_fn(m, k, |_, _| 0.5)?, Dense::from_fn(k, n, |_, _| 0.5)?);
-    let is_finite = |x: &Dense| x.cells.chunks_exact(2).all(|pair| (pair[0] + pair[1]).is_finite());
+    let (a, b) = (
+        Dense::from_fn(m, k, |_, _| 0.5)?,
+        Dense::from_fn(k, n, |_, _| 0.5)?,
+    );
+    let is_finite = |x: &Dense| {
+        x.cells
+            .chunks_exact(2)
+            .all(|pair| (pair[0] + pair[1]).is_finite())
+    };
     (0..3).try_fold(f64::INFINITY, |best, _| {
         let started = Instant::now();
         std::hint::black_box((is_finite(&a), is_finite(&b), a.times(&b, [false; 2])?));
@@ -214,12 +233,20 @@ mod tests {
     #[test]
     fn every_tile_in_the_table_computes_a_ragged_product() {
         on_stream(None, |stream| {
-            for prec in [Precision::F64, Precision::F32].into_iter().filter(|&prec| stream.caps().stores(prec)) {
+            for prec in [Precision::F64, Precision::F32]
+                .into_iter()
+                .filter(|&prec| stream.caps().stores(prec))
+            {
                 let tiles = candidates(stream.caps(), prec);
                 assert!(tiles.len() >= 5);
                 // A wrong result is an error. The layouts take turns, since each is compiled afresh.
                 for (n, tile) in tiles.into_iter().enumerate() {
-                    let trial = Trial { extents: [131, 133, 37], transposed: [n % 2 == 0; 2], prec, tile: Some(tile) };
+                    let trial = Trial {
+                        extents: [131, 133, 37],
+                        transposed: [n % 2 == 0; 2],
+                        prec,
+                        tile: Some(tile),
+                    };
                     assert!(trial.run(stream)? > 0.0);
                 }
             }

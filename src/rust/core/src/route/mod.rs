@@ -72,14 +72,33 @@ impl Router {
     }
 
     /// Why `work` belongs on the host, if that can be told at once and without a device.
-    pub fn reason_for_host(&self, runtime: &Runtime, work: Work, prec: Precision) -> Result<Option<Reason>> {
+    pub fn reason_for_host(
+        &self,
+        runtime: &Runtime,
+        work: Work,
+        prec: Precision,
+    ) -> Result<Option<Reason>> {
         let any_open = || runtime.open_devices().is_ok_and(|open| !open.is_empty());
         self.rates().reason_for_host(work, prec, any_open)
     }
 
-    pub async fn route(&self, runtime: &Runtime, scope: &Scope<'_>, request: Request) -> Result<Route> {
-        let Request { family, prec, policy } = request;
-        let host = |reason| Ok(Route { devices: Vec::new(), reason });
+    pub async fn route(
+        &self,
+        runtime: &Runtime,
+        scope: &Scope<'_>,
+        request: Request,
+    ) -> Result<Route> {
+        let Request {
+            family,
+            prec,
+            policy,
+        } = request;
+        let host = |reason| {
+            Ok(Route {
+                devices: Vec::new(),
+                reason,
+            })
+        };
         if let Policy::Fastest(work) = policy {
             if let Some(reason) = self.reason_for_host(runtime, work, prec)? {
                 return host(reason);
@@ -91,26 +110,44 @@ impl Router {
             Err(reason) => return host(reason),
         };
         let Policy::Fastest(work) = policy else {
-            return Ok(Route { devices, reason: Reason::Available });
+            return Ok(Route {
+                devices,
+                reason: Reason::Available,
+            });
         };
         let costs = self.costs(runtime, scope, &devices, prec).await?;
         let mut rates = self.rates();
         let estimate = work.estimate(rates.host()?, &costs);
         rates.compared.insert(prec, costs);
         match estimate.favours_devices() {
-            true => Ok(Route { devices, reason: Reason::Estimated(estimate) }),
+            true => Ok(Route {
+                devices,
+                reason: Reason::Estimated(estimate),
+            }),
             false => host(Reason::Estimated(estimate)),
         }
     }
 
     /// The costs of these devices, measured if need be.
-    async fn costs(&self, runtime: &Runtime, scope: &Scope<'_>, ids: &[usize], prec: Precision) -> Result<Vec<Costs>> {
+    async fn costs(
+        &self,
+        runtime: &Runtime,
+        scope: &Scope<'_>,
+        ids: &[usize],
+        prec: Precision,
+    ) -> Result<Vec<Costs>> {
         let mut all = Vec::new();
         for &id in ids {
             let known = self.rates().devices.get(&(id, prec)).copied();
             let costs = match known {
                 Some(costs) => costs,
-                None => scope.ask(&*runtime.device(id)?, move |stream| measure::device_costs(stream, prec)).await?,
+                None => {
+                    scope
+                        .ask(&*runtime.device(id)?, move |stream| {
+                            measure::device_costs(stream, prec)
+                        })
+                        .await?
+                }
             };
             self.rates().devices.insert((id, prec), costs);
             all.push(costs);
@@ -119,7 +156,14 @@ impl Router {
     }
 
     /// Weights by the devices' speed and free memory, for bands that keep `bytes` there in all.
-    pub async fn weights(&self, runtime: &Runtime, scope: &Scope<'_>, ids: &[usize], prec: Precision, bytes: f64) -> Result<Vec<f64>> {
+    pub async fn weights(
+        &self,
+        runtime: &Runtime,
+        scope: &Scope<'_>,
+        ids: &[usize],
+        prec: Precision,
+        bytes: f64,
+    ) -> Result<Vec<f64>> {
         // A matrix needs some room beside it.
         const USABLE: f64 = 0.8;
         let costs = self.costs(runtime, scope, ids, prec).await?;
@@ -129,28 +173,64 @@ impl Router {
             let sharing = ids.iter().filter(|&&other| other == id).count();
             let room = (runtime.free_memory(id)? / sharing).min(limit) as f64;
             speeds.push(1.0 / costs.per_flop / sharing as f64);
-            limits.push(if bytes > 0.0 { USABLE * room / bytes } else { f64::INFINITY });
+            limits.push(if bytes > 0.0 {
+                USABLE * room / bytes
+            } else {
+                f64::INFINITY
+            });
         }
         Ok(balance::balance(&speeds, &limits))
     }
 
     /// Times each of `tiles` on a device, and uses the fastest from now on.
-    pub async fn tune(&self, runtime: &Runtime, scope: &Scope<'_>, id: usize, prec: Precision, tiles: &[String]) -> Result<Vec<TileRate>> {
-        let (device, costs) = (runtime.device(id)?, self.costs(runtime, scope, &[id], prec).await?[0]);
+    pub async fn tune(
+        &self,
+        runtime: &Runtime,
+        scope: &Scope<'_>,
+        id: usize,
+        prec: Precision,
+        tiles: &[String],
+    ) -> Result<Vec<TileRate>> {
+        let (device, costs) = (
+            runtime.device(id)?,
+            self.costs(runtime, scope, &[id], prec).await?[0],
+        );
         // About 20 ms of work, in whole tiles, and within the memory limit.
         let fitting = (device.memory(scope.token).capacity() / 32).isqrt();
-        let size = (((0.01 / costs.per_flop).cbrt() as usize).min(fitting).min(4096) / 128).max(1) * 128;
+        let size = (((0.01 / costs.per_flop).cbrt() as usize)
+            .min(fitting)
+            .min(4096)
+            / 128)
+            .max(1)
+            * 128;
         let mut rates = Vec::new();
         for name in tiles {
-            let tile = Tile::parse(name).ok_or_else(|| Error::Input(format!("There is no tile {name}.").into()))?;
-            rates.push(scope.ask(&device, move |stream| measure::tile_rate(stream, prec, tile, size)).await?);
+            let tile = Tile::parse(name)
+                .ok_or_else(|| Error::Input(format!("There is no tile {name}.").into()))?;
+            rates.push(
+                scope
+                    .ask(&device, move |stream| {
+                        measure::tile_rate(stream, prec, tile, size)
+                    })
+                    .await?,
+            );
         }
-        let timed = rates.iter().enumerate().filter_map(|(n, rate)| Some((n, (*rate)?)));
+        let timed = rates
+            .iter()
+            .enumerate()
+            .filter_map(|(n, rate)| Some((n, (*rate)?)));
         let best = timed.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(n, _)| n);
-        let winner = best.map(|n| TunedTile { device: device.caps().identity(), prec, tile: tiles[n].clone() });
+        let winner = best.map(|n| TunedTile {
+            device: device.caps().identity(),
+            prec,
+            tile: tiles[n].clone(),
+        });
         self.tuning().update(winner.as_slice());
         self.rates().forget_devices();
-        let describe = |(n, flops_per_second)| TileRate { flops_per_second, is_best: best == Some(n) };
+        let describe = |(n, flops_per_second)| TileRate {
+            flops_per_second,
+            is_best: best == Some(n),
+        };
         Ok(rates.into_iter().enumerate().map(describe).collect())
     }
 }

@@ -27,15 +27,25 @@ pub struct Rates {
 impl Rates {
     /// Ids may mean other devices after a restart, and another tile changes a device's rate.
     pub(crate) fn forget_devices(&mut self) {
-        *self = Self { host: self.host, ..Self::default() };
+        *self = Self {
+            host: self.host,
+            ..Self::default()
+        };
     }
 
     pub(super) fn host(&mut self) -> Result<Costs> {
-        Ok(*self.host.insert(self.host.map_or_else(measure::host_costs, Ok)?))
+        Ok(*self
+            .host
+            .insert(self.host.map_or_else(measure::host_costs, Ok)?))
     }
 
     /// Why `work` belongs on the host, if that can be told without a device.
-    pub(super) fn reason_for_host(&mut self, work: Work, prec: Precision, any_open: impl FnOnce() -> bool) -> Result<Option<Reason>> {
+    pub(super) fn reason_for_host(
+        &mut self,
+        work: Work,
+        prec: Precision,
+        any_open: impl FnOnce() -> bool,
+    ) -> Result<Option<Reason>> {
         if work.is_tiny() || (work.is_small() && !self.comparing) {
             return Ok(Some(Reason::Small));
         }
@@ -46,10 +56,20 @@ impl Rates {
         if !self.comparing {
             // Starting and measuring pays once the host has spent about as long as that takes.
             self.host_seconds += work.host_seconds(host);
-            self.comparing = self.host_seconds >= if any_open() { MEASURING_SECONDS } else { STARTING_SECONDS };
+            self.comparing = self.host_seconds
+                >= if any_open() {
+                    MEASURING_SECONDS
+                } else {
+                    STARTING_SECONDS
+                };
             return Ok((!self.comparing).then_some(Reason::NotWorthStarting));
         }
-        let estimate = self.compared.get(&prec).map(|devices| work.estimate(host, devices));
-        Ok(estimate.filter(|estimate| !estimate.favours_devices()).map(Reason::Estimated))
+        let estimate = self
+            .compared
+            .get(&prec)
+            .map(|devices| work.estimate(host, devices));
+        Ok(estimate
+            .filter(|estimate| !estimate.favours_devices())
+            .map(Reason::Estimated))
     }
 }

@@ -15,7 +15,11 @@ pub struct Tuning {
 }
 
 fn parse(record: &str, version: &str) -> Option<TunedTile> {
-    let field = |name: &str| record.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
+    let field = |name: &str| {
+        record
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+    };
     field("Version").filter(|&found| found == version)?;
     Some(TunedTile {
         device: field("Device")?.into(),
@@ -30,24 +34,44 @@ impl Tuning {
         let text = fs::read_to_string(path).unwrap_or_default();
         let lines: Vec<_> = text.lines().collect();
         let records = lines.split(|line| line.is_empty());
-        Self { tiles: records.filter_map(|record| parse(&record.join("\n"), version)).collect() }
+        Self {
+            tiles: records
+                .filter_map(|record| parse(&record.join("\n"), version))
+                .collect(),
+        }
     }
 
     pub fn write(&self, path: &Path, version: &str) -> std::io::Result<()> {
         let record = |TunedTile { device, prec, tile }: &TunedTile| {
-            format!("Version: {version}\nDevice: {device}\nPrec: {}\nTile: {tile}\n", prec.name())
+            format!(
+                "Version: {version}\nDevice: {device}\nPrec: {}\nTile: {tile}\n",
+                prec.name()
+            )
         };
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         // Another process may be reading the file, so it is replaced whole.
         let draft = path.with_extension(std::process::id().to_string());
-        fs::write(&draft, self.tiles.iter().map(record).collect::<Vec<_>>().join("\n"))
-            .and_then(|()| fs::rename(&draft, path))
-            .inspect_err(|_| drop(fs::remove_file(&draft)))
+        fs::write(
+            &draft,
+            self.tiles.iter().map(record).collect::<Vec<_>>().join("\n"),
+        )
+        .and_then(|()| fs::rename(&draft, path))
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
     }
 
     /// Puts each of `tiles` in place of any for the same card and precision.
     pub fn update(&mut self, tiles: &[TunedTile]) {
-        let is_kept = |old: &&TunedTile| !tiles.iter().any(|new| new.device == old.device && new.prec == old.prec);
-        self.tiles = self.tiles.iter().filter(is_kept).chain(tiles).cloned().collect();
+        let is_kept = |old: &&TunedTile| {
+            !tiles
+                .iter()
+                .any(|new| new.device == old.device && new.prec == old.prec)
+        };
+        self.tiles = self
+            .tiles
+            .iter()
+            .filter(is_kept)
+            .chain(tiles)
+            .cloned()
+            .collect();
     }
 }

@@ -106,6 +106,9 @@ mod tests {
         let Err(Error::Kernel(log)) = compile("#version 460\nvoid main() {\nnonsense;\n}") else {
             panic!("the source compiled");
         };
-        assert!(log.text.contains(":3:") && log.text.contains("nonsense"), "{log}");
+        assert!(
+            log.text.contains(":3:") && log.text.contains("nonsense"),
+            "{log}"
+        );
     }
 }

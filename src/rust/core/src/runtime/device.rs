@@ -95,7 +95,11 @@ impl Device {
     }
 
     /// See [`Measurements::get`]. They last as long as the context does.
-    pub fn measured<T: Clone + Send + 'static>(&self, key: String, measure: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn measured<T: Clone + Send + 'static>(
+        &self,
+        key: String,
+        measure: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         self.measurements.get(key, measure)
     }
 

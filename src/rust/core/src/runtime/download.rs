@@ -103,7 +103,9 @@ impl Stream {
 
     /// Downloads `view` once it has been written, without holding up the launches that follow.
     pub fn deliver(&self, view: View, to: HostResult) -> Result<()> {
-        self.when_written(&view.clone(), move |stream| stream.download(&view, &Scales::default(), &to))
+        self.when_written(&view.clone(), move |stream| {
+            stream.download(&view, &Scales::default(), &to)
+        })
     }
 
     /// Runs `work` on the drainer once `view` has been written, or here and now if `view` is so

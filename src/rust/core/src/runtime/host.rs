@@ -6,8 +6,8 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError, RwLock};
 
 use super::{require_host_memory, try_collect};
 use crate::plan::overlap;
-use crate::threads::lock;
 use crate::precision::NA_REAL;
+use crate::threads::lock;
 use crate::{Error, Result};
 
 /// Permission to touch borrowed memory. Revoking it waits only for the copies under way, so an
@@ -118,8 +118,19 @@ fn span([rows, cols]: [usize; 2], ld: usize) -> usize {
 
 impl HostMatrix {
     fn new(start: Start, len: usize, [rows, cols]: [usize; 2], ld: usize, lease: &Lease) -> Self {
-        assert!(span([rows, cols], ld) <= len, "a slice too short for its matrix");
-        Self { start, origin: [0; 2], rows, cols, ld, lease: lease.clone(), owned: None }
+        assert!(
+            span([rows, cols], ld) <= len,
+            "a slice too short for its matrix"
+        );
+        Self {
+            start,
+            origin: [0; 2],
+            rows,
+            cols,
+            ld,
+            lease: lease.clone(),
+            owned: None,
+        }
     }
 
     /// A matrix of this `shape` in the caller's memory, whose columns are `ld` cells apart.
@@ -138,7 +149,10 @@ impl HostMatrix {
     pub fn owned(cells: Vec<f64>, rows: usize, cols: usize) -> Self {
         let start = Start::Real(cells.as_ptr());
         let borrowed = Self::new(start, cells.len(), [rows, cols], rows, &Lease::default());
-        Self { owned: Some(Arc::new(cells)), ..borrowed }
+        Self {
+            owned: Some(Arc::new(cells)),
+            ..borrowed
+        }
     }
 
     pub fn rows(&self) -> usize {
@@ -189,7 +203,9 @@ impl HostMatrix {
     pub(crate) fn for_each(&self, mut visit: impl FnMut(f64)) -> Result<()> {
         self.read(|reader| {
             for col in 0..self.cols {
-                reader.run(0, col, self.rows).zip(0..self.rows, |x, _| visit(x));
+                reader
+                    .run(0, col, self.rows)
+                    .zip(0..self.rows, |x, _| visit(x));
             }
             Ok(())
         })
@@ -216,9 +232,13 @@ struct Claim<'a>(&'a Claims, [Range<usize>; 2]);
 impl Claims {
     /// Waits until nobody else writes any cell of `part`.
     fn take(&self, part: [Range<usize>; 2]) -> Claim<'_> {
-        let meets = |other: &[Range<usize>; 2]| (0..2).all(|n| !overlap(&other[n], &part[n]).is_empty());
-        let free = self.released.wait_while(lock(&self.held), |held| held.iter().any(meets));
-        free.unwrap_or_else(PoisonError::into_inner).push(part.clone());
+        let meets =
+            |other: &[Range<usize>; 2]| (0..2).all(|n| !overlap(&other[n], &part[n]).is_empty());
+        let free = self
+            .released
+            .wait_while(lock(&self.held), |held| held.iter().any(meets));
+        free.unwrap_or_else(PoisonError::into_inner)
+            .push(part.clone());
         Claim(self, part)
     }
 }
@@ -285,14 +305,18 @@ impl HostResult {
         require_host_memory(rows.saturating_mul(cols).saturating_mul(size_of::<f64>()))?;
         let mut cells = vec![0.0; rows * cols];
         // SAFETY: the result keeps the vector alive, and reads it only after revoking the lease.
-        let mut result = unsafe { Self::borrowed(cells.as_mut_ptr(), [rows, cols], rows, &Lease::default()) };
+        let mut result =
+            unsafe { Self::borrowed(cells.as_mut_ptr(), [rows, cols], rows, &Lease::default()) };
         result.cells.owned = Some(Arc::new(cells));
         Ok(result)
     }
 
     /// All the cells of an owned result, column by column. No clone can write them after this.
     pub fn into_vec(self) -> Result<Vec<f64>> {
-        let cells = self.cells.owned.ok_or_else(|| Error::internal("a borrowed result"))?;
+        let cells = self
+            .cells
+            .owned
+            .ok_or_else(|| Error::internal("a borrowed result"))?;
         self.cells.lease.revoke();
         Arc::try_unwrap(cells).or_else(|shared| try_collect(shared.iter().copied()))
     }
@@ -310,7 +334,10 @@ impl HostResult {
     }
 
     pub fn window(&self, rows: Range<usize>, cols: Range<usize>) -> Self {
-        Self { cells: self.cells.window(rows, cols), claims: self.claims.clone() }
+        Self {
+            cells: self.cells.window(rows, cols),
+            claims: self.claims.clone(),
+        }
     }
 
     pub(super) fn is_dense(&self) -> bool {
@@ -319,9 +346,17 @@ impl HostResult {
 
     /// Runs `work` with access to these rows and columns. An interrupt waits for it, so keep it
     /// short.
-    pub(super) fn write<T>(&self, rows: &Range<usize>, cols: &Range<usize>, work: impl FnOnce(Writer<'_>) -> Result<T>) -> Result<T> {
+    pub(super) fn write<T>(
+        &self,
+        rows: &Range<usize>,
+        cols: &Range<usize>,
+        work: impl FnOnce(Writer<'_>) -> Result<T>,
+    ) -> Result<T> {
         let [top, left] = self.cells.origin;
-        let _claim = self.claims.take([top + rows.start..top + rows.end, left + cols.start..left + cols.end]);
+        let _claim = self.claims.take([
+            top + rows.start..top + rows.end,
+            left + cols.start..left + cols.end,
+        ]);
         self.cells.lease.hold(|| work(Writer(&self.cells)))
     }
 
@@ -389,7 +424,11 @@ mod tests {
                     writing.store(false, Ordering::SeqCst);
                     Ok(())
                 };
-                scope.spawn(move || (0..2000).try_for_each(|_| window.write(&(0..999), &(0..window.cols()), alone)).unwrap());
+                scope.spawn(move || {
+                    (0..2000)
+                        .try_for_each(|_| window.write(&(0..999), &(0..window.cols()), alone))
+                        .unwrap()
+                });
             }
         });
     }

@@ -62,7 +62,10 @@ pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
             .len()
             .saturating_add(more)
             .saturating_mul(size_of::<T>());
-        let text = format!("The host has no room for {} of working memory.", bytes_text(bytes));
+        let text = format!(
+            "The host has no room for {} of working memory.",
+            bytes_text(bytes)
+        );
         Error::Memory(Remedy::FreeHostMemory.after(text))
     })
 }

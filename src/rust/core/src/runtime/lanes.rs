@@ -126,7 +126,9 @@ impl Lanes {
         result.map_err(|error| {
             let lost = || match error {
                 Error::DeviceLost(_) => error,
-                _ => Error::DeviceLost(format!("{error} The next operation opens it again.").into()),
+                _ => {
+                    Error::DeviceLost(format!("{error} The next operation opens it again.").into())
+                }
             };
             self.ended.get_or_init(lost).clone()
         })

@@ -83,7 +83,9 @@ pub struct Inventory {
 
 impl Inventory {
     pub fn adapter(&self, id: usize) -> Result<&Adapter> {
-        self.adapters.get(id).ok_or_else(|| invalid_index(id, self.adapters.len()))
+        self.adapters
+            .get(id)
+            .ok_or_else(|| invalid_index(id, self.adapters.len()))
     }
 }
 
@@ -215,8 +217,7 @@ impl State {
                 "The process is exiting, so Vulkan cannot be started again.".into(),
             ));
         }
-        let stale =
-            |c: &mut Started| c.devices.is_empty() && c.recipe != Recipe::new(&self.config);
+        let stale = |c: &mut Started| c.devices.is_empty() && c.recipe != Recipe::new(&self.config);
         self.started.take_if(stale).map_or(Ok(()), Started::end)?;
         let mut started = match self.started.take() {
             Some(started) => started,
@@ -276,7 +277,13 @@ impl Runtime {
 
     /// The ids of the devices that the config names.
     pub fn configured_ids(&self) -> Result<Vec<usize>> {
-        Ok(self.state()?.config.devices.iter().map(|device| device.id).collect())
+        Ok(self
+            .state()?
+            .config
+            .devices
+            .iter()
+            .map(|device| device.id)
+            .collect())
     }
 
     /// Starts Vulkan if need be, and opens no device.
@@ -287,7 +294,10 @@ impl Runtime {
     /// The devices that are open now. It starts nothing.
     pub fn open_devices(&self) -> Result<Vec<Arc<Device>>> {
         let state = self.state()?;
-        let all = state.started.iter().flat_map(|started| started.devices.values());
+        let all = state
+            .started
+            .iter()
+            .flat_map(|started| started.devices.values());
         Ok(all.cloned().collect())
     }
 
@@ -302,7 +312,11 @@ impl Runtime {
             return Err(invalid_index(id, adapters.len()));
         }
         let open = |key @ (id, copy): Key| {
-            if let Some(device) = started.devices.get(&key).filter(|device| device.check().is_ok()) {
+            if let Some(device) = started
+                .devices
+                .get(&key)
+                .filter(|device| device.check().is_ok())
+            {
                 return Ok(device.clone());
             }
             let (lost, adapter) = (started.devices.remove(&key), adapters[id].clone());
@@ -310,12 +324,17 @@ impl Runtime {
                 Some(device) => device.queue_families.clone(),
                 None => vec![default_family(&adapter.caps)],
             };
-            let records = (started.inventory.trust[id].clone(), self.measurements.clone());
+            let records = (
+                started.inventory.trust[id].clone(),
+                self.measurements.clone(),
+            );
             let device = threads::run(move || {
                 lost.into_iter().for_each(Device::close);
                 Device::open(id, &adapter, records, &families)
             })?;
-            log::write(Level::Info, || format!("opened device {id}: {}", device.caps().name));
+            log::write(Level::Info, || {
+                format!("opened device {id}: {}", device.caps().name)
+            });
             Ok(started.devices.entry(key).or_insert(device).clone())
         };
         keys(ids).into_iter().map(open).collect()
@@ -329,7 +348,10 @@ impl Runtime {
     pub fn free_memory(&self, id: usize) -> Result<usize> {
         let inventory = self.inventory()?;
         let adapter = inventory.adapter(id)?;
-        let on_card = self.open_devices()?.into_iter().filter(|device| device.id == id);
+        let on_card = self
+            .open_devices()?
+            .into_iter()
+            .filter(|device| device.id == id);
         let used = on_card.map(|device| device.usage(false).0).sum();
         let unused = adapter.caps.total_memory.saturating_sub(used);
         let budget = threads::without_signals(|| adapter.budget());

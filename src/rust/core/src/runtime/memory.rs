@@ -93,6 +93,7 @@ impl Memory<'_> {
     /// A small, short-lived buffer for a job that is already running and cannot make room.
     /// It may pass the memory limit.
     pub fn scratch(self, bytes: usize) -> Result<Buffer> {
-        self.device.lend(self.device.block_size(bytes)?, self.capacity)
+        self.device
+            .lend(self.device.block_size(bytes)?, self.capacity)
     }
 }

@@ -163,12 +163,14 @@ impl Device {
     pub(super) fn block_size(&self, bytes: usize) -> Result<usize> {
         match bytes <= self.largest_buffer() {
             true => Ok(size_class(bytes).min(self.largest_block())),
-            false => Err(Error::Memory(Remedy::UseHostOrLowerPrecision.after(format!(
-                "This needs {} of memory in one piece, and device {} allows {}.",
-                bytes_text(bytes),
-                self.id,
-                bytes_text(self.caps().max_allocation),
-            )))),
+            false => Err(Error::Memory(Remedy::UseHostOrLowerPrecision.after(
+                format!(
+                    "This needs {} of memory in one piece, and device {} allows {}.",
+                    bytes_text(bytes),
+                    self.id,
+                    bytes_text(self.caps().max_allocation),
+                ),
+            ))),
         }
     }
 

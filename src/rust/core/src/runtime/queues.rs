@@ -39,7 +39,10 @@ pub fn choose(caps: &Caps, families: &[u32]) -> Result<Queues> {
             .get(family as usize)
             .is_some_and(|f| f.compute);
         compute.push(take(family).filter(|_| computes).ok_or_else(|| {
-            let text = format!("{} has too few compute queues in family {family}.", caps.name);
+            let text = format!(
+                "{} has too few compute queues in family {family}.",
+                caps.name
+            );
             Error::Input(Remedy::ListQueueFamilies.after(text))
         })?);
     }

@@ -50,7 +50,9 @@ impl<T: Send + 'static> Startup<T> {
     pub fn check(&self) -> Result<()> {
         match Instant::now() < self.deadline {
             true => Ok(()),
-            false => Err(Error::Device(Remedy::ChooseDriver.after("A Vulkan driver or layer does not answer when asked for its devices."))),
+            false => Err(Error::Device(Remedy::ChooseDriver.after(
+                "A Vulkan driver or layer does not answer when asked for its devices.",
+            ))),
         }
     }
 }

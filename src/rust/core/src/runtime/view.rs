@@ -30,12 +30,7 @@ impl View {
     }
 
     /// A new matrix with no gaps: see [`Memory::scratch`].
-    pub fn scratch(
-        memory: Memory<'_>,
-        rows: usize,
-        cols: usize,
-        prec: Precision,
-    ) -> Result<Self> {
+    pub fn scratch(memory: Memory<'_>, rows: usize, cols: usize, prec: Precision) -> Result<Self> {
         Ok(Self::dense(
             memory.scratch(rows * cols * prec.bytes())?,
             rows,

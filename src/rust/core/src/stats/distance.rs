@@ -28,13 +28,23 @@ pub struct Distances {
 /// A host result is downloaded as it is computed, so that it need not fit on a device.
 pub async fn distances(scope: &Scope<'_>, job: &Distances, to: &MatrixMut) -> Result<()> {
     let operands = || [&job.x].into_iter().chain(&job.y);
-    let [[rows, depth], [cols, y_depth]] = [&job.x, job.y.as_ref().unwrap_or(&job.x)].map(MatrixRef::shape);
+    let [[rows, depth], [cols, y_depth]] =
+        [&job.x, job.y.as_ref().unwrap_or(&job.x)].map(MatrixRef::shape);
     let can_pack = job.y.is_none() && matches!(to, MatrixMut::Host(_));
     if depth != y_depth || (job.packed && !can_pack) {
-        return Err(Error::Input("These matrices have no such distances.".into()));
+        return Err(Error::Input(
+            "These matrices have no such distances.".into(),
+        ));
     }
-    let layout = Layout { rows, packed: job.packed };
-    to.require_shape(if job.packed { [layout.start(cols), 1] } else { [rows, cols] })?;
+    let layout = Layout {
+        rows,
+        packed: job.packed,
+    };
+    to.require_shape(if job.packed {
+        [layout.start(cols), 1]
+    } else {
+        [rows, cols]
+    })?;
     let (placement, prec) = (scope.placement(operands())?, scope.precision(operands()));
     let on_devices = |x: &MatrixRef| match x {
         MatrixRef::Resident(x) => Ok(x.clone()),
@@ -100,7 +110,9 @@ impl Points {
         let (sums, placement) = (self.prec.accumulator(), &self.x.placement);
         let (metric, in_passes) = (self.metric, self.in_passes(&placement.devices[0]));
         let test = move |stream: &Stream| metric.prove(stream, sums, in_passes);
-        scope.prove(placement, Family::Distances, sums, test).await?;
+        scope
+            .prove(placement, Family::Distances, sums, test)
+            .await?;
         let other = self.other();
         let result = Resident::alloc(self.x.rows, other.rows, sums, placement, token)?;
         placement.note(result.rows, self.prec, token);
@@ -287,11 +299,24 @@ mod tests {
     #[test]
     fn distances_match_their_formula() {
         for_each_setting(|test| {
-            let (x, y) = (test.rounded(random(70, 9, 1)), test.rounded(random(33, 9, 2)));
-            let job = Distances { x: test.operand(&x), y: Some(test.operand(&y)), metric: Metric::Euclidean, packed: false };
+            let (x, y) = (
+                test.rounded(random(70, 9, 1)),
+                test.rounded(random(33, 9, 2)),
+            );
+            let job = Distances {
+                x: test.operand(&x),
+                y: Some(test.operand(&y)),
+                metric: Metric::Euclidean,
+                packed: false,
+            };
             let to = test.result(70, 33);
             test.run(distances(test.context, job, to.clone(), &test.options));
-            let expected = from_fn(70, 33, |i, j| (0..9).map(|k| (x.at(i, k) - y.at(j, k)).powi(2)).sum::<f64>().sqrt());
+            let expected = from_fn(70, 33, |i, j| {
+                (0..9)
+                    .map(|k| (x.at(i, k) - y.at(j, k)).powi(2))
+                    .sum::<f64>()
+                    .sqrt()
+            });
             test.assert_residual(&test.fetch(to), &expected, norm(&expected), 9);
         });
     }

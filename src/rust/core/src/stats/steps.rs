@@ -34,9 +34,17 @@ pub fn numbers(rows: usize, values: impl IntoIterator<Item = f64>) -> Operand {
 }
 
 /// The GLSL `expression` of `a1`, which is a cell of `x`, and of `a2`, `a3` and so on.
-pub async fn map(scope: &Scope<'_>, expression: &str, x: &Resident, others: Vec<Operand>) -> Result<Resident> {
+pub async fn map(
+    scope: &Scope<'_>,
+    expression: &str,
+    x: &Resident,
+    others: Vec<Operand>,
+) -> Result<Resident> {
     let job = Elementwise {
-        formula: Arc::new(Formula::Elementwise { code: format!("return {expression};"), cost: FORMULA_COST }),
+        formula: Arc::new(Formula::Elementwise {
+            code: format!("return {expression};"),
+            cost: FORMULA_COST,
+        }),
         operands: [x.into()].into_iter().chain(others).collect(),
         shape: x.shape(),
     };
@@ -45,15 +53,34 @@ pub async fn map(scope: &Scope<'_>, expression: &str, x: &Resident, others: Vec<
 
 /// A matrix like `x` in `prec`, whose cell `(i, j)` the GLSL `code` computes. It reads `x` and the
 /// other operands by their names.
-pub async fn kernel(scope: &Scope<'_>, code: &str, prec: Precision, x: &Resident, others: Vec<(&str, Operand)>) -> Result<Resident> {
+pub async fn kernel(
+    scope: &Scope<'_>,
+    code: &str,
+    prec: Precision,
+    x: &Resident,
+    others: Vec<(&str, Operand)>,
+) -> Result<Resident> {
     let named = [("x", x.into())].into_iter().chain(others);
-    let (names, operands) = named.map(|(name, operand)| (String::from(name), operand)).unzip();
+    let (names, operands) = named
+        .map(|(name, operand)| (String::from(name), operand))
+        .unzip();
     let job = Elementwise {
-        formula: Arc::new(Formula::User { code: code.into(), quiet: code.into(), names }),
+        formula: Arc::new(Formula::User {
+            code: code.into(),
+            quiet: code.into(),
+            names,
+        }),
         operands,
         shape: x.shape(),
     };
-    elementwise(&Scope { prec: Some(prec), ..scope.step() }, &job).await
+    elementwise(
+        &Scope {
+            prec: Some(prec),
+            ..scope.step()
+        },
+        &job,
+    )
+    .await
 }
 
 /// The products of the columns of `a` with those of `b`, or else with each other.
@@ -63,9 +90,18 @@ pub async fn crossprod(scope: &Scope<'_>, a: &Resident, b: Option<&Resident>) ->
 }
 
 /// The sum or other summary of each column, and how many cells it took.
-pub async fn column_summaries(scope: &Scope<'_>, x: &Resident, summary: Summary, skip_na: bool) -> Result<[Vec<f64>; 2]> {
+pub async fn column_summaries(
+    scope: &Scope<'_>,
+    x: &Resident,
+    summary: Summary,
+    skip_na: bool,
+) -> Result<[Vec<f64>; 2]> {
     let (values, counts) = (HostResult::owned(x.cols, 1)?, HostResult::owned(x.cols, 1)?);
-    let sums = Sums { summary, margin: Margin::Columns, skip_na };
+    let sums = Sums {
+        summary,
+        margin: Margin::Columns,
+        skip_na,
+    };
     reduce::sums(scope, x, sums, &values, Some(&counts)).await?;
     Ok([values.into_vec()?, counts.into_vec()?])
 }

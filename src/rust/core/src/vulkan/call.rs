@@ -48,13 +48,12 @@ pub fn enumerate<T: Clone>(
 pub fn failure(name: &str, code: vk::Result) -> Error {
     match code {
         vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
-            Error::Memory(format!(
-                "The Vulkan driver is out of memory ({name}: {code:?})."
-            ).into())
+            Error::Memory(format!("The Vulkan driver is out of memory ({name}: {code:?}).").into())
         }
-        vk::Result::ERROR_DEVICE_LOST => Error::DeviceLost(format!(
-            "The Vulkan device was lost ({name}). The next operation opens it again."
-        ).into()),
+        vk::Result::ERROR_DEVICE_LOST => Error::DeviceLost(
+            format!("The Vulkan device was lost ({name}). The next operation opens it again.")
+                .into(),
+        ),
         _ => Error::Device(format!("The Vulkan driver failed ({name}: {code:?}).").into()),
     }
 }

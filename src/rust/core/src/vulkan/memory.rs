@@ -33,9 +33,7 @@ pub struct Allocation {
 }
 
 pub(super) fn allocation_error(error: AllocationError) -> Error {
-    Error::Memory(format!(
-        "The Vulkan driver could not allocate memory ({error})."
-    ).into())
+    Error::Memory(format!("The Vulkan driver could not allocate memory ({error}).").into())
 }
 
 impl Allocation {

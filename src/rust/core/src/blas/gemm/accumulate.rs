@@ -50,7 +50,13 @@ impl Inbox {
     }
 }
 
-pub fn run(product: &Product, factors: [&Resident; 2], pieces: &[Piece<&Arc<Device>>], result: &Resident, token: &Token) -> Result<()> {
+pub fn run(
+    product: &Product,
+    factors: [&Resident; 2],
+    pieces: &[Piece<&Arc<Device>>],
+    result: &Resident,
+    token: &Token,
+) -> Result<()> {
     let is_filled = product.addend().is_some() || product.extents()?[2] == 0;
     if is_filled {
         fill_with_addend(product, result, token)?;
@@ -60,7 +66,10 @@ pub fn run(product: &Product, factors: [&Resident; 2], pieces: &[Piece<&Arc<Devi
     let mut adds_at = |corner: [usize; 2]| !begun.insert(corner) || is_filled;
     let (mut inbox, mut remote) = (Inbox::default(), Vec::new());
     for piece in pieces {
-        let (device, corner) = (piece.device, piece.outer.each_ref().map(|outer| outer.start));
+        let (device, corner) = (
+            piece.device,
+            piece.outer.each_ref().map(|outer| outer.start),
+        );
         let bands = [0, 1].map(|side| &factors[side].bands[piece.factors[side]]);
         let target = result.bands[piece.target].window(&piece.outer[0], piece.outer[1].clone());
         let is_local = device == target.device();
@@ -69,12 +78,21 @@ pub fn run(product: &Product, factors: [&Resident; 2], pieces: &[Piece<&Arc<Devi
             false => View::alloc(device.memory(token), target.rows, target.cols, target.prec)?,
         };
         let moving = (0..2).filter(|&side| bands[side].device() != device);
-        let term_bytes = moving.map(|side| piece.outer[side].len() * factors[side].prec.bytes()).max();
+        let term_bytes = moving
+            .map(|side| piece.outer[side].len() * factors[side].prec.bytes())
+            .max();
         let most = device.memory(token).capacity() / MOVED_SHARE;
         let mut adds = is_local && adds_at(corner);
-        for depth in cuts(piece.depth.clone(), term_bytes.map_or(usize::MAX, |bytes| most / bytes)) {
+        for depth in cuts(
+            piece.depth.clone(),
+            term_bytes.map_or(usize::MAX, |bytes| most / bytes),
+        ) {
             let mut bring = |side: usize| {
-                let (rows, cols) = oriented(product.depth_major()[side], piece.outer[side].clone(), depth.clone());
+                let (rows, cols) = oriented(
+                    product.depth_major()[side],
+                    piece.outer[side].clone(),
+                    depth.clone(),
+                );
                 inbox.bring(side, bands[side].window(&rows, cols), device, token)
             };
             let (a, b, c) = (bring(0)?, bring(1)?, c.clone());
@@ -85,7 +103,13 @@ pub fn run(product: &Product, factors: [&Resident; 2], pieces: &[Piece<&Arc<Devi
             let (alpha, transposed) = (product.alpha, product.transposes());
             let beta = f64::from(std::mem::replace(&mut adds, true));
             device.queue(token, &[&c.buffer.clone()], move |stream| {
-                Gemm { alpha, beta, triangle, ..Gemm::new(&a, &b, &c, transposed) }.run_watched(stream)
+                Gemm {
+                    alpha,
+                    beta,
+                    triangle,
+                    ..Gemm::new(&a, &b, &c, transposed)
+                }
+                .run_watched(stream)
             });
         }
         if !is_local {
@@ -94,7 +118,10 @@ pub fn run(product: &Product, factors: [&Resident; 2], pieces: &[Piece<&Arc<Devi
     }
     // Only now, since a device that waits for a piece starts none of its own.
     for (sums, target, corner) in remote {
-        let mode = Mode { transpose: false, add: adds_at(corner) };
+        let mode = Mode {
+            transpose: false,
+            add: adds_at(corner),
+        };
         transfer::copy(&sums, &target, mode, token);
     }
     if product.is_symmetric() {
@@ -105,7 +132,10 @@ pub fn run(product: &Product, factors: [&Resident; 2], pieces: &[Piece<&Arc<Devi
 
 /// Sets the result to `beta * c`, or to zero.
 fn fill_with_addend(product: &Product, result: &Resident, token: &Token) -> Result<()> {
-    let addend = product.addend().map(|c| c.on_devices(&result.placement, result.prec, token)).transpose()?;
+    let addend = product
+        .addend()
+        .map(|c| c.on_devices(&result.placement, result.prec, token))
+        .transpose()?;
     let beta = product.beta;
     for band in &result.bands {
         if let Some(c) = &addend {
@@ -115,7 +145,11 @@ fn fill_with_addend(product: &Product, result: &Resident, token: &Token) -> Resu
             // A product of no depth only scales its result.
             band.fill(token, move |stream, c| {
                 let (a, b) = (c.window(0..c.rows, 0..0), c.window(0..0, 0..c.cols));
-                Gemm { beta, ..Gemm::new(&a, &b, c, [false; 2]) }.run(stream)
+                Gemm {
+                    beta,
+                    ..Gemm::new(&a, &b, c, [false; 2])
+                }
+                .run(stream)
             });
         }
     }

@@ -40,10 +40,15 @@ pub async fn resident(scope: &Scope<'_>, product: &Product) -> Result<Resident> 
     let variant = Variant {
         precs: [prec; 2],
         transposed: product.transposes(),
-        aligned: product.factors().iter().all(|x| View::aligns(x.shape(), prec)),
+        aligned: product
+            .factors()
+            .iter()
+            .all(|x| View::aligns(x.shape(), prec)),
     };
     let test = move |stream: &_| variant.prove_for(stream, rows, cols);
-    scope.prove(&placement, Family::Products, prec, test).await?;
+    scope
+        .prove(&placement, Family::Products, prec, test)
+        .await?;
 
     let a = product.a.on_devices(&placement, prec, token)?;
     let b = match &product.b {
@@ -51,14 +56,23 @@ pub async fn resident(scope: &Scope<'_>, product: &Product) -> Result<Resident> 
         None => a.clone(),
     };
     // Partial sums from several bands are rounded to half precision only at the end.
-    let whole = [&a, &b].iter().all(|x| x.bands.len() == 1 && x.placement == placement);
+    let whole = [&a, &b]
+        .iter()
+        .all(|x| x.bands.len() == 1 && x.placement == placement);
     let sums = if whole { prec } else { prec.accumulator() };
     let result = Resident::alloc(rows, cols, sums, &placement, token)?;
     placement.note(rows, prec, token);
 
     let targets = result.bands.iter().map(|band| Block {
         device: Some(band.device()),
-        ranges: [band.rows.clone(), if product.is_symmetric() { band.rows.start } else { 0 }..cols],
+        ranges: [
+            band.rows.clone(),
+            if product.is_symmetric() {
+                band.rows.start
+            } else {
+                0
+            }..cols,
+        ],
     });
     let pieces = plan(product, [Some(&a), Some(&b)], targets.collect())?;
     accumulate::run(product, [&a, &b], &pieces, &result, token)?;
@@ -71,12 +85,19 @@ fn setting(scope: &Scope<'_>, product: &Product) -> Result<(Placement, Precision
 }
 
 /// The pieces that make the `result`, from factors that are resident or else on the host.
-fn plan<'a>(product: &Product, factors: [Option<&'a Resident>; 2], result: Blocks<'a>) -> Result<Vec<Piece<&'a Arc<Device>>>> {
+fn plan<'a>(
+    product: &Product,
+    factors: [Option<&'a Resident>; 2],
+    result: Blocks<'a>,
+) -> Result<Vec<Piece<&'a Arc<Device>>>> {
     let extents = product.extents()?;
     let [left, right] = [0, 1].map(|side| {
         let (outer, depth) = (0..extents[side], 0..extents[2]);
         let Some(matrix) = factors[side] else {
-            return vec![Block { device: None, ranges: [outer, depth] }];
+            return vec![Block {
+                device: None,
+                ranges: [outer, depth],
+            }];
         };
         let blocks = matrix.bands.iter().map(|band| Block {
             device: Some(band.device()),
@@ -93,7 +114,9 @@ fn plan<'a>(product: &Product, factors: [Option<&'a Resident>; 2], result: Block
 /// Whether each piece would have whole sums, and need nothing from another device.
 fn can_stream(product: &Product) -> Result<bool> {
     let has_depth = product.extents()?[2] > 0;
-    let whole_sums = |x: &Resident, side: usize| has_depth && (x.bands.len() == 1 || !product.depth_major()[side]);
+    let whole_sums = |x: &Resident, side: usize| {
+        has_depth && (x.bands.len() == 1 || !product.depth_major()[side])
+    };
     Ok(product.addend().is_none()
         && match product.factors().map(MatrixRef::resident) {
             [None, None] => true,
@@ -105,22 +128,41 @@ fn can_stream(product: &Product) -> Result<bool> {
 
 fn stream(scope: &Scope<'_>, product: &Product, to: &HostResult) -> Result<()> {
     let ((placement, prec), token) = (setting(scope, product)?, scope.token);
-    let in_prec = |x: &MatrixRef| x.resident().map(|x| x.moved(&x.placement, prec, token)).transpose();
+    let in_prec = |x: &MatrixRef| {
+        x.resident()
+            .map(|x| x.moved(&x.placement, prec, token))
+            .transpose()
+    };
     let [a, b] = product.factors().map(in_prec);
     let (a, b) = (a?, b?);
     let factors = [a.as_ref(), b.as_ref()];
     let targets = match (0..2).find_map(|side| Some((side, factors[side]?))) {
         Some((side, matrix)) => {
             matrix.placement.note(to.shape()[side], prec, token);
-            vec![Block { device: None, ranges: [0..to.rows(), 0..to.cols()] }]
+            vec![Block {
+                device: None,
+                ranges: [0..to.rows(), 0..to.cols()],
+            }]
         }
         None => shares(product, &placement, prec, token)?,
     };
-    streamed::run(product, factors, &plan(product, factors, targets)?, prec, to, token)
+    streamed::run(
+        product,
+        factors,
+        &plan(product, factors, targets)?,
+        prec,
+        to,
+        token,
+    )
 }
 
 /// The part of the result that each device computes when no factor is resident.
-fn shares<'a>(product: &Product, placement: &'a Placement, prec: Precision, token: &Token) -> Result<Blocks<'a>> {
+fn shares<'a>(
+    product: &Product,
+    placement: &'a Placement,
+    prec: Precision,
+    token: &Token,
+) -> Result<Blocks<'a>> {
     let [rows, cols, _] = product.extents()?;
     let all = [placement.devices.len()];
     let groups = match &product.split {
@@ -128,7 +170,9 @@ fn shares<'a>(product: &Product, placement: &'a Placement, prec: Precision, toke
         _ => &all,
     };
     if groups.iter().sum::<usize>() != all[0] {
-        return Err(Error::Input("The replicas must share all the devices among them.".into()));
+        return Err(Error::Input(
+            "The replicas must share all the devices among them.".into(),
+        ));
     }
     let by_rows = matches!(product.split, Split::LongerSide) && rows > cols;
     let (mut blocks, mut first) = (Vec::new(), 0);
@@ -149,7 +193,10 @@ fn shares<'a>(product: &Product, placement: &'a Placement, prec: Precision, toke
                 (false, true) => [band, 0..cols],
                 (false, false) => [rows.clone(), band],
             };
-            blocks.push(Block { device: Some(device), ranges });
+            blocks.push(Block {
+                device: Some(device),
+                ranges,
+            });
         }
     }
     Ok(blocks)

@@ -32,7 +32,15 @@ pub enum Split {
 impl Product {
     /// `op(a) * op(b)`.
     pub fn new(a: MatrixRef, b: Option<MatrixRef>, transposed: [bool; 2]) -> Self {
-        Self { a, b, transposed, alpha: 1.0, beta: 0.0, c: None, split: Split::default() }
+        Self {
+            a,
+            b,
+            transposed,
+            alpha: 1.0,
+            beta: 0.0,
+            c: None,
+            split: Split::default(),
+        }
     }
 
     pub(crate) fn factors(&self) -> [&MatrixRef; 2] {
@@ -64,12 +72,18 @@ impl Product {
     pub(crate) fn extents(&self) -> Result<[usize; 3]> {
         let [[m, k], [n, other_k]] = [0, 1].map(|side| {
             let [rows, cols] = self.factors()[side].shape();
-            if self.depth_major()[side] { [cols, rows] } else { [rows, cols] }
+            if self.depth_major()[side] {
+                [cols, rows]
+            } else {
+                [rows, cols]
+            }
         });
         let adds = self.beta == 0.0 || self.c.as_ref().is_some_and(|c| c.shape() == [m, n]);
         match k == other_k && adds {
             true => Ok([m, n, k]),
-            false => Err(Error::Input("The shapes of the matrices do not conform.".into())),
+            false => Err(Error::Input(
+                "The shapes of the matrices do not conform.".into(),
+            )),
         }
     }
 }

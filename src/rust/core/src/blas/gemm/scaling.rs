@@ -25,7 +25,11 @@ fn headroom(prec: Precision) -> i32 {
 
 /// The largest finite magnitude in each column of `matrix`, or in each row.
 pub fn largest(matrix: &HostMatrix, by_column: bool) -> Result<Vec<f64>> {
-    let lines = if by_column { matrix.cols() } else { matrix.rows() };
+    let lines = if by_column {
+        matrix.cols()
+    } else {
+        matrix.rows()
+    };
     crate::runtime::require_host_memory(16 * lines)?;
     // Magnitudes are ordered as their bits are.
     let found: Vec<_> = (0..lines).map(|_| AtomicU64::new(0)).collect();

@@ -23,24 +23,53 @@ type ResultSlot = Vec<Buffer>;
 
 /// Queues the `pieces`, each of which has whole sums. `residents` stand in for the product's
 /// resident factors.
-pub fn run(product: &Product, residents: [Option<&Resident>; 2], pieces: &[Piece<&Arc<Device>>], prec: Precision, result: &HostResult, token: &Token) -> Result<()> {
+pub fn run(
+    product: &Product,
+    residents: [Option<&Resident>; 2],
+    pieces: &[Piece<&Arc<Device>>],
+    prec: Precision,
+    result: &HostResult,
+    token: &Token,
+) -> Result<()> {
     let on_host = |side: usize| match product.factors()[side] {
-        MatrixRef::Host(x) => Some(Factor::new(Source::Host(x.clone()), product.depth_major()[side])),
+        MatrixRef::Host(x) => Some(Factor::new(
+            Source::Host(x.clone()),
+            product.depth_major()[side],
+        )),
         MatrixRef::Resident(_) => None,
     };
     let left = on_host(0);
-    let on_host = [left.clone(), if product.is_symmetric() { left } else { on_host(1) }];
+    let on_host = [
+        left.clone(),
+        if product.is_symmetric() {
+            left
+        } else {
+            on_host(1)
+        },
+    ];
     // No device starts before all have their memory, so a refusal leaves nothing in flight.
     let mut prepared = Vec::new();
     for piece in pieces {
         let factor = |side: usize| {
             let resident = residents[side].map(|x| {
                 let view = x.bands[piece.factors[side]].view.clone();
-                Factor::new(Source::Device(view, piece.outer[side].start), product.depth_major()[side])
+                Factor::new(
+                    Source::Device(view, piece.outer[side].start),
+                    product.depth_major()[side],
+                )
             });
-            resident.or_else(|| on_host[side].clone()).ok_or_else(|| Error::internal("a factor is missing"))
+            resident
+                .or_else(|| on_host[side].clone())
+                .ok_or_else(|| Error::internal("a factor is missing"))
         };
-        prepared.push(Streamed::prepare(product, piece, [factor(0)?, factor(1)?], prec, result, token)?);
+        prepared.push(Streamed::prepare(
+            product,
+            piece,
+            [factor(0)?, factor(1)?],
+            prec,
+            result,
+            token,
+        )?);
     }
     prepared.into_iter().for_each(|piece| piece.queue(token));
     Ok(())
@@ -62,7 +91,14 @@ struct Streamed {
 
 impl Streamed {
     /// Cuts the piece into panels and takes their memory. `result` is the whole product's.
-    fn prepare(product: &Product, piece: &Piece<&Arc<Device>>, factors: [Factor; 2], prec: Precision, result: &HostResult, token: &Token) -> Result<Self> {
+    fn prepare(
+        product: &Product,
+        piece: &Piece<&Arc<Device>>,
+        factors: [Factor; 2],
+        prec: Precision,
+        result: &HostResult,
+        token: &Token,
+    ) -> Result<Self> {
         let (device, [rows, cols]) = (piece.device, piece.outer.clone());
         let share = Share {
             rows,
@@ -206,7 +242,8 @@ impl Streamed {
             self.panels.cols[step.col].clone(),
         );
         let by_row = self.factors[0].exponents(rows.clone(), self.prec)?;
-        let with_alpha = |row: usize| self.alpha_exponent + by_row.as_ref().map_or(0, |all| all[row]);
+        let with_alpha =
+            |row: usize| self.alpha_exponent + by_row.as_ref().map_or(0, |all| all[row]);
         let scales = Scales {
             rows: match self.alpha_exponent {
                 0 => by_row.clone(),

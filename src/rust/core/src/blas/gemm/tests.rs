@@ -29,8 +29,15 @@ fn every_placement_gives_the_product_with_alpha_and_beta_in_full() {
                 ..Product::new(stored(&a, 0), Some(stored(&b, 1)), transposed)
             };
             let to = new_result(m, n, on_host);
-            test.run(gemm(test.context, job, to.clone(), &options(Precision::F64, &[0, 1])));
-            let wanted = from_fn(m, n, |i, j| alpha * expected.at(i, j) + beta * 1e60 * c.at(i, j));
+            test.run(gemm(
+                test.context,
+                job,
+                to.clone(),
+                &options(Precision::F64, &[0, 1]),
+            ));
+            let wanted = from_fn(m, n, |i, j| {
+                alpha * expected.at(i, j) + beta * 1e60 * c.at(i, j)
+            });
             test.assert_residual(&test.fetch(to), &wanted, norm(&wanted), 1);
         }
     });
@@ -43,7 +50,10 @@ fn a_matrix_times_its_transpose_is_exactly_symmetric() {
         for transposed in [false, true] {
             let left = if transposed { transpose(&x) } else { x.clone() };
             let to = test.result(left.rows, left.rows);
-            let job = Product { alpha: -0.3, ..Product::new(test.operand(&x), None, [transposed; 2]) };
+            let job = Product {
+                alpha: -0.3,
+                ..Product::new(test.operand(&x), None, [transposed; 2])
+            };
             test.run(gemm(test.context, job, to.clone(), &test.options));
             let (found, mut wanted) = (test.fetch(to), product(&left, &transpose(&left)));
             wanted.cells.iter_mut().for_each(|x| *x *= -0.3);
@@ -67,11 +77,26 @@ fn host_matrices_have_leading_dimensions_and_their_gaps_are_left_alone() {
             )
         };
         // Far outside the range of single precision.
-        let job = Product { alpha: 3e200, ..Product::new(MatrixRef::Host(left), Some(MatrixRef::Host(right)), [false; 2]) };
+        let job = Product {
+            alpha: 3e200,
+            ..Product::new(
+                MatrixRef::Host(left),
+                Some(MatrixRef::Host(right)),
+                [false; 2],
+            )
+        };
         test.run(gemm(test.context, job, MatrixMut::Host(to), &test.options));
         lease.revoke();
-        let wanted = product(&from_fn(5, 4, |i, j| a.at(i, j)), &from_fn(4, 6, |i, j| b.at(i, j)));
-        test.assert_residual(&from_fn(5, 6, |i, j| c[i + 11 * j] / 3e200), &wanted, norm(&wanted), 4);
+        let wanted = product(
+            &from_fn(5, 4, |i, j| a.at(i, j)),
+            &from_fn(4, 6, |i, j| b.at(i, j)),
+        );
+        test.assert_residual(
+            &from_fn(5, 6, |i, j| c[i + 11 * j] / 3e200),
+            &wanted,
+            norm(&wanted),
+            4,
+        );
         assert!(c.iter().enumerate().all(|(at, &x)| at % 11 < 5 || x == 7.0));
     });
 }
@@ -83,11 +108,22 @@ fn shapes_that_do_not_conform_are_input_errors() {
         let square = Product::new(x.clone(), None, [false; 2]);
         let cases = [
             (Product::new(x.clone(), Some(x), [false; 2]), 3),
-            (Product { beta: 1.0, ..square.clone() }, 3),
+            (
+                Product {
+                    beta: 1.0,
+                    ..square.clone()
+                },
+                3,
+            ),
             (square, 2),
         ];
         for (job, size) in cases {
-            let call = gemm(test.context, job, new_result(size, size, true), &test.options);
+            let call = gemm(
+                test.context,
+                job,
+                new_result(size, size, true),
+                &test.options,
+            );
             assert!(matches!(call.wait(), Err(Error::Input(_))));
         }
     });

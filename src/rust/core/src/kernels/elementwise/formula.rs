@@ -87,7 +87,10 @@ impl Formula {
         };
         let too_long = |found: usize, most: usize, unit: &str| match found <= most {
             true => Ok(()),
-            false => Err(Error::Kernel(Remedy::ShortenKernel.after(format!("It has {found} {unit}, and the limit is {most}.")))),
+            false => Err(Error::Kernel(
+                Remedy::ShortenKernel
+                    .after(format!("It has {found} {unit}, and the limit is {most}.")),
+            )),
         };
         let (Self::Elementwise { code, .. } | Self::User { code, .. }) = self;
         too_long(code.len(), MAX_CHARACTERS, "characters")?;

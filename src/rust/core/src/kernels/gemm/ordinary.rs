@@ -20,7 +20,15 @@ impl Gemm<'_> {
     /// `None` for a product with one row or one column, which has a kernel of its own.
     fn tile(&self, stream: &Stream) -> Option<Tile> {
         let thin = self.c.rows.min(self.c.cols) == 1 && self.triangle == Triangle::Both;
-        (!thin).then(|| tiles::choose(stream.caps(), &stream.settings().tiles, self.a.prec, self.c.rows, self.c.cols))
+        (!thin).then(|| {
+            tiles::choose(
+                stream.caps(),
+                &stream.settings().tiles,
+                self.a.prec,
+                self.c.rows,
+                self.c.cols,
+            )
+        })
     }
 
     fn launch(&self, stream: &Stream, tile: Option<Tile>) -> Result<()> {
@@ -35,7 +43,15 @@ impl Gemm<'_> {
 impl Variant {
     /// Tests the ordinary kernel that a result of `rows` by `cols` would take.
     pub fn prove_for(self, stream: &Stream, rows: usize, cols: usize) -> Result<()> {
-        let tile = || tiles::choose(stream.caps(), &stream.settings().tiles, self.precs[0], rows, cols);
+        let tile = || {
+            tiles::choose(
+                stream.caps(),
+                &stream.settings().tiles,
+                self.precs[0],
+                rows,
+                cols,
+            )
+        };
         self.prove(stream, (rows.min(cols) > 1).then(tile))
     }
 

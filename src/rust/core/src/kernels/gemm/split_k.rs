@@ -60,7 +60,8 @@ pub fn in_passes(
     let direct = splits == 1 && (passes == 1 || c.prec == sums);
     let partial = match direct {
         true => None,
-        false => Some(View::scratch(stream.memory(),
+        false => Some(View::scratch(
+            stream.memory(),
             c.rows,
             c.cols * splits,
             sums,

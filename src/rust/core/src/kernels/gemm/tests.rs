@@ -77,7 +77,13 @@ fn update(
 }
 
 fn windows_scalars_and_triangles(stream: &Stream, prec: Precision) -> Result<()> {
-    for extents in [[70, 45, 19], [5, 6, 700], [40, 1, 600], [1, 40, 9], [3, 3, 0]] {
+    for extents in [
+        [70, 45, 19],
+        [5, 6, 700],
+        [40, 1, 600],
+        [1, 40, 9],
+        [3, 3, 0],
+    ] {
         for triangle in [Triangle::Both, Triangle::Upper, Triangle::Lower] {
             for flip in [false, true] {
                 update(stream, extents, flip, triangle, prec)?;
@@ -93,13 +99,17 @@ fn launches(stream: &Stream, work: impl FnOnce() -> Result<()>) -> Result<Vec<St
     trace::set_on(true);
     let done = work().and_then(|()| stream.drain());
     trace::set_on(false);
-    let kernels = trace::events().into_iter().filter(|event| event.kind == "kernel");
+    let kernels = trace::events()
+        .into_iter()
+        .filter(|event| event.kind == "kernel");
     done.map(|()| kernels.map(|event| event.name).collect())
 }
 
 #[test]
 fn the_ordinary_kernels_take_windows_scalars_and_triangles() {
-    on_stream(None, |stream| windows_scalars_and_triangles(stream, Precision::F32));
+    on_stream(None, |stream| {
+        windows_scalars_and_triangles(stream, Precision::F32)
+    });
 }
 
 #[test]
@@ -108,7 +118,13 @@ fn emulated_doubles_take_the_same_options() {
         let names = launches(stream, || {
             windows_scalars_and_triangles(stream, Precision::F64)?;
             // Wide enough for a second block, which starts below the first rows.
-            update(stream, [530, 520, 3], false, Triangle::Lower, Precision::F64)
+            update(
+                stream,
+                [530, 520, 3],
+                false,
+                Triangle::Lower,
+                Precision::F64,
+            )
         })?;
         assert!(names.iter().any(|name| name.starts_with("emulated f64")));
         Ok(())
@@ -121,7 +137,10 @@ fn long_products_are_cut_for_the_watchdog() {
     on_stream(Some(false), |stream| {
         let allowance = stream.flops_per_launch("f32");
         let size = (2.0 * allowance).cbrt() as usize;
-        let (a, c) = (filled(stream, size, size, Precision::F32)?, filled(stream, size, size, Precision::F32)?);
+        let (a, c) = (
+            filled(stream, size, size, Precision::F32)?,
+            filled(stream, size, size, Precision::F32)?,
+        );
         let count = launches(stream, || Gemm::new(&a, &a, &c, [false; 2]).run(stream))?.len();
         let allowance = allowance.max(stream.flops_per_launch("f32"));
         assert!(count > 1 && 2.0 * (size as f64).powi(3) / count as f64 <= allowance);

@@ -165,7 +165,10 @@ pub fn choose(caps: &Caps, tuned: &[TunedTile], prec: Precision, rows: usize, co
         _ if rows.min(cols) <= 64 || rows * cols <= 512 * 512 => Some(MEDIUM),
         _ => None,
     };
-    let tuned = special.is_none().then(|| find_tuned(caps, tuned, prec)).flatten();
+    let tuned = special
+        .is_none()
+        .then(|| find_tuned(caps, tuned, prec))
+        .flatten();
     let vendor = |entry: &&(Option<Vendor>, Precision, Tile)| {
         entry.1 == prec && entry.0.is_none_or(|vendor| vendor == caps.vendor)
     };
@@ -205,7 +208,7 @@ mod tests {
             assert_eq!(
                 choose(
                     &caps(vendor.unwrap_or_default(), kib, 256),
-&[],
+                    &[],
                     prec,
                     4096,
                     4096

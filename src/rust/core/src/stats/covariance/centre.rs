@@ -8,7 +8,8 @@ use crate::stats::steps::{column_summaries, column_sums, map, numbers};
 use crate::{Precision, Result};
 
 /// `(a1 - a2) * a3 - a4`, or 0 where `a1` is missing.
-const CENTRED: &str = "r_ifelse(r_is_na(a1), M_0, r_subtract(r_multiply(r_subtract(a1, a2), a3), a4))";
+const CENTRED: &str =
+    "r_ifelse(r_is_na(a1), M_0, r_subtract(r_multiply(r_subtract(a1, a2), a3), a4))";
 
 pub struct Column {
     /// A power of two near the column's range, which keeps its squares from overflowing.
@@ -27,11 +28,20 @@ pub struct Centred {
 }
 
 fn describe(range: &Extremes, count: f64, prec: Precision) -> Column {
-    let limit = if prec == Precision::F64 { 1000.0 } else { 120.0 };
-    let width = range.finite.map_or(0.0, |[least, greatest]| greatest - least);
+    let limit = if prec == Precision::F64 {
+        1000.0
+    } else {
+        120.0
+    };
+    let width = range
+        .finite
+        .map_or(0.0, |[least, greatest]| greatest - least);
     let has_infinite = range.infinity || range.negative_infinity;
     Column {
-        unit: ldexp(1.0, width.log2().round_ties_even().clamp(-limit, limit) as i32),
+        unit: ldexp(
+            1.0,
+            width.log2().round_ties_even().clamp(-limit, limit) as i32,
+        ),
         count,
         has_missing: range.na || range.nan,
         has_infinite,
@@ -42,21 +52,37 @@ fn describe(range: &Extremes, count: f64, prec: Precision) -> Column {
 pub async fn centre(scope: &Scope<'_>, x: &Resident) -> Result<Centred> {
     let ranges = extremes(scope, x, Margin::Columns).await?;
     let [mut means, counts] = column_summaries(scope, x, Summary::Mean, true).await?;
-    let columns = ranges.iter().zip(&counts).map(|(range, &count)| describe(range, count, x.prec));
+    let columns = ranges
+        .iter()
+        .zip(&counts)
+        .map(|(range, &count)| describe(range, count, x.prec));
     let columns: Vec<_> = columns.collect();
     // A mean need not come out as exactly the value that it averages.
     for ((mean, range), column) in means.iter_mut().zip(&ranges).zip(&columns) {
-        *mean = range.finite.filter(|_| column.is_constant).map_or(*mean, |[value, _]| value);
+        *mean = range
+            .finite
+            .filter(|_| column.is_constant)
+            .map_or(*mean, |[value, _]| value);
     }
     let less = async |drifts: Vec<f64>| {
         let scales = numbers(1, columns.iter().map(|column| 1.0 / column.unit));
-        map(scope, CENTRED, x, vec![numbers(1, means.clone()), scales, numbers(1, drifts)]).await
+        map(
+            scope,
+            CENTRED,
+            x,
+            vec![numbers(1, means.clone()), scales, numbers(1, drifts)],
+        )
+        .await
     };
     let mut cells = less(vec![0.0; x.cols]).await?;
 
     // What rounding took from a mean matters only if that mean is far larger than the spread.
     let sums = column_sums(scope, &cells).await?;
-    let drifts: Vec<_> = sums.iter().zip(&counts).map(|(sum, count)| sum / count).collect();
+    let drifts: Vec<_> = sums
+        .iter()
+        .zip(&counts)
+        .map(|(sum, count)| sum / count)
+        .collect();
     let matters = |(drift, count): (&f64, &f64)| count * drift * drift > 2.0 * x.prec.roundoff();
     if drifts.iter().zip(&counts).any(matters) {
         drop(cells);

@@ -58,14 +58,22 @@ pub enum Covariances {
 pub async fn covariance(scope: &Scope<'_>, job: Covariance, to: &MatrixMut) -> Result<Covariances> {
     let given = Sides { x: job.x, y: job.y };
     let [[rows, width], [y_rows, y_width]] = given.both().map(MatrixRef::shape);
-    if rows != y_rows || width.min(y_width) == 0 || (job.ranks && job.missing == Missing::Pairwise) {
-        return Err(Error::Input("These matrices have no such covariances.".into()));
+    if rows != y_rows || width.min(y_width) == 0 || (job.ranks && job.missing == Missing::Pairwise)
+    {
+        return Err(Error::Input(
+            "These matrices have no such covariances.".into(),
+        ));
     }
     to.require_shape([width, y_width])?;
-    let (placement, prec) = (scope.placement(given.iter())?, scope.precision(given.iter()));
+    let (placement, prec) = (
+        scope.placement(given.iter())?,
+        scope.precision(given.iter()),
+    );
     let (working, token) = (prec.accumulator(), scope.token);
     let on_devices = async |side: &MatrixRef| match side {
-        MatrixRef::Host(x) if working < Precision::F64 => Resident::upload(&before_rounding(x, job.ranks)?, working, &placement, token),
+        MatrixRef::Host(x) if working < Precision::F64 => {
+            Resident::upload(&before_rounding(x, job.ranks)?, working, &placement, token)
+        }
         _ => side.on_devices(&placement, working, token),
     };
     let mut sides = given.map(on_devices).await?;
@@ -76,12 +84,21 @@ pub async fn covariance(scope: &Scope<'_>, job: Covariance, to: &MatrixMut) -> R
         return Ok(Covariances::TooFewRows);
     }
     if job.ranks {
-        sides = sides.map(async |x| ranks::column_ranks(scope, x).await).await?;
+        sides = sides
+            .map(async |x| ranks::column_ranks(scope, x).await)
+            .await?;
     }
     let centred = sides.map(async |x| centre(scope, x).await).await?;
     let any = |is: fn(&Column) -> bool| centred.iter().flat_map(|side| &side.columns).any(is);
-    let goal = Goal { correlates: job.correlates, symmetric: sides.y.is_none(), prec };
-    let Pairs { result, zero_deviation } = match job.missing {
+    let goal = Goal {
+        correlates: job.correlates,
+        symmetric: sides.y.is_none(),
+        prec,
+    };
+    let Pairs {
+        result,
+        zero_deviation,
+    } = match job.missing {
         Missing::Refuse if any(|c| c.has_missing) => return Ok(Covariances::HasMissing),
         Missing::Pairwise if any(|c| c.has_missing || c.has_infinite || c.is_constant) => {
             pairwise::pairwise(scope, goal, &sides, &centred).await?
@@ -105,7 +122,10 @@ fn before_rounding(x: &HostMatrix, ranks: bool) -> Result<HostMatrix> {
         let finite = || column.iter().filter(|x| x.is_finite());
         let count = finite().count() as f64;
         let mean: f64 = finite().map(|x| x / count).sum();
-        column.iter_mut().filter(|x| x.is_finite()).for_each(|x| *x -= mean);
+        column
+            .iter_mut()
+            .filter(|x| x.is_finite())
+            .for_each(|x| *x -= mean);
     }
     Ok(copy.into_host())
 }
@@ -116,19 +136,33 @@ async fn complete_rows(scope: &Scope<'_>, sides: Sides<Resident>) -> Result<Side
     for x in sides.iter() {
         let seen = reduce::extremes(scope, x, Margin::Whole).await?[0];
         if seen.na || seen.nan {
-            let (missing, gaps) = (map(scope, "r_is_na(a1)", x, vec![]).await?, HostResult::owned(rows, 1)?);
-            let by_row = Sums { summary: Summary::Sum, margin: Margin::Rows, skip_na: false };
+            let (missing, gaps) = (
+                map(scope, "r_is_na(a1)", x, vec![]).await?,
+                HostResult::owned(rows, 1)?,
+            );
+            let by_row = Sums {
+                summary: Summary::Sum,
+                margin: Margin::Rows,
+                skip_na: false,
+            };
             reduce::sums(scope, &missing, by_row, &gaps, None).await?;
             scope.finish().await;
-            complete.iter_mut().zip(gaps.into_vec()?).for_each(|(complete, gaps)| *complete &= gaps == 0.0);
+            complete
+                .iter_mut()
+                .zip(gaps.into_vec()?)
+                .for_each(|(complete, gaps)| *complete &= gaps == 0.0);
         }
     }
-    let kept: Vec<_> = (0..rows as u32).filter(|&row| complete[row as usize]).collect();
+    let kept: Vec<_> = (0..rows as u32)
+        .filter(|&row| complete[row as usize])
+        .collect();
     if kept.len() == rows {
         return Ok(sides);
     }
     let (count, kept) = (kept.len(), Axis::List(kept.into()));
-    sides.map(async |x| select(scope, x, [kept.clone(), Axis::From(0)], [count, x.cols]).await).await
+    sides
+        .map(async |x| select(scope, x, [kept.clone(), Axis::From(0)], [count, x.cols]).await)
+        .await
 }
 
 /// Every pair of columns shares all its rows.
@@ -143,14 +177,23 @@ async fn over_all_rows(scope: &Scope<'_>, goal: Goal, centred: &Sides<Centred>) 
         Ok(table)
     };
     let tables = centred.map(describe).await?;
-    let [left, right] = tables.both().map(|table| numbers(table.len() / 2, table.clone()));
+    let [left, right] = tables
+        .both()
+        .map(|table| numbers(table.len() / 2, table.clone()));
     let cells = &centred.x.cells;
     let sums = crossprod(scope, cells, centred.y.as_ref().map(|y| &y.cells)).await?;
     let freedom = Operand::Scalar((cells.rows - 1) as f64);
     let mut operands = vec![("left", left), ("right", right), ("freedom", freedom)];
     operands.extend(goal.flags());
     Ok(Pairs {
-        result: kernel(scope, include_str!("complete.glsl"), goal.prec, &sums, operands).await?,
+        result: kernel(
+            scope,
+            include_str!("complete.glsl"),
+            goal.prec,
+            &sums,
+            operands,
+        )
+        .await?,
         zero_deviation: goal.correlates && meets_constant(centred),
     })
 }
@@ -176,30 +219,53 @@ mod tests {
     /// The covariance of columns `i` and `j` over the rows that have both, straight from its formula.
     fn by_formula(x: &Dense, i: usize, j: usize) -> f64 {
         let shared = (0..x.rows).map(|row| [x.at(row, i), x.at(row, j)]);
-        let shared: Vec<_> = shared.filter(|pair| !(pair[0] + pair[1]).is_nan()).collect();
+        let shared: Vec<_> = shared
+            .filter(|pair| !(pair[0] + pair[1]).is_nan())
+            .collect();
         let count = shared.len() as f64;
         let mean = [0, 1].map(|side| shared.iter().map(|pair| pair[side]).sum::<f64>() / count);
-        shared.iter().map(|pair| (pair[0] - mean[0]) * (pair[1] - mean[1])).sum::<f64>() / (count - 1.0)
+        shared
+            .iter()
+            .map(|pair| (pair[0] - mean[0]) * (pair[1] - mean[1]))
+            .sum::<f64>()
+            / (count - 1.0)
     }
 
     #[test]
     fn covariances_match_their_formula_with_ranks_and_with_gaps() {
         for_each_setting(|test| {
-            let whole = test.rounded(from_fn(131, 5, |i, j| ((i * i + 7 * j * i) % 23) as f64 + 1e3));
+            let whole = test.rounded(from_fn(131, 5, |i, j| {
+                ((i * i + 7 * j * i) % 23) as f64 + 1e3
+            }));
             let mut ranked = whole.clone();
             ranked.columns_mut().for_each(super::ranks::rank);
             let mut gapped = whole.clone();
-            gapped.cells.iter_mut().step_by(9).for_each(|x| *x = f64::NAN);
+            gapped
+                .cells
+                .iter_mut()
+                .step_by(9)
+                .for_each(|x| *x = f64::NAN);
             let cases = [
                 (&whole, &whole, false, Missing::Refuse),
                 (&whole, &ranked, true, Missing::DropRows),
                 (&gapped, &gapped, false, Missing::Pairwise),
             ];
             for (x, like, ranks, missing) in cases {
-                let job = Covariance { x: test.operand(x), y: None, correlates: false, ranks, missing };
+                let job = Covariance {
+                    x: test.operand(x),
+                    y: None,
+                    correlates: false,
+                    ranks,
+                    missing,
+                };
                 let to = test.result(5, 5);
                 let outcome = test.run(covariance(test.context, job, to.clone(), &test.options));
-                assert_eq!(outcome, Covariances::Computed { zero_deviation: false });
+                assert_eq!(
+                    outcome,
+                    Covariances::Computed {
+                        zero_deviation: false
+                    }
+                );
                 let expected = from_fn(5, 5, |i, j| by_formula(like, i, j));
                 test.assert_residual(&test.fetch(to), &expected, norm(&expected), x.rows);
             }

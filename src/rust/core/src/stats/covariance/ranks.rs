@@ -9,7 +9,11 @@ use crate::Result;
 /// ranks in their column without meaning.
 pub async fn column_ranks(scope: &Scope<'_>, x: &Resident) -> Result<Resident> {
     // Every step reads whole columns, so the bands meet on one device first.
-    let whole = x.moved(&Placement::single(&x.placement.devices[0]), x.prec, scope.token)?;
+    let whole = x.moved(
+        &Placement::single(&x.placement.devices[0]),
+        x.prec,
+        scope.token,
+    )?;
     let mut sorted = whole.clone();
     for pass in 0..x.rows.next_power_of_two().ilog2() {
         let width = vec![("width", Operand::Scalar(f64::from(1 << pass)))];
@@ -27,7 +31,10 @@ pub fn rank(column: &mut [f64]) {
     let mut sorted: Vec<_> = column.iter().copied().filter(|x| !x.is_nan()).collect();
     sorted.sort_unstable_by(f64::total_cmp);
     for x in column.iter_mut().filter(|x| !x.is_nan()) {
-        let (below, through) = (sorted.partition_point(|y| y < x), sorted.partition_point(|y| y <= x));
+        let (below, through) = (
+            sorted.partition_point(|y| y < x),
+            sorted.partition_point(|y| y <= x),
+        );
         *x = (below + through + 1) as f64 / 2.0;
     }
 }

@@ -41,7 +41,11 @@ pub struct Goal {
 impl Goal {
     /// The operands by which the last kernel knows of this.
     pub fn flags(self) -> [(&'static str, Operand); 2] {
-        [("correlates", self.correlates), ("symmetric", self.symmetric)].map(|(name, on)| (name, Operand::Scalar(on.into())))
+        [
+            ("correlates", self.correlates),
+            ("symmetric", self.symmetric),
+        ]
+        .map(|(name, on)| (name, Operand::Scalar(on.into())))
     }
 }
 

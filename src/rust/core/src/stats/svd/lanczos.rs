@@ -41,7 +41,12 @@ async fn short_block(scope: &Scope<'_>, block: Dense, basis: Option<&Dense>) -> 
 }
 
 /// The largest triplets of `A`, which is `x` or its transpose, whichever is at least as tall as wide.
-pub async fn lanczos(scope: &Scope<'_>, x: &MatrixRef, transposed: bool, wanted: Truncation) -> Result<Triplets> {
+pub async fn lanczos(
+    scope: &Scope<'_>,
+    x: &MatrixRef,
+    transposed: bool,
+    wanted: Truncation,
+) -> Result<Triplets> {
     let (size, count) = (x.shape()[usize::from(!transposed)], wanted.count);
     // A block of at least `count` vectors finds every copy of a repeated value.
     let block = (count + 4).next_multiple_of(16);
@@ -51,14 +56,26 @@ pub async fn lanczos(scope: &Scope<'_>, x: &MatrixRef, transposed: bool, wanted:
         true => Dense::identity(size)?,
         false => short_block(scope, Dense::noise(size, block, 0)?, None).await?,
     };
-    let mut bases = Bases { long: None, short: Dense::zeros(size, 0)?, image: Dense::zeros(size, 0)? };
+    let mut bases = Bases {
+        long: None,
+        short: Dense::zeros(size, 0)?,
+        image: Dense::zeros(size, 0)?,
+    };
     for iteration in 1.. {
         // Work on the host has no other point at which it can be interrupted.
         scope.finish().await;
         bases.short.append_columns(&fresh)?;
-        let forward = multiply(scope, Product::new(x.clone(), Some(fresh.into()), [transposed, false])).await?;
+        let forward = multiply(
+            scope,
+            Product::new(x.clone(), Some(fresh.into()), [transposed, false]),
+        )
+        .await?;
         let added = orthonormal(scope, forward, bases.long.as_ref()).await?;
-        let back = fetch(scope, Product::new(x.clone(), Some(added.clone()), [!transposed, false])).await?;
+        let back = fetch(
+            scope,
+            Product::new(x.clone(), Some(added.clone()), [!transposed, false]),
+        )
+        .await?;
         bases.image.append_columns(&back)?;
         let long = match bases.long.take() {
             Some(long) => bind_columns(scope, &long, &added)?,
@@ -68,17 +85,26 @@ pub async fn lanczos(scope: &Scope<'_>, x: &MatrixRef, transposed: bool, wanted:
         let ritz = bases.image.times(&bases.short, [true, false])?.svd()?;
         // The first Ritz vectors of the long side, and of the short, in terms of the bases.
         let leading = |count: usize| -> Result<[Dense; 2]> {
-            Ok([ritz.u.first_columns(count)?, Dense::from_fn(ritz.vt.cols, count, |i, j| ritz.vt.at(j, i))?])
+            Ok([
+                ritz.u.first_columns(count)?,
+                Dense::from_fn(ritz.vt.cols, count, |i, j| ritz.vt.at(j, i))?,
+            ])
         };
         let [mut left, right] = leading(count)?;
         let mut short = bases.short.times(&right, [false; 2])?;
-        let residual = largest_residual(&bases.image.times(&left, [false; 2])?, &short, &ritz.values);
-        if is_whole || residual <= wanted.tol * ritz.values[0] || iteration >= wanted.max_iterations {
+        let residual =
+            largest_residual(&bases.image.times(&left, [false; 2])?, &short, &ritz.values);
+        if is_whole || residual <= wanted.tol * ritz.values[0] || iteration >= wanted.max_iterations
+        {
             fix_signs(&mut short, &mut left);
             return Ok(Triplets {
                 long: combine(scope, long, left).await?,
                 short,
-                residual: if residual > 0.0 { residual / ritz.values[0] } else { 0.0 },
+                residual: if residual > 0.0 {
+                    residual / ritz.values[0]
+                } else {
+                    0.0
+                },
                 values: ritz.values[..count].to_vec(),
             });
         }
@@ -100,15 +126,28 @@ pub async fn lanczos(scope: &Scope<'_>, x: &MatrixRef, transposed: bool, wanted:
 /// The longest of the vectors `images[j] - values[j] * vectors[j]`.
 fn largest_residual(images: &Dense, vectors: &Dense, values: &[f64]) -> f64 {
     let square = |((image, vector), value): ((&[f64], &[f64]), &f64)| -> f64 {
-        image.iter().zip(vector).map(|(y, x)| (y - value * x).powi(2)).sum()
+        image
+            .iter()
+            .zip(vector)
+            .map(|(y, x)| (y - value * x).powi(2))
+            .sum()
     };
-    images.columns().zip(vectors.columns()).zip(values).map(square).fold(0.0, f64::max).sqrt()
+    images
+        .columns()
+        .zip(vectors.columns())
+        .zip(values)
+        .map(square)
+        .fold(0.0, f64::max)
+        .sqrt()
 }
 
 /// Makes the largest entry of each short vector positive, and turns its partner with it.
 fn fix_signs(short: &mut Dense, partners: &mut Dense) {
     for (vector, partner) in short.columns_mut().zip(partners.columns_mut()) {
-        let largest = vector.iter().fold(0.0_f64, |best, &x| if x.abs() > best.abs() { x } else { best });
+        let largest = vector.iter().fold(
+            0.0_f64,
+            |best, &x| if x.abs() > best.abs() { x } else { best },
+        );
         if largest < 0.0 {
             vector.iter_mut().chain(partner).for_each(|x| *x = -*x);
         }

@@ -15,7 +15,11 @@ impl From<Dense> for MatrixRef {
 
 fn with_cells<T>(matrix: &HostMatrix, work: impl FnOnce(Strided<'_>) -> Result<T>) -> Result<T> {
     matrix.read(|reader| match reader.strided() {
-        (Run::Real(cells), ld) => work(Strided { shape: matrix.shape(), ld, cells }),
+        (Run::Real(cells), ld) => work(Strided {
+            shape: matrix.shape(),
+            ld,
+            cells,
+        }),
         _ => Err(Error::internal("integers for the host's BLAS")),
     })
 }
@@ -31,7 +35,11 @@ fn by_blas(product: &Product) -> Result<Option<Dense>> {
         Some(MatrixRef::Host(c)) => Dense::copy_of(c)?,
         None => Dense::zeros(rows, cols)?,
     };
-    with_cells(a, |a| with_cells(b, |b| c.gemm(product.alpha, [a, b], product.transposes(), product.beta)))?;
+    with_cells(a, |a| {
+        with_cells(b, |b| {
+            c.gemm(product.alpha, [a, b], product.transposes(), product.beta)
+        })
+    })?;
     Ok(Some(c))
 }
 
@@ -39,7 +47,9 @@ fn by_blas(product: &Product) -> Result<Option<Dense>> {
 pub async fn multiply(scope: &Scope<'_>, product: Product) -> Result<MatrixRef> {
     match by_blas(&product)? {
         Some(found) => Ok(found.into()),
-        None => gemm::resident(&scope.step(), &product).await.map(MatrixRef::Resident),
+        None => gemm::resident(&scope.step(), &product)
+            .await
+            .map(MatrixRef::Resident),
     }
 }
 
@@ -57,7 +67,11 @@ pub async fn fetch(scope: &Scope<'_>, product: Product) -> Result<Dense> {
     let to = HostResult::owned(rows, cols)?;
     gemm::gemm(&scope.step(), &product, &MatrixMut::Host(to.clone())).await?;
     scope.finish().await;
-    Ok(Dense { rows, cols, cells: to.into_vec()? })
+    Ok(Dense {
+        rows,
+        cols,
+        cells: to.into_vec()?,
+    })
 }
 
 /// The columns of `a`, and then those of `b`.
@@ -72,7 +86,12 @@ pub fn bind_columns(scope: &Scope<'_>, a: &MatrixRef, b: &MatrixRef) -> Result<M
             let both = Resident::alloc(a.rows, a.cols + b.cols, a.prec, &a.placement, scope.token)?;
             for (side, first) in [(a, 0), (b, a.cols)] {
                 for band in side.filled_bands() {
-                    both.write(band.rows.clone(), first..first + side.cols, &band.view, scope.token);
+                    both.write(
+                        band.rows.clone(),
+                        first..first + side.cols,
+                        &band.view,
+                        scope.token,
+                    );
                 }
             }
             Ok(MatrixRef::Resident(both))

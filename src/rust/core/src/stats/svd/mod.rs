@@ -28,14 +28,23 @@ pub enum TruncatedSvd {
     NotFinite,
 }
 
-pub async fn truncated_svd(scope: &Scope<'_>, x: &MatrixRef, wanted: Truncation, [u, v]: [&MatrixMut; 2]) -> Result<TruncatedSvd> {
+pub async fn truncated_svd(
+    scope: &Scope<'_>,
+    x: &MatrixRef,
+    wanted: Truncation,
+    [u, v]: [&MatrixMut; 2],
+) -> Result<TruncatedSvd> {
     let ([rows, cols], token) = (x.shape(), scope.token);
     if !(1..=rows.min(cols)).contains(&wanted.count) {
-        return Err(Error::Input("The matrix does not have that many singular values.".into()));
+        return Err(Error::Input(
+            "The matrix does not have that many singular values.".into(),
+        ));
     }
     let (placement, prec) = (scope.placement([x]).ok(), scope.precision([x]));
     let x = match &placement {
-        Some(placement) => MatrixRef::Resident(x.on_devices(placement, prec.accumulator(), token)?),
+        Some(placement) => {
+            MatrixRef::Resident(x.on_devices(placement, prec.accumulator(), token)?)
+        }
         None => x.clone(),
     };
     let Some(largest) = largest_magnitude(scope, &x).await? else {
@@ -50,12 +59,19 @@ pub async fn truncated_svd(scope: &Scope<'_>, x: &MatrixRef, wanted: Truncation,
     let is_wide = rows < cols;
     let found = lanczos::lanczos(scope, &divided(scope, x, unit).await?, is_wide, wanted).await?;
 
-    let results = Scope { token, devices: placement, prec: Some(prec) };
+    let results = Scope {
+        token,
+        devices: placement,
+        prec: Some(prec),
+    };
     let [long, short] = if is_wide { [v, u] } else { [u, v] };
     copy(&results, &found.long, 0..rows.max(cols), long)?;
     copy(&results, &found.short.into(), 0..rows.min(cols), short)?;
     token.clear_bands();
-    results.devices.iter().for_each(|placement| placement.note(rows, prec, token));
+    results
+        .devices
+        .iter()
+        .for_each(|placement| placement.note(rows, prec, token));
     Ok(TruncatedSvd::Found {
         values: found.values.iter().map(|value| value * unit).collect(),
         residual: found.residual,
@@ -74,7 +90,10 @@ async fn largest_magnitude(scope: &Scope<'_>, x: &MatrixRef) -> Result<Option<f6
         MatrixRef::Resident(x) => {
             let seen = extremes(scope, x, Margin::Whole).await?[0];
             let is_finite = !(seen.na || seen.nan || seen.infinity || seen.negative_infinity);
-            Ok(seen.finite.filter(|_| is_finite).map(|[least, greatest]| greatest.max(-least)))
+            Ok(seen
+                .finite
+                .filter(|_| is_finite)
+                .map(|[least, greatest]| greatest.max(-least)))
         }
     }
 }
@@ -87,9 +106,14 @@ async fn divided(scope: &Scope<'_>, x: MatrixRef, unit: f64) -> Result<MatrixRef
             copy.cells.iter_mut().for_each(|cell| *cell /= unit);
             Ok(copy.into())
         }
-        MatrixRef::Resident(matrix) if unit != 1.0 => {
-            map(scope, "r_divide(a1, a2)", matrix, vec![Operand::Scalar(unit)]).await.map(MatrixRef::Resident)
-        }
+        MatrixRef::Resident(matrix) if unit != 1.0 => map(
+            scope,
+            "r_divide(a1, a2)",
+            matrix,
+            vec![Operand::Scalar(unit)],
+        )
+        .await
+        .map(MatrixRef::Resident),
         _ => Ok(x),
     }
 }
@@ -103,12 +127,26 @@ mod tests {
     #[test]
     fn triplets_have_small_residuals_and_orthonormal_vectors() {
         for_each_setting(|test| {
-            let wanted = Truncation { count: 3, tol: 64.0 * test.roundoff(), max_iterations: 50 };
+            let wanted = Truncation {
+                count: 3,
+                tol: 64.0 * test.roundoff(),
+                max_iterations: 50,
+            };
             let decay = from_fn(130, 130, |i, j| f64::from(i == j) * 0.5_f64.powi(i as i32));
-            let tall = test.rounded(product(&product(&random(150, 130, 1), &decay), &random(130, 130, 2)));
+            let tall = test.rounded(product(
+                &product(&random(150, 130, 1), &decay),
+                &random(130, 130, 2),
+            ));
             for x in [transpose(&tall), tall] {
                 let (u, v) = (test.result(x.rows, 3), test.result(x.cols, 3));
-                let call = truncated_svd(test.context, test.operand(&x), wanted, u.clone(), v.clone(), &test.options);
+                let call = truncated_svd(
+                    test.context,
+                    test.operand(&x),
+                    wanted,
+                    u.clone(),
+                    v.clone(),
+                    &test.options,
+                );
                 let TruncatedSvd::Found { values, residual } = test.run(call) else {
                     panic!("a finite matrix was refused");
                 };
@@ -118,7 +156,12 @@ mod tests {
                 test.assert_residual(&product(&x, &v), &scaled(&u), values[0], 130);
                 test.assert_residual(&product(&transpose(&x), &u), &scaled(&v), values[0], 130);
                 for vectors in [u, v] {
-                    test.assert_residual(&product(&transpose(&vectors), &vectors), &Dense::identity(3).unwrap(), 1.0, 130);
+                    test.assert_residual(
+                        &product(&transpose(&vectors), &vectors),
+                        &Dense::identity(3).unwrap(),
+                        1.0,
+                        130,
+                    );
                 }
             }
         });

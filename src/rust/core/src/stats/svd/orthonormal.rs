@@ -12,19 +12,46 @@ const MAX_ROUNDS: usize = 20;
 ///
 /// Each round divides `w` by the square root of its Gram matrix, which finds lengths down to the
 /// square root of the rounding error.
-pub async fn orthonormal(scope: &Scope<'_>, mut w: MatrixRef, basis: Option<&MatrixRef>) -> Result<MatrixRef> {
+pub async fn orthonormal(
+    scope: &Scope<'_>,
+    mut w: MatrixRef,
+    basis: Option<&MatrixRef>,
+) -> Result<MatrixRef> {
     let [rows, cols] = w.shape();
     let floor = 128.0 * w.resident().map_or(Precision::F64, |w| w.prec).roundoff();
     for round in 1..=MAX_ROUNDS {
         if let Some(basis) = basis {
-            let along = multiply(scope, Product::new(basis.clone(), Some(w.clone()), [true, false])).await?;
+            let along = multiply(
+                scope,
+                Product::new(basis.clone(), Some(w.clone()), [true, false]),
+            )
+            .await?;
             let projection = Product::new(basis.clone(), Some(along), [false; 2]);
-            w = multiply(scope, Product { alpha: -1.0, beta: 1.0, c: Some(w), ..projection }).await?;
+            w = multiply(
+                scope,
+                Product {
+                    alpha: -1.0,
+                    beta: 1.0,
+                    c: Some(w),
+                    ..projection
+                },
+            )
+            .await?;
         }
-        let (squares, mut vectors) = fetch(scope, Product::new(w.clone(), None, [true, false])).await?.eigen()?;
+        let (squares, mut vectors) = fetch(scope, Product::new(w.clone(), None, [true, false]))
+            .await?
+            .eigen()?;
         let largest = squares[cols - 1];
-        let least = floor * if round == 1 && largest > 0.0 { largest } else { 1.0 };
-        let stretches: Vec<_> = squares.iter().map(|square| 1.0 / square.max(least).sqrt()).collect();
+        let least = floor
+            * if round == 1 && largest > 0.0 {
+                largest
+            } else {
+                1.0
+            };
+        let stretches: Vec<_> = squares
+            .iter()
+            .map(|square| 1.0 / square.max(least).sqrt())
+            .collect();
         for (vector, stretch) in vectors.columns_mut().zip(&stretches) {
             vector.iter_mut().for_each(|x| *x *= stretch);
         }
@@ -38,10 +65,21 @@ pub async fn orthonormal(scope: &Scope<'_>, mut w: MatrixRef, basis: Option<&Mat
         if round > 3 && weak > 0 {
             let seed = round + MAX_ROUNDS * basis.map_or(1, |basis| basis.shape()[1]);
             let noise = Dense::noise(rows, weak, seed as u64)?;
-            let spread = Dense::from_fn(weak, cols, |i, j| f64::from(i == j) / (rows as f64).sqrt())?;
+            let spread =
+                Dense::from_fn(weak, cols, |i, j| f64::from(i == j) / (rows as f64).sqrt())?;
             let filling = Product::new(noise.into(), Some(spread.into()), [false; 2]);
-            w = multiply(scope, Product { beta: 1.0, c: Some(w), ..filling }).await?;
+            w = multiply(
+                scope,
+                Product {
+                    beta: 1.0,
+                    c: Some(w),
+                    ..filling
+                },
+            )
+            .await?;
         }
     }
-    Err(Error::Kernel("The singular vectors could not be made orthogonal.".into()))
+    Err(Error::Kernel(
+        "The singular vectors could not be made orthogonal.".into(),
+    ))
 }

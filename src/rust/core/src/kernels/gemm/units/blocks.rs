@@ -193,7 +193,9 @@ impl Blocks<'_> {
         stream.launch(&Launch {
             name: "finish",
             pipeline: &*self.finish.pipeline(stream)?,
-            push: push.real(gemm.alpha, gemm.a.prec).real(gemm.beta, gemm.a.prec),
+            push: push
+                .real(gemm.alpha, gemm.a.prec)
+                .real(gemm.beta, gemm.a.prec),
             groups: [
                 c.rows.div_ceil(64),
                 c.cols.div_ceil(4 * self.finished_cols),

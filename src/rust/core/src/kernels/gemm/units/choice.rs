@@ -3,9 +3,9 @@
 
 use std::time::Instant;
 
+use super::engine::Engine;
 use super::moduli::USUAL;
 use super::unit::{Terms, Unit};
-use super::engine::Engine;
 use crate::kernels::gemm::problem::{Gemm, Triangle};
 use crate::precision::Stored;
 use crate::runtime::{cells_mut, Family, Stream, View};
@@ -53,7 +53,11 @@ pub fn engine(stream: &Stream, gemm: &Gemm<'_>) -> Result<Option<Engine>> {
     }
     let huge = prec == Precision::F64 && gemm.c.len().saturating_mul(extents[2]) >= HUGE_TERMS;
     let edges = trial_edges(stream, prec);
-    let key = format!("{} {:?} {prec:?} {huge} {edges:?}", caps.identity(), units());
+    let key = format!(
+        "{} {:?} {prec:?} {huge} {edges:?}",
+        caps.identity(),
+        units()
+    );
     let gain = stream.device().measured(key, || {
         match stream.unreported(|| measure(stream, gemm, &units(), &edges, huge)) {
             // A device too full for the trial must still run the product.
@@ -104,7 +108,13 @@ fn trial_edges(stream: &Stream, prec: Precision) -> Vec<usize> {
 }
 
 /// `None` if no unit can gain, or gives the ordinary kernel's result.
-fn measure(stream: &Stream, like: &Gemm<'_>, units: &[Unit], edges: &[usize], huge: bool) -> Result<Option<Gain>> {
+fn measure(
+    stream: &Stream,
+    like: &Gemm<'_>,
+    units: &[Unit],
+    edges: &[usize],
+    huge: bool,
+) -> Result<Option<Gain>> {
     let (prec, device) = (like.a.prec, stream.device());
     let sums = prec.accumulator();
     let mut edges = edges.iter().copied().peekable();

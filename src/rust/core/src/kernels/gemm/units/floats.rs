@@ -33,7 +33,8 @@ fn run(stream: &Stream, gemm: &Gemm<'_>, unit: Unit, survey: Option<&Survey>) ->
         planes: 1,
         pack: packing(kernel("pack halves"), unit).code(include_str!("floats_pack.glsl")),
         packed_bytes: if pairs { 32 } else { 16 },
-        finish: kernel("finish halves").flag("DOUBLES", false)
+        finish: kernel("finish halves")
+            .flag("DOUBLES", false)
             .matrix("c", gemm.c.prec)
             .define("EACH", FINISHED_COLS)
             .code(include_str!("finish.glsl"))

@@ -41,7 +41,8 @@ pub fn run(stream: &Stream, gemm: &Gemm<'_>, unit: Unit, most: usize) -> Result<
             planes,
             pack: packing(kernel("pack residues"), unit).code(include_str!("residues_pack.glsl")),
             packed_bytes: 4,
-            finish: kernel("finish residues").flag("DOUBLES", true)
+            finish: kernel("finish residues")
+                .flag("DOUBLES", true)
                 .code(include_str!("finish.glsl"))
                 .code(finish),
             finished_cols: 1,

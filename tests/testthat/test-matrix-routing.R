@@ -45,8 +45,9 @@ test_that("a device that was named is not left", {
 })
 
 test_that("a fault of the package's own is never hidden by the host", {
+  need_devices()
   panic <- function() abort("internal", "a bug", native = TRUE)
-  expect_error(follow(host_route(""), panic()), "a bug", class = "ggmlvk_error_internal")
-  x <- as_gpu_matrix(1, "cpu")
-  expect_error(operation("op", list(x), panic()), "a bug", class = "ggmlvk_error_internal")
+  for (route in list(automatic_route("f64"), resident_route(list(as_gpu_matrix(1))))) {
+    expect_error(run_routed("op", route, panic(), 1), "a bug", class = "ggmlvk_error_internal")
+  }
 })
