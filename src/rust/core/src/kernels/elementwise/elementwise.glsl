@@ -94,6 +94,12 @@ void main() {
         if (k < run.count) {
             m_overflowed = false;
             real x = evaluate_cell(inputs[c], k);
+#if PREC < 64 && CELLS_ARE_LIGHT
+            // Watching each step costs a light formula a fifth of its speed. The compiler drops it
+            // from the evaluation above, since only this rare one is asked what it saw.
+            m_overflowed = false;
+            if (!m_finite(x)) x = evaluate_cell(inputs[c], k);
+#endif
             note_overflow(x);
             store(advance(run.result, k, CELL_BYTES), x);
         }

@@ -103,6 +103,7 @@ impl Formula {
         let mut kernel = Kernel::new(self.name(), prec)
             .define("THREADS", format!("{THREADS}u"))
             .define("CELLS", format!("{}u", self.cells_per_thread()))
+            .define("CELLS_ARE_LIGHT", u8::from(self.cells_per_thread() > 1))
             .define("PUSHED_SLOTS", PUSHED_SLOTS)
             .define("INPUTS", accesses.len().max(1))
             .define("HOST_DIGITS", HOST_DIGITS)
