@@ -18,57 +18,64 @@ NULL
 #' as.matrix(tcrossprod(t(x)))
 #' @name ggmlvk_matrix-products
 #' @aliases crossprod tcrossprod
-#' @aliases %*%,ggmlvk_matrix,ANY-method %*%,ANY,ggmlvk_matrix-method
-#' @aliases %*%,ggmlvk_matrix,ggmlvk_matrix-method
-#' @aliases crossprod,ggmlvk_matrix,ANY-method crossprod,ANY,ggmlvk_matrix-method
-#' @aliases crossprod,ggmlvk_matrix,ggmlvk_matrix-method
-#' @aliases tcrossprod,ggmlvk_matrix,ANY-method tcrossprod,ANY,ggmlvk_matrix-method
-#' @aliases tcrossprod,ggmlvk_matrix,ggmlvk_matrix-method
+#' @evalRd outer(
+#'   c("\\%*\\%", "crossprod", "tcrossprod"),
+#'   sapply(c(resident_signatures, signatures_with_matrix), paste, collapse = ","),
+#'   function(generic, signature) paste0("\\alias{", generic, ",", signature, "-method}")
+#' )
 #' @rawNamespace exportMethods("%*%", crossprod, tcrossprod)
 #' @rawNamespace if (getRversion() < "4.4.0") export(crossprod, tcrossprod)
 NULL
 
-local(for (signature in resident_signatures) {
+local(for (signature in c(resident_signatures, signatures_with_matrix)) {
   where <- topenv()
-  setMethod("%*%", signature, where = where, function(x, y) {
-    resident_product("%*%", "%*%", as_operand(x, "x"), as_operand(y, "y"))
-  })
+  setMethod("%*%", signature, where = where, function(x, y) product_method("%*%", x, y, 1L, 2L))
   setMethod("crossprod", signature, where = where, function(x, y = NULL, ...) {
-    y <- if (!is.null(y)) as_operand(y, "y")
-    resident_product("crossprod", "crossprod", as_operand(x, "x"), y)
+    product_method("crossprod", x, y, 2L, 2L)
   })
   setMethod("tcrossprod", signature, where = where, function(x, y = NULL, ...) {
-    y <- if (!is.null(y)) as_operand(y, "y")
-    resident_product("tcrossprod", "tcrossprod", as_operand(x, "x"), y)
+    product_method("tcrossprod", x, y, 1L, 1L)
   })
 })
+
+# The result has the extent of the `left` margin of `x`, and that of the `right` one of `y`.
+product_method <- function(op, x, y, left, right) {
+  other <- if (is.null(y)) x else y
+  if_small(
+    op, list(x, y), base_product(op, as_plain(x), as_plain(y)),
+    resident_product(op, op, as_operand(x, "x"), if (op == "%*%" || !is.null(y)) as_operand(y, "y")),
+    cells = extent_of(x, left) * extent_of(other, right),
+    stays = is_resident_matrix(x) && is_resident_matrix(other)
+  )
+}
 
 resident_product <- function(name, op, x, y) {
   form <- product_form(op, x, y)
   operands <- list(x, y)
   prec <- highest_prec(operands)
   operation(name, list(A = x, B = y, product = op, prec = prec), {
-    run_product(name, op, x, y, form, resident_route(operands), prec)
+    run_product(name, op, x, y, form, resident_route(operands, cells = prod(form$shape)), prec)
   })
 }
 
 # As resident_product(), after moving resident operands to a `device` and `prec` that were given.
 relocated_product <- function(name, op, x, y, device, prec) {
   move <- function(x) {
-    if (isS4(x)) as_gpu_matrix(x, device, if (is.null(prec)) x@.prec else prec) else x
+    if (is_resident(x)) as_gpu_matrix(x, device, if (is.null(prec)) prec_of(x) else prec) else x
   }
   resident_product(name, op, move(x), move(y))
 }
 
 #' @rdname ggmlvk_matrix-products
 #' @export
-t.ggmlvk_matrix <- function(x) {
+t.ggmlvk_matrix <- function(x) if_small("t", list(x), t(as_plain(x)), transposed(usable(x)))
+
+transposed <- function(x) {
   on_devices <- function() {
-    values <- await(.Call(wrap__transpose, native_options("t", with_operands), x))
-    new_resident(values, x, x@.shape[2:1], dimnames(x)[2:1], x@.type)
+    handle <- await(.Call(wrap__transpose, native_options("t", with_operands), x))
+    with_extras(new_resident(handle, x, dim(x)[2:1], dimnames(x)[2:1], typeof(x)), extras_of(x))
   }
   operation("t", list(x = x), {
-    result <- run_routed("t", resident_route(list(x)), on_devices(), t(as.matrix(x)), x)
-    if (length(attributes(x)) > slot_count) with_scaling(result, x) else result
+    run_routed("t", resident_route(list(x)), on_devices(), t(as_plain(x)), x)
   })
 }

@@ -3,7 +3,7 @@
 # The result is resident if both operands are. `replicas` has the number of devices in each group
 # that shares the result's columns. Without it, the devices share the result's longer side.
 run_product <- function(name, op, x, y, form, route, prec, replicas = NULL) {
-  like <- if (isS4(x) && isS4(form$y)) x
+  like <- if (is_resident(x) && is_resident(form$y)) x
   on_devices <- function() {
     result <- if (is.null(like)) new_result(form$shape, form$dimnames)
     values <- await(.Call(wrap__gemm, native_options(name, route, prec), form, replicas, result))
@@ -12,6 +12,6 @@ run_product <- function(name, op, x, y, form, route, prec, replicas = NULL) {
   run_routed(
     name, route, on_devices(),
     with_host_room(prod(form$shape), base_product(op, as_plain(x), as_plain(y))),
-    like, prec, if (isS4(x) || isS4(y)) "base R" else "BLAS"
+    like, prec, if (is_resident(x) || is_resident(y)) "base R" else "BLAS"
   )
 }

@@ -99,7 +99,7 @@ product <- function(name, op, x, y, device, prec, any_prec) {
   x <- as_operand(x, "A")
   y <- if (op == "%*%" || !is.null(y)) as_operand(y, "B")
   prec <- check_prec(prec)
-  if (isS4(x) || isS4(y)) {
+  if (is_resident(x) || is_resident(y)) {
     return(relocated_product(name, op, x, y, device, if (!any_prec) prec))
   }
   operation(name, list(A = x, B = y, product = op, prec = prec), {

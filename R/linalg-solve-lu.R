@@ -7,6 +7,17 @@ NULL
 #' @method solve ggmlvk_matrix
 #' @export
 solve.ggmlvk_matrix <- function(a, b, tol, ...) {
+  inverts <- missing(b)
+  limit <- if (missing(tol)) .Machine$double.eps else tol
+  if_small(
+    "solve", if (inverts) list(a) else list(a, b),
+    if (inverts) solve.default(as_plain(a), tol = limit, ...) else
+      solve.default(as_plain(a), as_plain(b), limit, ...),
+    resident_solve(a, b, tol, ...), stays = is_resident(a) && (inverts || is_resident(b))
+  )
+}
+
+resident_solve <- function(a, b, tol, ...) {
   operands <- list(a = matrix_operand(a, "a"))
   if (!missing(b)) {
     operands$b <- solve_operand(b, "b")
@@ -38,11 +49,11 @@ solve_system <- function(operands, tol, ...) {
 }
 
 # Base R dispatches on `a` alone, and so would miss a plain `a` with a resident `b`.
-local(for (signature in resident_signatures) {
+local(for (signature in c(resident_signatures, signatures_with_matrix[1L])) {
   setMethod("solve", signature, where = topenv(), function(a, b, ...) {
     if (is.object(a) && !is_resident(a) && !is.data.frame(a)) {
       route <- host_route("`a` has its own method")
-      run_routed("solve", route, on_host = solve(a, as.matrix(b), ...))
+      run_routed("solve", route, on_host = solve(a, own_plain(b), ...))
     } else {
       solve.ggmlvk_matrix(a, b, ...)
     }
@@ -52,6 +63,13 @@ local(for (signature in resident_signatures) {
 #' @rdname ggmlvk_matrix-solve
 #' @export
 determinant.ggmlvk_matrix <- function(x, logarithm = TRUE, ...) {
+  if_small(
+    "determinant", list(x), determinant(as_plain(x), logarithm, ...),
+    resident_determinant(usable(x), logarithm, ...)
+  )
+}
+
+resident_determinant <- function(x, logarithm, ...) {
   on_devices <- function(in_logs) {
     lu <- await(.Call(wrap__getrf, native_options("determinant", with_operands), x))
     if (lu$outcome == "factored") as_determinant(lu, in_logs) else declined(not_finite_reason)
@@ -60,7 +78,7 @@ determinant.ggmlvk_matrix <- function(x, logarithm = TRUE, ...) {
     in_logs <- as.logical(logarithm)
     run_routed(
       "determinant", solver_route(list(x), is_square(x) && is_flag(in_logs)), on_devices(in_logs),
-      determinant(as.matrix(x), logarithm, ...)
+      determinant(as_plain(x), logarithm, ...)
     )
   })
 }

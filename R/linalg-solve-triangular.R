@@ -6,12 +6,12 @@ NULL
 # nolint start: object_name_linter. The arguments are base R's.
 resident_backsolve <- function(r, x, k = ncol(r), upper.tri = TRUE, transpose = FALSE, ...) {
   r <- matrix_operand(r, "r")
-  solve_triangle("backsolve", r, x, k, upper.tri, transpose)
+  triangle_method("backsolve", r, x, k, upper.tri, transpose)
 }
 
 resident_forwardsolve <- function(l, x, k = ncol(l), upper.tri = FALSE, transpose = FALSE) {
   l <- matrix_operand(l, "l")
-  solve_triangle("forwardsolve", l, x, k, upper.tri, transpose)
+  triangle_method("forwardsolve", l, x, k, upper.tri, transpose)
 }
 
 # The default that the methods package supplies takes `ncol(r)` before `r` is a matrix.
@@ -33,8 +33,15 @@ local(for (signature in resident_signatures[-1L]) {
   setMethod("forwardsolve", signature, resident_forwardsolve, where = topenv())
 })
 
+triangle_method <- function(op, r, x, k, upper, transpose) {
+  if_small(
+    op, list(r, x), base::backsolve(as_plain(r), as_plain(x), k, upper, transpose),
+    solve_triangle(op, r, x, k, upper, transpose), stays = is_resident(r) && is_resident(x)
+  )
+}
+
 solve_triangle <- function(op, r, x, k, upper, transpose) {
-  drops <- !is_resident(x) && !is.matrix(x)
+  drops <- !is.matrix(x)
   x <- solve_operand(x, "x")
   given <- shape_as_matrix(x)
   count <- leading_count(k, min(dim(r), given[1L]))

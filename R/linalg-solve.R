@@ -47,7 +47,7 @@
 #' @name ggmlvk_matrix-solve
 #' @aliases solve chol2inv backsolve forwardsolve
 #' @aliases solve,ggmlvk_matrix,ANY-method solve,ANY,ggmlvk_matrix-method
-#' @aliases solve,ggmlvk_matrix,ggmlvk_matrix-method
+#' @aliases solve,ggmlvk_matrix,ggmlvk_matrix-method solve,ggmlvk_matrix,Matrix-method
 #' @aliases backsolve,ANY,ggmlvk_matrix-method backsolve,ggmlvk_matrix,ggmlvk_matrix-method
 #' @aliases backsolve,ANY,ANY-method
 #' @aliases forwardsolve,ANY,ggmlvk_matrix-method forwardsolve,ggmlvk_matrix,ggmlvk_matrix-method
@@ -55,7 +55,7 @@
 #' @rawNamespace exportMethods(solve, chol2inv, backsolve, forwardsolve)
 NULL
 
-solve_operand <- function(x, arg) if (is.complex(x)) x else as_operand(x, arg)
+solve_operand <- function(x, arg) if (is.complex(x)) as_plain(x) else as_operand(x, arg)
 
 matrix_operand <- function(x, arg) {
   x <- solve_operand(x, arg)
@@ -90,7 +90,7 @@ unstable_reason <- "the pivots grow so much that the result depends on how sums 
 # - `in_base_r` is evaluated only if the host has to do the work.
 # - `bad_pivot(number)` raises the error for a pivot that cannot be used.
 run_solver <- function(op, operands, regular, shape, dimnames = NULL, start, in_base_r, bad_pivot) {
-  like <- if (all(vapply(operands, isS4, NA))) operands[[1L]]
+  like <- if (all(vapply(operands, is_resident, NA))) operands[[1L]]
   prec <- highest_prec(operands)
   on_devices <- function() {
     result <- if (is.null(like)) new_result(shape, dimnames)

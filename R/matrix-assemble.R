@@ -22,8 +22,8 @@ filler_piece <- function(source, shape, to = list(NULL, NULL)) {
 }
 
 # The matrix that the `pieces` cover, a later one over an earlier, as `on_devices` for run_routed().
-from_pieces <- function(op, like, shape, pieces, dimnames = NULL, type = like@.type,
-                        prec = like@.prec) {
+from_pieces <- function(op, like, shape, pieces, dimnames = NULL, type = typeof(like),
+                        prec = prec_of(like)) {
   if (!ready(c(list(like), lapply(pieces, `[[`, "source")))) {
     return(declined(in_main_memory))
   }
@@ -38,8 +38,7 @@ as_source <- function(x, like, prec, shape = c(length(x), 1L)) {
 }
 
 widest_type <- function(operands) {
-  types <- vapply(operands, function(x) if (is_resident(x)) x@.type else typeof(x), "")
-  intersect(c("double", "integer", "logical"), types)[1L]
+  intersect(c("double", "integer", "logical"), vapply(operands, typeof, ""))[1L]
 }
 
 # A matrix of its own cells' positions, which takes no memory. Base R applies its rules for indices

@@ -32,22 +32,29 @@ named_parts <- function(parts, call, level) {
     if (length(text) > 1L || nchar(text) > 10L) paste0(substr(text[1L], 1L, 10L), "...") else text
   }
   given <- if (is.null(names(parts))) character(length(parts)) else names(parts)
-  unnamed <- !nzchar(given) & !vapply(parts, is.matrix, NA)
-  given[unnamed] <- vapply(as.list(call)[-1L][unnamed], name_of, "")
+  for (k in seq_along(parts)) {
+    if (!nzchar(given[k]) && !is.matrix(parts[[k]])) given[k] <- name_of(call[[k + 1L]])
+  }
   `names<-`(parts, given)
 }
 
 # The parts follow each other along `margin`.
 resident_bind <- function(op, margin, parts) {
+  bind <- function(parts) do.call(op, c(parts, deparse.level = 0), envir = baseenv())
+  if_small(
+    op, parts, bind(lapply(parts, as_plain)), routed_bind(op, margin, lapply(parts, usable), bind)
+  )
+}
+
+routed_bind <- function(op, margin, parts, bind) {
   residents <- Filter(is_resident, parts)
   like <- residents[[1L]]
   prec <- highest_prec(residents)
-  bind <- function(parts) do.call(op, c(parts, deparse.level = 0), envir = baseenv())
   operation(op, parts, allocating({
     numeric <- all(vapply(parts, function(x) is.null(x) || is_storable(x), NA))
-    obstacle <- if (!numeric || like@.shape[-margin] == 0L) no_gpu_code("these operands")
+    obstacle <- if (!numeric || dim(like)[-margin] == 0L) no_gpu_code("these operands")
     run_routed(
-      op, resident_route(unname(residents), obstacle),
+      op, resident_route(unname(parts), obstacle),
       bind_on_devices(op, margin, parts, bind, like, prec), bind_on_host(parts, bind, like, prec)
     )
   }))

@@ -1,125 +1,100 @@
-# The class of resident matrices.
+# The class of resident matrices: an R matrix whose cells are an ALTREP vector of the native code.
 
-format_version <- 1L
+format_version <- 2L
 
 #' @rdname as_gpu_matrix
 #' @name ggmlvk_matrix-class
 #' @aliases ggmlvk_matrix
 #' @importFrom methods setClass setMethod setGeneric
 #' @exportClass ggmlvk_matrix
-setClass("ggmlvk_matrix", slots = c(
-  # Slots are attributes, and the dots keep them from those that users set.
-  # Doubles, column by column. An ordinary vector is valid too, and is uploaded when it is used.
-  .values = "numeric",
-  .shape = "integer",
-  # The dimnames, or an empty list.
-  .labels = "list",
-  # What as.matrix() gives: "double", "integer" or "logical".
-  .type = "character",
-  .prec = "character",
-  # Where the bands lie. With no ids the package chooses, and with no weights they are equal.
-  .devices = "integer",
-  .weights = "numeric",
-  .version = "integer"
-), prototype = list(.type = "double", .prec = "f64", .version = format_version))
+setClass("ggmlvk_matrix", contains = "matrix")
 
-# new() takes longer than a small operation does, so new matrices are copies of another.
-blank_resident <- methods::new("ggmlvk_matrix")
-
+# Other code may put the class on anything, so pass what users give through usable() first.
 # inherits() is slow on S4 objects, so the usual case is tried first.
 is_resident <- function(x) {
-  isS4(x) && (class(x)[1L] == "ggmlvk_matrix" || inherits(x, "ggmlvk_matrix"))
+  is.object(x) && (class(x)[1L] == "ggmlvk_matrix" || inherits(x, "ggmlvk_matrix"))
 }
 
-# A matrix on the devices of `like`, whose `values` come from the native code.
-new_resident <- function(values, like, shape = like@.shape, dimnames = NULL, type = "double",
-                         prec = like@.prec) {
-  x <- like
-  attr(x, ".values") <- values
-  attr(x, ".shape") <- as.integer(shape)
-  attr(x, ".labels") <- if (is.null(dimnames)) list() else dimnames
-  attr(x, ".type") <- type
-  attr(x, ".prec") <- prec
-  if (length(attributes(x)) > slot_count) with_scaling(x, NULL) else x
+# These two are quicker than dim(), and are for what is not in format 1.
+is_resident_matrix <- function(x) length(attr(x, "dim", exact = TRUE)) == 2L && is_resident(x)
+
+extent_of <- function(x, margin) {
+  shape <- attr(x, "dim", exact = TRUE)
+  if (length(shape) == 2L) as.double(shape[margin]) else 1
 }
 
-slot_count <- length(attributes(blank_resident))
+resident_signatures <- list(
+  c("ggmlvk_matrix", "ANY"), c("ANY", "ggmlvk_matrix"), c("ggmlvk_matrix", "ggmlvk_matrix")
+)
 
-scaling_names <- c("scaled:center", "scaled:scale")
+# Matrix has methods for its own classes beside a plain matrix, which S4 would prefer to the above.
+signatures_with_matrix <- list(c("ggmlvk_matrix", "Matrix"), c("Matrix", "ggmlvk_matrix"))
 
-# `x` with the attributes that scale() has left on `from`, and no others of that kind.
-with_scaling <- function(x, from) {
-  for (name in scaling_names) {
-    attr(x, name) <- attr(from, name, exact = TRUE)
+# A matrix's home has its precision and its devices. With no `devices` the package chooses, and with
+# no `weights` their bands are equal. The usual home is NULL, so that it needs no attribute.
+new_home <- function(prec, devices = NULL, weights = NULL) {
+  if (prec != "f64" || length(devices)) {
+    list(version = format_version, prec = prec, devices = devices, weights = as.double(weights))
   }
-  x
+}
+
+home_of <- function(x) attr(x, ".ggmlvk", exact = TRUE)
+
+prec_of <- function(x) c(home_of(x)$prec, "f64")[1L]
+
+devices_of <- function(x) home_of(x)$devices
+
+# The `devices` of a matrix whose owner wants it on the host.
+host_only <- -1L
+
+# A stand-in for a matrix with this home, for a `like` argument.
+placed_on <- function(ids, weights, prec = "f64") {
+  structure(list(), .ggmlvk = new_home(prec, ids, weights))
+}
+
+home_like <- function(like, prec) new_home(prec, devices_of(like), home_of(like)$weights)
+
+# A matrix on the devices of `like`, for a `handle` from the native code.
+new_resident <- function(handle, like, shape = dim(like), dimnames = NULL, type = "double",
+                         prec = prec_of(like)) {
+  .Call(wrap__resident_new, handle, type, as.integer(shape), dimnames, home_like(like, prec))
 }
 
 # The plain matrix `x` as a resident one like `like`, which stays on the host until it is used.
 # If `strict`, a value that overflows the precision is an error.
-host_resident <- function(x, like, prec = like@.prec, strict = FALSE) {
-  values <- if (prec == "f64") as.double(x) else checked(.Call(wrap__round_to, x, prec, strict))
-  if (prec != "f64" && !strict && any(is.infinite(values) & is.finite(x))) {
-    warn_of_overflow(prec)
+host_resident <- function(x, like, prec = prec_of(like), strict = FALSE) {
+  if (prec != "f64") {
+    values <- checked(.Call(wrap__round_to, x, prec, strict))
+    if (!strict && any(is.infinite(values) & is.finite(x))) {
+      warn_of_overflow(prec)
+    }
+    x <- `attributes<-`(suppressWarnings(as.vector(values, typeof(x))), attributes(x))
   }
-  new_resident(values, like, dim(x), dimnames(x), typeof(x), prec)
+  .Call(wrap__resident_holding, x, home_like(like, prec))
 }
 
 # The highest precision among the resident matrices in the list `operands`.
 highest_prec <- function(operands) {
   best <- 3L
   for (x in operands) {
-    if (isS4(x)) {
-      best <- min(best, match(x@.prec, precisions))
+    if (is_resident(x)) {
+      best <- min(best, match(prec_of(x), precisions))
     }
   }
   precisions[best]
 }
 
-# For a plain object on which a function such as `mode<-` has put this class.
-refuse_remains <- function() {
-  abort(
-    "input", "`x` is no longer a valid GPU matrix, because a function changed its attributes.\n",
-    "Call that function on as.matrix(x)."
-  )
-}
-
-#' @export
-dim.ggmlvk_matrix <- function(x) if (isS4(x)) x@.shape else refuse_remains()
-
-#' @export
-dimnames.ggmlvk_matrix <- function(x) if (length(x@.labels)) x@.labels
-
-#' @export
-length.ggmlvk_matrix <- function(x) length(x@.values)
-
-resident_signatures <- list(
-  c("ggmlvk_matrix", "ANY"), c("ANY", "ggmlvk_matrix"), c("ggmlvk_matrix", "ggmlvk_matrix")
-)
-
 # The precision in which matrices stored in `prec` are summed.
 working_prec <- function(prec) if (prec == "f16") "f32" else prec
 
-is_single <- function(x) isS4(x) && x@.prec != "f64"
+is_single <- function(x) is_resident(x) && prec_of(x) != "f64"
 
 cell_bytes <- function(prec) c(f64 = 8, f32 = 4, f16 = 2)[[prec]]
 
-# Marks a matrix whose owner wants it on the host.
-host_only <- -1L
-
-placed_on <- function(ids, weights, like = blank_resident) {
-  attr(like, ".devices") <- ids
-  attr(like, ".weights") <- as.double(weights)
-  like
-}
-
-check_version <- function(x) {
-  if (!isS4(x)) {
-    refuse_remains()
-  }
-  if (x@.version > format_version) {
+check_version <- function(version) {
+  if (isTRUE(version > format_version)) {
     abort(
-      "input", "This matrix was saved in format ", x@.version, " by a newer ggmlvk.\n",
+      "input", "This matrix was saved in format ", version, " by a newer ggmlvk.\n",
       "Update the package to read it."
     )
   }

@@ -3,25 +3,63 @@
 #' @rdname as_gpu_matrix
 #' @export
 as.matrix.ggmlvk_matrix <- function(x, ...) {
-  check_version(x)
-  values <- .Call(wrap__resident_host_copy, x)
-  if (is.null(values)) {
-    values <- download(x, x@.shape, x@.labels)
-  } else {
-    dim(values) <- x@.shape
-    dimnames(values) <- dimnames(x)
-  }
-  if (x@.type != "double") {
-    allocating(storage.mode(values) <- x@.type)
-  }
-  if (length(attributes(x)) > slot_count) with_scaling(values, x) else values
+  x <- upgraded(x)
+  # A script keeps the result if it needs it again. A package's function may be called many times.
+  caller <- topenv(parent.frame())
+  is_package <- isNamespace(caller) && !identical(caller, topenv())
+  as.matrix(if (is_package) own_plain(x) else fetched_plain(x), ...)
 }
 
-as_plain <- function(x) if (is_resident(x)) as.matrix.ggmlvk_matrix(x) else x
+# The plain form of `x`, of which `x` keeps no copy unless it has one already.
+fetched_plain <- function(x) if (needs_download(x)) counted(x, download(x)) else own_plain(x)
 
-# With one number in `shape`, the result is a vector.
-download <- function(x, shape, dimnames = NULL) {
-  result <- new_result(shape, dimnames)
+# The plain form of an operation's own result `x`, whose download is a part of that operation.
+result_of <- function(x) if (needs_download(x)) download(x) else as_plain(x)
+
+needs_download <- function(x) .Call(wrap__resident_needs_download, x)
+
+# The plain form of anything. A matrix is downloaded once, and stays on its devices too. The result
+# may be its host copy itself, so it is for base R's code, which writes into no argument.
+as_plain <- function(x) {
+  plain <- .Call(wrap__resident_plain_form, x)
+  if (!is.null(plain) || is.null(x)) {
+    return(plain)
+  }
+  x <- upgraded(x)
+  if (needs_download(x)) {
+    .Call(wrap__resident_set_host_copy, x, counted(x, download(x)))
+  }
+  plain <- .Call(wrap__resident_plain_form, x)
+  if (is.null(plain)) own_plain(x) else plain
+}
+
+# As as_plain(), for other code. R copies the cells before anything can write into them.
+own_plain <- function(x) {
+  if (!is_resident(x)) {
+    return(x)
+  }
+  x <- upgraded(x)
+  check_version(home_of(x)$version)
+  cells <- if (needs_download(x)) as_plain(x) else .Call(wrap__resident_host_copy, x)
+  asS4(`attributes<-`(cells, plain_attributes(x)), FALSE, FALSE)
+}
+
+# The `value` of a download of `x`, which R code has asked for and the report tells of.
+counted <- function(x, value) {
+  force(value)
+  .Call(wrap__report_download, checked(.Call(wrap__resident_cells, x))$bytes)
+  value
+}
+
+# The cells of `x`, from its devices, with these attributes.
+download <- function(x, marks = plain_attributes(x)) {
+  result <- new_result(length(x), marks = marks[names(marks) != "class"])
   await(start_download(x, result))
-  result
+  if (!is.double(x)) {
+    allocating(storage.mode(result) <- typeof(x))
+  }
+  if (length(marks[["class"]])) `class<-`(result, marks[["class"]]) else result
 }
+
+# The native code calls this when R reads the cells of a matrix that has no host copy.
+read_by_r <- function(handle) counted(handle, keep_host_copy(handle))

@@ -14,7 +14,8 @@ NULL
 #' * Comparison and logic: `==`, `!=`, `<`, `<=`, `>`, `>=`, `&`, `|`, `!`.
 #' * The [Math][methods::S4groupGeneric] group, with `log(x, base)`, `round()` and `signif()`.
 #' * `is.na()`, `is.nan()`, `is.finite()`, `is.infinite()`.
-#' * `ifelse()`, `pmax()`, `pmin()`, `plogis()`, `sweep()`.
+#' * `ifelse()`, `pmax()`, `pmin()`, `sweep()`.
+#' * `plogis()`, `pnorm()`, `dnorm()`.
 #'
 #' `cumsum()`, `cumprod()`, `cummax()` and `cummin()` run on the CPU instead. So does an operation
 #' with an operand that is empty or is not ordinary numbers. [ggml_vulkan_report()] says so.
@@ -40,24 +41,24 @@ NULL
 #' as.matrix(ifelse(x > 0, sqrt(abs(x)), x * c(10, 100)))
 #' as.matrix(sweep(x, 2, c(1, 2, 3)))
 #' @name ggmlvk_matrix-elementwise
-#' @aliases ifelse pmax pmin plogis sweep
-#' @aliases Arith,ggmlvk_matrix,ANY-method Arith,ANY,ggmlvk_matrix-method
-#' @aliases Arith,ggmlvk_matrix,ggmlvk_matrix-method Arith,ggmlvk_matrix,missing-method
-#' @aliases Compare,ggmlvk_matrix,ANY-method Compare,ANY,ggmlvk_matrix-method
-#' @aliases Compare,ggmlvk_matrix,ggmlvk_matrix-method
-#' @aliases Logic,ggmlvk_matrix,ANY-method Logic,ANY,ggmlvk_matrix-method
-#' @aliases Logic,ggmlvk_matrix,ggmlvk_matrix-method
+#' @aliases ifelse pmax pmin plogis pnorm dnorm sweep
+#' @aliases Arith,ggmlvk_matrix,missing-method
+#' @evalRd outer(
+#'   c("Arith", "Compare", "Logic"), sapply(operator_signatures, paste, collapse = ","),
+#'   function(group, signature) paste0("\\alias{", group, ",", signature, "-method}")
+#' )
 #' @aliases Math,ggmlvk_matrix-method Math2,ggmlvk_matrix-method log,ggmlvk_matrix-method
 #' @aliases !,ggmlvk_matrix-method is.na,ggmlvk_matrix-method is.nan,ggmlvk_matrix-method
 #' @aliases is.finite,ggmlvk_matrix-method is.infinite,ggmlvk_matrix-method
 #' @aliases ifelse,ggmlvk_matrix-method ifelse,matrix-method pmax,ANY-method pmin,ANY-method
-#' @aliases plogis,ggmlvk_matrix-method sweep,ggmlvk_matrix-method
-#' @importFrom stats plogis
+#' @aliases plogis,ggmlvk_matrix-method pnorm,ggmlvk_matrix-method dnorm,ggmlvk_matrix-method
+#' @aliases sweep,ggmlvk_matrix-method
+#' @importFrom stats plogis pnorm dnorm
 #' @importFrom methods Arith Compare Logic Math Math2
 #' @rawNamespace exportMethods(Arith, Compare, Logic, Math, Math2, log, "!")
 #' @rawNamespace exportMethods(is.na, is.nan, is.finite, is.infinite)
-#' @rawNamespace exportMethods(ifelse, pmax, pmin, plogis, sweep)
-#' @rawNamespace export(ifelse, pmax, pmin, plogis, sweep)
+#' @rawNamespace exportMethods(ifelse, pmax, pmin, plogis, pnorm, dnorm, sweep)
+#' @rawNamespace export(ifelse, pmax, pmin, plogis, pnorm, dnorm, sweep)
 NULL
 
 utils::globalVariables(".Generic")
@@ -72,13 +73,18 @@ resident_operator <- function(op, e1, e2) {
   if (op == "^" && identical(e2, 2)) {
     return(resident_unary(op, e1, "square"))
   }
-  formula <- builtin_formula(op, call(op, quote(a1), quote(a2)))
-  elementwise(op, formula, list(e1, e2), operator_on_host(op, e1, e2))
+  elementwise(op, operator_formula(op), list(e1, e2), operator_on_host(op, e1, e2))
+}
+
+operator_formula <- function(op) {
+  builtin_formula(op, call(op, quote(a1), quote(a2)))
 }
 
 # This fails before anything is downloaded.
 operator_on_host <- function(op, e1, e2) {
-  if (length(dim(e1)) && length(dim(e2)) && !identical(as.vector(dim(e1)), as.vector(dim(e2)))) {
+  left <- attr(e1, "dim", exact = TRUE)
+  right <- attr(e2, "dim", exact = TRUE)
+  if (length(left) && length(right) && !identical(as.vector(left), as.vector(right))) {
     abort("input", "non-conformable arrays")
   }
   cell_operations[[op]]$host
@@ -86,15 +92,21 @@ operator_on_host <- function(op, e1, e2) {
 
 # round(x, digits) and the like, which take all but their values from `x` and recycle in silence.
 resident_parametric <- function(op, operation, x, parameter) {
-  formula <- builtin_formula(operation, call(operation, quote(a1), quote(a2)))
-  elementwise(op, formula, list(x, parameter), cell_operations[[operation]]$host, 1L, NULL)
+  host <- cell_operations[[operation]]$host
+  elementwise(op, operator_formula(operation), list(x, parameter), host, 1L, NULL)
 }
+
+# The methods package has operators for these classes, which S4 would prefer to those for "ANY".
+operator_signatures <- unique(unlist(recursive = FALSE, lapply(
+  c("ANY", "ggmlvk_matrix", "vector", "array", "structure"),
+  function(other) list(c("ggmlvk_matrix", other), c(other, "ggmlvk_matrix"))
+)))
 
 local({
   where <- topenv()
   class <- "ggmlvk_matrix"
   for (group in c("Arith", "Compare", "Logic")) {
-    for (signature in list(c(class, "ANY"), c("ANY", class), c(class, class))) {
+    for (signature in operator_signatures) {
       setMethod(group, signature, function(e1, e2) resident_operator(.Generic, e1, e2), where)
     }
   }
@@ -115,7 +127,7 @@ setMethod("Math", "ggmlvk_matrix", function(x) {
   if (.Generic %in% names(unary_operations)) {
     return(resident_unary(.Generic, x))
   }
-  via_host(.Generic, x, get(.Generic, baseenv())(as.matrix(x)))
+  via_host(.Generic, x, get(.Generic, baseenv())(as_plain(x)))
 })
 
 setMethod("log", "ggmlvk_matrix", function(x, ...) resident_log(x, sys.call(), parent.frame(), ...))
@@ -142,7 +154,7 @@ resident_log <- function(x, call, caller, base) {
 # whether this one does, the method is called with `log_probe` as the base, and says where it went.
 log_swaps <- function(call, caller) {
   first <- names(match.call(function(...) NULL, call, envir = caller))[2L]
-  isTRUE(pmatch(first, "base") == 1L) && log(base = log_probe, blank_resident)
+  isTRUE(pmatch(first, "base") == 1L) && log(base = log_probe, methods::new("ggmlvk_matrix"))
 }
 
 log_probe <- structure(list(), class = "ggmlvk_log_probe")
@@ -165,7 +177,7 @@ setMethod("ifelse", "ggmlvk_matrix", function(test, yes, no) resident_ifelse(tes
 
 # As in base R, a branch that no cell takes is not evaluated.
 setMethod("ifelse", "matrix", function(test, yes, no) {
-  if (is.object(test) || !is_plain_numbers(test)) {
+  if (!is_plain_numbers(test)) {
     return(base::ifelse(test, as_plain(yes), as_plain(no)))
   }
   if (!any(test != 0, na.rm = TRUE)) yes <- NA
@@ -220,33 +232,15 @@ resident_extreme <- function(op, operands, na.rm) {
   first <- operands[[1L]]
   # R takes the attributes from the first operand, even if that is a scalar.
   if (is_resident(result) && is.null(dim(first))) {
-    result <- as.vector(as.matrix(result))
+    result <- as.vector(result_of(result))
     if (length(first) == length(result)) names(result) <- names(first)
   }
   result
 }
 
-setGeneric("plogis")
-
-setMethod("plogis", "ggmlvk_matrix", function(q, location = 0, scale = 1, lower.tail = TRUE,
-                                              log.p = FALSE) {
-  flags <- list(
-    lower.tail = check_flag(as.logical(lower.tail), "lower.tail"),
-    log.p = check_flag(as.logical(log.p), "log.p")
-  )
-  standard <- identical(location, 0) && identical(scale, 1)
-  operands <- if (standard) list(q) else list(q, location, scale)
-  formula <- builtin_formula(
-    paste("plogis", length(operands), flags$lower.tail, flags$log.p),
-    do.call(cell_signatures$plogis, c(inputs_of(operands), flags), quote = TRUE)
-  )
-  host <- function(...) stats::plogis(..., lower.tail = lower.tail, log.p = log.p)
-  elementwise("plogis", formula, operands, host, 1L, NULL)
-})
-
 fits_margin <- function(x, margin, stats) {
-  is_vector <- is_plain_numbers(stats) && sum(dim(stats) > 1L) <= 1L
-  is_vector && isTRUE(margin %in% 1:2) && length(x) > 0L && length(stats) == x@.shape[margin]
+  is_vector <- (is.numeric(stats) || is.logical(stats)) && !isS4(stats) && sum(dim(stats) > 1L) <= 1L
+  is_vector && isTRUE(margin %in% 1:2) && length(x) > 0L && length(stats) == dim(x)[margin]
 }
 
 setGeneric("sweep")
@@ -255,6 +249,14 @@ setMethod("sweep", "ggmlvk_matrix", function(x, MARGIN, STATS, FUN = "-",
                                              check.margin = TRUE, ...) {
   FUN <- match.fun(FUN)
   STATS <- as_plain(STATS)
+  if_small(
+    "sweep", list(x),
+    base::sweep(as_plain(x), MARGIN, STATS, FUN, check.margin, ...),
+    resident_sweep(usable(x), MARGIN, STATS, FUN, check.margin, ...)
+  )
+})
+
+resident_sweep <- function(x, MARGIN, STATS, FUN, check.margin, ...) {
   margin <- if (is.character(MARGIN)) match(MARGIN, names(dimnames(x))) else MARGIN
   if (!fits_margin(x, margin, STATS)) {
     # It spreads STATS over a plain matrix, and FUN still runs on the device.
@@ -267,6 +269,5 @@ setMethod("sweep", "ggmlvk_matrix", function(x, MARGIN, STATS, FUN = "-",
     formula <- builtin_formula("spread", quote(identity(a2)))
     return(FUN(x, elementwise("sweep", formula, operands, spread, 0L), ...))
   }
-  formula <- builtin_formula(op, call(op, quote(a1), quote(a2)))
-  elementwise("sweep", formula, operands, function(x, stats) FUN(x, spread(x, stats)))
-})
+  elementwise("sweep", operator_formula(op), operands, function(x, stats) FUN(x, spread(x, stats)))
+}

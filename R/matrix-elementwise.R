@@ -32,7 +32,10 @@ elementwise <- function(op, formula, operands, host, labelled = length(operands)
                         uneven = uneven_warning) {
   operation(op, structure(operands, names = paste0("x", seq_along(operands))), {
     result <- .Call(wrap__elementwise_shortcut, op, formula$glsl, operands, labelled)
-    if (is.null(result)) planned_cells(op, formula, operands, host, labelled, uneven) else result
+    if (!is.null(result)) result else if_small(
+      op, operands, do.call(host, lapply(operands, as_plain), TRUE),
+      planned_cells(op, formula, lapply(operands, usable), host, labelled, uneven)
+    )
   })
 }
 
@@ -41,19 +44,19 @@ elementwise <- function(op, formula, operands, host, labelled = length(operands)
 planned_cells <- function(op, formula, operands, host, labelled, uneven) {
   like <- Find(is_resident, operands)
   prec <- highest_prec(Filter(is_resident, operands))
-  plan <- plan_cells(operands, like@.shape, labelled)
+  plan <- plan_cells(operands, dim(like), labelled)
   on_devices <- function() {
     glsl <- formula_glsl(formula, plan$types)
     options <- native_options(op, with_operands, prec)
-    values <- launch_cells(options, glsl, plan$operands, like@.shape)
+    values <- launch_cells(options, glsl, plan$operands, dim(like))
     if (plan$uneven && !is.null(uneven)) warn(uneven)
-    new_resident(values, like, like@.shape, plan$dimnames, glsl$type, prec)
+    new_resident(values, like, dim(like), plan$dimnames, glsl$type, prec)
   }
   result <- run_routed(
     op, resident_route(operands, if (is.null(plan)) no_gpu_code("these operands")), on_devices(),
     elementwise_on_host(operands, host, rounds = !is.null(plan) && prec != "f64"), like, prec
   )
-  inherit_scaling(result, op, operands[seq_len(labelled)])
+  inherit_extras(result, op, operands[seq_len(labelled)])
 }
 
 formula_glsl <- function(formula, types) {
@@ -73,8 +76,8 @@ plan_cells <- function(operands, shape, labelled) {
   plan <- list(operands = operands, types = character(), uneven = FALSE)
   for (k in seq_along(operands)) {
     x <- operands[[k]]
-    if (is_resident(x) && all(x@.shape == shape)) {
-      plan$types[k] <- x@.type
+    if (is_resident(x) && all(dim(x) == shape)) {
+      plan$types[k] <- typeof(x)
     } else if (is_recyclable(x, shape)) {
       plan$operands[[k]] <- as_tile(x, shape)
       plan$types[k] <- typeof(x)
@@ -88,7 +91,7 @@ plan_cells <- function(operands, shape, labelled) {
 }
 
 is_recyclable <- function(x, shape) {
-  if (is.object(x) || !is_plain_numbers(x)) {
+  if (!is_plain_numbers(x)) {
     FALSE
   } else if (is.null(dim(x))) {
     length(x) > 0L && length(x) <= prod(shape)
@@ -108,7 +111,7 @@ as_tile <- function(x, shape) {
 
 greatest_divisor <- function(a, b) if (b == 0) a else greatest_divisor(b, a %% b)
 
-# Fills the plain `result` and returns it, or with none returns the values of a resident one.
+# Fills the plain `result` and returns it, or with none returns the handle of a resident one.
 launch_cells <- function(options, glsl, operands, shape, result = NULL) {
   values <- await(.Call(wrap__elementwise, options, glsl, operands, shape, result))
   if (is.null(result)) values else result
@@ -118,7 +121,7 @@ launch_cells <- function(options, glsl, operands, shape, result = NULL) {
 elementwise_on_host <- function(operands, host, rounds) {
   force(host)
   plain <- lapply(operands, function(x) {
-    if (rounds && !isS4(x) && is.double(x)) {
+    if (rounds && !is_resident(x) && is.double(x)) {
       x[] <- checked(.Call(wrap__round_to, x, "f32", TRUE))
     }
     as_plain(x)
@@ -126,18 +129,14 @@ elementwise_on_host <- function(operands, host, rounds) {
   do.call(host, plain, quote = TRUE)
 }
 
-# The elementwise `result` of `op` with the attributes that scale() has left on the `operands`. As
+# The elementwise `result` of `op` with the other attributes of the `operands` that are as long. As
 # in base R, the first operand that has one gives it, and comparisons and tests keep none.
-inherit_scaling <- function(result, op, operands) {
-  if (!is_resident(result) || result@.type == "logical" && op != "ifelse") {
-    return(result)
-  }
-  for (name in scaling_names) {
-    for (x in operands) {
-      if (!is.null(attr(x, name, exact = TRUE))) {
-        attr(result, name) <- attr(x, name, exact = TRUE)
-        break
-      }
+inherit_extras <- function(result, op, operands) {
+  keeps <- !is.logical(result) || op %in% c("ifelse", "pmax", "pmin") ||
+    op == "!" && is.logical(operands[[1L]])
+  for (x in if (keeps) operands) {
+    if (length(x) == length(result) && is.null(attr(x, "per_column"))) {
+      result <- with_extras(result, extras_of(x))
     }
   }
   result

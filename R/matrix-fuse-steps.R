@@ -12,7 +12,7 @@ run_in_steps <- function(program, operands) {
   # Each step then has whole matrices or scalars, in the precision that one kernel would work in.
   like <- as_gpu_matrix(like, prec = working_prec(prec))
   values <- list2env(structure(lapply(operands, function(x) {
-    if (length(x) == 1L && !isS4(x)) as.vector(x) else spread_over(like, x)
+    if (length(x) == 1L && !is_resident(x)) as.vector(x) else spread_over(like, x)
   }), names = names(program$inputs)))
   reads <- lapply(program$steps, all.vars)
   last_reader <- tapply(rep(seq_along(reads), lengths(reads)), unlist(reads), max)
@@ -23,10 +23,10 @@ run_in_steps <- function(program, operands) {
     do.call(discard, mget(reads[[at]][last_reader[reads[[at]]] == at], values))
   }
   result <- spread_over(like, eval(program$result, values))
-  if (prec != result@.prec) {
-    result <- host_resident(as.matrix(result), result, prec)
+  if (prec != prec_of(result)) {
+    result <- host_resident(result_of(result), result, prec)
   }
-  `dimnames<-`(result, labels)
+  inherit_extras(`dimnames<-`(result, labels), "ggml_fuse", operands)
 }
 
 # A new resident matrix like `like`, with the recycled cells of `x`.

@@ -11,7 +11,7 @@
 #'   cause the kernel to be compiled again.
 #' * Every operator and function in [ggmlvk_matrix-elementwise] but `sweep()`, and also `atan2()`,
 #'   `xor()`, `identity()`, `as.numeric()`, `as.double()`, `as.integer()` and `as.logical()`.
-#'   `na.rm`, `lower.tail` and `log.p` must be written as `TRUE` or `FALSE`.
+#'   `na.rm`, `lower.tail`, `log.p` and the `log` of `dnorm()` must be written as `TRUE` or `FALSE`.
 #' * `if` with `else`, `&&` and `||`, which act on each cell as `ifelse()`, `&` and `|` do.
 #' * Braces, and `return()` as the last step.
 #'
@@ -65,7 +65,7 @@ planned_fused <- function(formula, operands) {
   operands <- unname(Map(as_fused_operand, operands, inputs))
   shape <- common_shape(operands, inputs)
   host <- function(...) fused_on_host(formula$program, list(...), shape)
-  if (!any(vapply(operands, isS4, NA))) {
+  if (!any(vapply(operands, is_resident, NA))) {
     fused_plain(formula, operands, shape, host)
   } else if (formula$in_steps && !is.null(plan_cells(operands, shape, 0L))) {
     run_in_steps(formula$program, operands)
@@ -105,7 +105,7 @@ fused_plain <- function(formula, operands, shape, host) {
   }
   in_steps <- function(first = Position(is.matrix, operands)) {
     operands[[first]] <- upload(operands[[first]], route, "f64")
-    as.matrix(run_in_steps(formula$program, operands))
+    result_of(run_in_steps(formula$program, operands))
   }
   at_once <- function() {
     glsl <- formula_glsl(formula, plan$types)

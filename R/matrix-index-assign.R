@@ -4,8 +4,8 @@ not_a_matrix <- "the result is not a numeric matrix"
 
 # A copy of `x` with the `piece`.
 overwritten <- function(x, piece, value, prec) {
-  pieces <- list(grid_piece(x, x@.shape), piece)
-  from_pieces("[<-", x, x@.shape, pieces, dimnames(x), widest_type(list(x, value)), prec)
+  pieces <- list(grid_piece(x, dim(x)), piece)
+  from_pieces("[<-", x, dim(x), pieces, dimnames(x), widest_type(list(x, value)), prec)
 }
 
 # The turns in which a place is known and chosen for the last time, or NULL if that is all.
@@ -34,7 +34,7 @@ check_replacement <- function(count, value, has_na, if_uneven) {
 # `places` lists rows and columns, where NULL stands for all.
 put_grid <- function(x, places, value, prec) {
   chosen <- !vapply(places, is.null, NA)
-  shape <- replace(x@.shape, chosen, lengths(places)[chosen])
+  shape <- replace(dim(x), chosen, lengths(places)[chosen])
   check_replacement(prod(shape), value, anyNA(places, TRUE), function(text) abort("input", text))
   if (any(shape == 0L)) {
     return(overwritten(x, grid_piece(x, shape), value, prec))
@@ -74,9 +74,7 @@ put_cells <- function(x, places, value, prec) {
 put_masked <- function(x, mask, value) {
   value <- as.vector(value)
   formula <- builtin_formula("[<-", quote(ifelse(`&`(a2, `!`(is.na(a2))), a3, a1)))
-  changed <- elementwise("[<-", formula, list(x, mask, value), replace, 1L)
-  attr(changed, ".type") <- widest_type(list(x, value))
-  changed
+  elementwise("[<-", formula, list(x, mask, value), replace, 1L)
 }
 
 # Whether a lone index reaches past the end, which turns the matrix into a longer vector.
@@ -90,7 +88,7 @@ stretches <- function(x, index) {
 }
 
 put_lone <- function(x, index, value, prec) {
-  if (is_mask_of(index, x) && length(value) == 1L && identical(index@.shape, x@.shape)) {
+  if (is_mask_of(index, x) && length(value) == 1L && identical(dim(index), dim(x))) {
     put_masked(x, index, value)
   } else if (stretches(x, index)) {
     declined(not_a_matrix)
@@ -109,14 +107,21 @@ replace_cells <- function(op, x, value, on_devices, on_host) {
     }
     route <- resident_route(list(x, value), if (!storable) not_a_matrix)
     changed <- run_routed(
-      op, route, on_devices(prec), on_host(as.matrix(x), as_plain(value)), x, prec
+      op, route, on_devices(prec), on_host(as_plain(x), as_plain(value)), x, prec
     )
-    if (is_resident(changed)) with_scaling(changed, x) else changed
+    with_extras(changed, extras_of(x))
   }))
 }
 
 #' @export
 `[<-.ggmlvk_matrix` <- function(x, ..., value) {
+  if_small(
+    "[<-", list(x, old_index(...), if (is.matrix(x)) value),
+    `[<-`(as_plain(x), ..., value = as_plain(value)), put(x = usable(x), ..., value = usable(value))
+  )
+}
+
+put <- function(x, ..., value) {
   indices <- ...length()
   if (indices > 2L) {
     abort("input", "incorrect number of subscripts")
@@ -126,7 +131,7 @@ replace_cells <- function(op, x, value, on_devices, on_host) {
       if (!missing(..1)) margin_places(x, ..1, 1L), if (!missing(..2)) margin_places(x, ..2, 2L)
     )
     all_if_null <- function(margin) {
-      if (is.null(places[[margin]])) seq_len(x@.shape[margin]) else places[[margin]]
+      if (is.null(places[[margin]])) seq_len(dim(x)[margin]) else places[[margin]]
     }
     return(replace_cells(
       "[<-", x, value, function(prec) put_grid(x, places, value, prec),
@@ -134,7 +139,7 @@ replace_cells <- function(op, x, value, on_devices, on_host) {
     ))
   }
   whole <- missing(..1) && length(value) && length(x) %% length(value) == 0
-  index <- if (missing(..1)) seq_along(x) else ..1
+  index <- if (missing(..1)) seq_along(x) else usable(..1)
   replace_cells("[<-", x, value, function(prec) {
     if (whole) put_grid(x, list(NULL, NULL), value, prec) else put_lone(x, index, value, prec)
   }, function(x, value) replace(x, as_plain(index), value))
@@ -142,8 +147,15 @@ replace_cells <- function(op, x, value, on_devices, on_host) {
 
 #' @export
 `[[<-.ggmlvk_matrix` <- function(x, ..., value) {
+  if_small(
+    "[[<-", list(x, if (is.matrix(x)) value), `[[<-`(as_plain(x), ..., value = as_plain(value)),
+    put_one(x = usable(x), ..., value = usable(value))
+  )
+}
+
+put_one <- function(x, ..., value) {
   # Base R is left to lengthen the matrix, or to word the error.
-  place <- tryCatch(position_matrix(x@.shape, dimnames(x))[[...]], error = function(e) NA)
+  place <- tryCatch(position_matrix(dim(x), dimnames(x))[[...]], error = function(e) NA)
   is_one_cell <- length(value) == 1L && !is.na(place)
   replace_cells(
     "[[<-", x, value,

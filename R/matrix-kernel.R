@@ -110,7 +110,7 @@ run_kernel <- function(kernel, operands, dim) {
 launch_kernel <- function(kernel, operands, shape, labels) {
   op <- "ggml_vulkan_kernel"
   glsl <- kernel$formula
-  like <- Find(isS4, operands)
+  like <- Find(is_resident, operands)
   if (!is.null(like) && ready(operands)) {
     # What a kernel prints has to reach the console before the call returns.
     options <- native_options(op, with_operands, kernel$prec, if (glsl$code != glsl$quiet) TRUE)

@@ -1,65 +1,60 @@
 #' R's matrix code on resident matrices
 #'
-#' Most code for plain matrices runs unchanged on the result of [as_gpu_matrix()], with base R's
-#' values, types, names, warnings and errors. A result that is a matrix stays resident, and a vector
-#' or a scalar is plain. [ggml_vulkan_report()] tells where the last operation ran. The methods
-#' work with the Matrix package attached before or after this one.
+#' The result of [as_gpu_matrix()] is an R matrix, so any function that takes a matrix takes it. The
+#' functions below run on its devices, with base R's values, types, attributes, warnings and errors.
+#' Any other function, in R or in C, downloads the matrix once and runs on the CPU. The matrix then
+#' has a copy in both places.
+#'
+#' [ggml_vulkan_report()] tells where the last operation ran, and how much R has downloaded since.
+#' The methods work with the Matrix package attached before or after this one.
 #'
 #' @section On the device:
+#' A result that is a matrix stays resident, and a vector or a scalar is plain.
 #' * [Products][ggmlvk_matrix-products]: `%*%`, `crossprod()`, `tcrossprod()`, `t()`.
 #' * [Elementwise operations][ggmlvk_matrix-elementwise]: the operators, `exp()` and its kin,
-#'   `is.na()`, `is.finite()`, `ifelse()`, `pmax()`, `pmin()`, `plogis()`, `sweep()`.
-#' * Factorisations: `chol()`, `solve()`, `backsolve()`, `chol2inv()`, `det()`.
-#' * Margins: `rowSums()`, `colSums()`, `rowMeans()`, `colMeans()`, `scale()`.
+#'   `is.na()`, `is.finite()`, `ifelse()`, `pmax()`, `pmin()`, `plogis()`, `pnorm()`, `dnorm()`,
+#'   `sweep()`.
+#' * [Factorisations][ggmlvk_matrix-solve]: `chol()`, `solve()`, `backsolve()`, `chol2inv()`,
+#'   `det()`, and `rcond()` of a square matrix.
+#' * [Covariances][ggmlvk_matrix-covariance] and [distances][ggml_dist]: `var()`, `cov()`, `cor()`,
+#'   `dist()`.
+#' * Margins: `rowSums()`, `colSums()`, `rowMeans()`, `colMeans()`, `scale()`, `max.col()`, and
+#'   `apply()` of `sum`, `mean`, `min`, `max`, `var` or `sd`, with or without `na.rm`.
 #' * Summaries: `sum()`, `prod()`, `mean()`, `min()`, `max()`, `range()`, `any()`, `all()`,
-#'   `anyNA()`, `which()`.
+#'   `anyNA()`, `which()`, `which.max()`, `which.min()`, and `norm()` of any type but `"2"`.
 #' * Indexing: `[`, `[[`, `diag()`, their replacement forms, `head()`, `tail()`, `subset()`.
 #' * Shape: `cbind()`, `rbind()`, `dim<-`.
+#' * `outer()` and `kronecker()` with an arithmetic operator, `pmin` or `pmax`. These two return a
+#'   plain array.
 #'
-#' `dim()`, `length()`, `dimnames()`, `rownames()`, `colnames()`, the setters of names,
-#' `is.matrix()` and `is.numeric()` touch no cell. `print()` and `str()` fetch only a corner.
+#' `dim()`, `length()`, `typeof()`, attributes and dimnames are read and set without touching a cell.
+#' `print()` and `str()` say where the matrix is, and fetch only a corner.
 #'
 #' Sums are added in a fixed order and carry their rounding error along, so long ones lose no
 #' digits. In `"f32"` and `"f16"` they have the range of `"f32"`.
 #'
 #' An index may be of any kind that base R takes, or a resident matrix. An assignment copies the
-#' matrix on the device, so replace many cells at once, not one in each turn of a loop.
+#' matrix, so replace many cells at once, not one in each turn of a loop.
 #'
-#' @section On the host:
-#' These fetch the matrix themselves, and then run base R's code.
-#' * Conversions: `as.matrix()`, `as.vector()`, `as.numeric()` and its kin, `as.data.frame()`,
-#'   `c()`, `drop()`, `format()`.
-#' * Comparisons: `all.equal()` and testthat's `expect_equal()`, with a plain matrix on either side.
-#' * `apply()`, `lapply()`, `outer()`, `kronecker()`, `svd()`, `eigen()`, `qr()`, `prcomp()`.
-#' * `sort()`, `order()`, `median()`, `quantile()`, `summary()`, `unique()`, `diff()`, `rowsum()`,
-#'   `table()`, a trimmed `mean()`, and many more.
+#' Several of these are S4 generics that this package attaches. Called by its full name, as in
+#' `stats::cor(x)`, or from inside another package, such a function runs on the CPU.
 #'
-#' @section What needs as.matrix() first:
-#' R lets no package extend the following. They stop with an error:
-#' * Model fitting: `lm.fit()`, or a resident term in a formula.
-#' * Functions that hand their argument straight to compiled code, such as `norm()`, `fft()`,
-#'   `dnorm()`, `match()`, `which.max()`, `atan2()`, `complete.cases()`, `qr.coef()`, `cat()`,
-#'   `runmed()`, `write.csv()` and `Matrix::Matrix()`.
-#' * A plain function where this package attaches a generic: `stats::cor()` or `base::colSums()`
-#'   by its full name, or inside another package.
-#' * `max(0, x)` and other summaries whose first argument is plain. Write `max(x, 0)`.
-#' * `plain[x]`, `plain[i, j] <- x`, `storage.mode<-`, `if (x)`, `&&` and `for (cell in x)`. Write
-#'   `stopifnot(x > 0)` with `all()`.
+#' @section Small matrices:
+#' If a matrix was made with `device = "auto"`, work runs in base R whenever no operand and no result
+#' has more than 65,536 cells. A GPU would take longer to answer. Such a matrix is uploaded only when
+#' larger work needs it.
 #'
-#' These see the object and not its cells:
-#' * `typeof()`, `class()`, `inherits()`, `is.double()`, `is.integer()`, `is.logical()`,
-#'   `identical()`, `attr()` and `attributes()`.
-#' * `isTRUE()` and `isFALSE()`, which are always `FALSE`. For a 1 by 1 matrix, write
-#'   `isTRUE(drop(x))`.
-#' * `c(1, x)`, `append()`, `unlist()`, `sapply()` and `apply()`, which leave resident matrices in a
-#'   list.
-#' * `base::drop()` by its full name, which returns the matrix, and `all.equal()` of lists that hold
-#'   resident matrices.
-#' * `ts()`, `I()`, `mode<-`, `marginSums()` and `proportions()`, which put a class on an object
-#'   that then cannot be used.
-#'
-#' A resident matrix has no attributes but its dimnames and those that `scale()` sets. The latter
-#' last through assignment, arithmetic, `t()` and `as.matrix()`, as in base R.
+#' @section What differs from a plain matrix:
+#' * These give an error, and need `as.matrix(x)`: `Matrix::Matrix()`, `Matrix::Diagonal()`,
+#'   `data.table::fifelse()` and `data.table::fcoalesce()`.
+#' * `I()` and `noquote()` work, but R warns that the result is no longer an S4 object.
+#' * `class()`, `isS4()`, `is.object()`, `attributes()` and `identical()` see the class. So does S3
+#'   dispatch, which finds a package's method for `"matrix"` but not one for `"numeric"`.
+#' * If you chose a matrix's devices or precision, its attribute `.ggmlvk` holds them. `formatC()`,
+#'   `encodeString()`, `ts()` and `as.difftime()` copy that to their results, where it has no effect.
+#' * A function that keeps attributes, such as `qnorm()`, leaves the class on its result. That is a
+#'   valid matrix in main memory, and is uploaded each time that a device needs it. Pass it through
+#'   [as_gpu_matrix()] to upload it only once.
 #'
 #' @return What base R returns, with a resident matrix in place of a plain one.
 #' @examples
@@ -68,12 +63,22 @@
 #' x[x > 7] <- NA
 #' range(x, na.rm = TRUE)
 #' cbind(intercept = 1, scale(x)[1:3, ])
-#' lm.fit(as.matrix(x[1:50, 1:2]), x[1:50, 3])$coefficients
+#' coef(lm(x[, 3] ~ x[, 1:2]))
 #' @name ggmlvk_matrix-methods
 #' @aliases colSums rowSums colMeans rowMeans which diag drop all.equal
 #' @aliases colSums,ggmlvk_matrix-method rowSums,ggmlvk_matrix-method which,ggmlvk_matrix-method
 #' @aliases colMeans,ggmlvk_matrix-method rowMeans,ggmlvk_matrix-method diag,ggmlvk_matrix-method
 #' @aliases drop,ggmlvk_matrix-method show,ggmlvk_matrix-method
 #' @aliases all.equal,ANY,ggmlvk_matrix-method all.equal,ggmlvk_matrix,ggmlvk_matrix-method
+#' @aliases norm rcond outer which.max which.min max.col apply
+#' @aliases norm,ANY,missing-method rcond,ANY,missing-method
+#' @aliases norm,ggmlvk_matrix,ANY-method norm,ggmlvk_matrix,missing-method
+#' @aliases norm,ggmlvk_matrix,character-method rcond,ggmlvk_matrix,character-method
+#' @aliases rcond,ggmlvk_matrix,ANY-method rcond,ggmlvk_matrix,missing-method
+#' @aliases outer,ggmlvk_matrix,ANY-method outer,ANY,ggmlvk_matrix-method
+#' @aliases outer,ggmlvk_matrix,ggmlvk_matrix-method kronecker,ggmlvk_matrix,ggmlvk_matrix-method
+#' @aliases kronecker,ggmlvk_matrix,ANY-method kronecker,ANY,ggmlvk_matrix-method
+#' @aliases which.max,ggmlvk_matrix-method which.min,ggmlvk_matrix-method
+#' @aliases max.col,ggmlvk_matrix-method apply,ggmlvk_matrix-method
 #' @aliases coerce,ggmlvk_matrix,logical-method
 NULL

@@ -1,10 +1,23 @@
 # Turns what users give into operands.
 
+# `x` as the native code can take it. A matrix that was read from a file, or that other code has
+# computed, has the class on ordinary cells. Since C code may change those unseen, they are uploaded
+# for each use. What has the class but is no matrix of numbers becomes plain.
+usable <- function(x) {
+  if (.Call(wrap__resident_is_current, x)) {
+    x
+  } else if (is_format_1(x)) {
+    upgrade(x)
+  } else {
+    .Call(wrap__resident_holding, own_plain(x), home_of(x))
+  }
+}
+
 # A resident matrix, or a double, integer or logical matrix or vector. Only what is none of these
 # is converted, so a double matrix is never copied.
 as_operand <- function(x, arg) {
-  usable <- if (is.object(x)) is_resident(x) else is.numeric(x) || is.logical(x)
-  if (usable) x else converted_operand(x, arg)
+  x <- usable(x)
+  if (is_storable(x)) x else converted_operand(x, arg)
 }
 
 converted_operand <- function(x, arg) {
@@ -17,7 +30,8 @@ converted_operand <- function(x, arg) {
       if (is.factor(x)) "a factor" else found, ".\nConvert it to real numbers first."
     )
   }
-  asS4(unclass(plain), FALSE, FALSE)
+  kept <- attributes(plain)[names(attributes(plain)) %in% c("dim", "dimnames", "names")]
+  asS4(`attributes<-`(plain, kept), FALSE, FALSE)
 }
 
 # The sparse classes of Matrix, spam, SparseM, slam and SparseArray.
@@ -56,8 +70,8 @@ as_matrix_operand <- function(x, arg) {
 }
 
 is_plain_numbers <- function(x) {
-  (is.numeric(x) || is.logical(x)) && !isS4(x)
+  !is.object(x) && (is.numeric(x) || is.logical(x))
 }
 
 # Whether a resident matrix can take in `x` with no more than a change of type.
-is_storable <- function(x) is_resident(x) || !is.object(x) && (is.numeric(x) || is.logical(x))
+is_storable <- function(x) is_resident(x) || is_plain_numbers(x)

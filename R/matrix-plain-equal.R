@@ -15,7 +15,7 @@ local(for (first in c("ANY", "ggmlvk_matrix")) {
 
 # testthat's third edition compares through waldo.
 #' @rawNamespace S3method(waldo::compare_proxy, ggmlvk_matrix, proxy_for_waldo)
-proxy_for_waldo <- function(x, path = "x") list(object = as.matrix(x), path = path)
+proxy_for_waldo <- function(x, path = "x") list(object = as_plain(x), path = path)
 
 # Its second edition dispatches on the first value alone, so plain matrices need the method too.
 #' @rawNamespace S3method(testthat::compare, ggmlvk_matrix, compare_for_testthat)

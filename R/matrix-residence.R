@@ -13,39 +13,38 @@ ready <- function(operands) {
 }
 
 restore <- function(x) {
-  check_version(x)
   values <- .Call(wrap__resident_host_copy, x)
   if (is.null(values)) {
     # There is no copy to restore it from, so this raises the reason.
-    download(x, x@.shape)
+    download(x)
   }
-  if (identical(x@.devices, host_only)) {
+  if (identical(devices_of(x), host_only)) {
     return(FALSE)
   }
   home <- at_home(x)
-  ids <- if (home) x@.devices else device_route("auto", x@.prec)$ids
+  ids <- if (home) devices_of(x) else device_route("auto", prec_of(x))$ids
   if (length(ids)) {
     .Call(wrap__resident_release, x)
-    route <- list(ids = use_devices(ids), weights = if (home) x@.weights)
-    uploaded <- copy_to_devices(list(x = values, shape = x@.shape), route, x@.prec)
+    route <- list(ids = use_devices(ids), weights = if (home) home_of(x)$weights)
+    uploaded <- copy_to_devices(list(x = values, shape = dim(x)), route, prec_of(x))
     checked(.Call(wrap__resident_attach, x, uploaded))
   }
   length(ids) > 0L
 }
 
 # Whether the devices that `x` was placed on exist here, and have the precision.
-at_home <- function(x, prec = x@.prec) {
-  if (!length(x@.devices) || identical(x@.devices, host_only)) {
+at_home <- function(x, prec = prec_of(x)) {
+  if (!length(devices_of(x)) || identical(devices_of(x), host_only)) {
     return(FALSE)
   }
   able <- devices_storing(prec)
-  !failed(able) && isTRUE(all(able[x@.devices + 1L]))
+  !failed(able) && isTRUE(all(able[devices_of(x) + 1L]))
 }
 
 # Whether the owner of a resident matrix has named no device for it that exists here.
-is_movable <- function(x) isTRUE(attr(x@.devices, "chosen")) || !at_home(x)
+is_movable <- function(x) isTRUE(attr(devices_of(x), "chosen")) || !at_home(x)
 
-# The values of a new resident matrix. `from` has the source `x`, with its `shape` if it is plain,
+# The handle of a new resident matrix. `from` has the source `x`, with its `shape` if it is plain,
 # and may have the two ends of the `rows` to copy, counted from 0.
 copy_to_devices <- function(from, route, prec, op = "as_gpu_matrix", wait = NULL) {
   await(.Call(wrap__copy_matrix, native_options(op, route, prec, wait), from, list()))

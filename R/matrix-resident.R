@@ -3,8 +3,9 @@
 #' `as_gpu_matrix()` copies a matrix to one or several devices (GPUs), where it stays. The result is
 #' called a *resident* matrix, and an ordinary R matrix is called *plain*: see
 #' [the words used in this manual][ggmlvk-package]. R's usual matrix code then runs on the devices,
-#' so an iterative method copies its data only once. `as.matrix()` brings the matrix back, and in
-#' double precision it is exactly what went in.
+#' so an iterative method copies its data only once. It is still an R matrix, and
+#' [any other function][ggmlvk_matrix-methods] takes it too. `as.matrix()` gives the plain matrix,
+#' and in double precision that is exactly what went in.
 #'
 #' As with any R matrix, changing a copy leaves the original alone. The same code gives the same
 #' answers on a machine with no device.
@@ -17,30 +18,32 @@
 #'
 #' A resident matrix can be saved with [saveRDS()] or [save.image()], sent to a cluster worker, and
 #' used after [ggml_vulkan_shutdown()]. It goes back to its devices when it is next used, or to
-#' others if those are not there.
+#' others if those are not there. A saved matrix is its numbers with a few attributes, so `unclass()`
+#' recovers it without this package. One that has been read from a file, or sent to a worker, is
+#' uploaded for each use until you call `x <- as_gpu_matrix(x)`.
 #'
 #' When a device's memory is full, R collects garbage, and then the least recently used matrices
 #' move to the computer's main memory. If an operation still does not fit, it runs on the CPU with a
 #' message. If you named the devices yourself, it is an error instead.
 #'
 #' Using a matrix that has no copy in main memory is an error after its device has stopped working,
-#' or in a forked child process such as [parallel::mclapply()] makes. The object's slots are for the
-#' package's use only.
+#' or in a forked child process such as [parallel::mclapply()] makes.
 #'
 #' @param x A double, integer or logical matrix, anything that [as.matrix()] turns into one, or a
 #'   resident matrix.
 #' @param device `"auto"` or `"gpu"` for the best GPU, or the devices chosen with
 #'   [ggml_vulkan_make_context()]. Or device ids, counted from 0: each device then keeps a band (a
 #'   block of consecutive rows). With `"auto"` and no suitable device, or with `"cpu"`, the matrix
-#'   stays in main memory.
+#'   stays in main memory. With `"auto"`, so does one of up to 65,536 cells, until larger work needs
+#'   it.
 #' @param prec The precision: `"f64"` (double), `"f32"` (single, about 7 digits) or `"f16"` (half,
 #'   about 3). A value that is too large for it is an error. A resident `x` keeps its own precision
 #'   by default.
 #' @param weights Each device's relative share of the rows; equal by default. `"auto"` sets the
 #'   shares by the devices' measured speed and free memory.
 #' @param ... Ignored.
-#' @return `as_gpu_matrix()` returns an object of the S4 class `ggmlvk_matrix`, and `as.matrix()` a
-#'   plain matrix of the type that it was made from.
+#' @return `as_gpu_matrix()` returns an object of the S4 class `ggmlvk_matrix`, which contains
+#'   `"matrix"` and has the type and attributes of `x`. `as.matrix()` returns a plain matrix.
 #' @examples
 #' x <- as_gpu_matrix(matrix(rnorm(40), 10))
 #' gram <- crossprod(x)
@@ -49,8 +52,8 @@
 #' @export
 as_gpu_matrix <- function(x, device = "auto", prec = "f64", weights = NULL) {
   x <- as_matrix_operand(x, "x")
-  prec <- if (isS4(x) && missing(prec)) x@.prec else check_prec(prec)
-  if (isS4(x) && identical(check_device(device), "auto") && is.null(weights)) {
+  prec <- if (is_resident(x) && missing(prec)) prec_of(x) else check_prec(prec)
+  if (is_resident(x) && identical(check_device(device), "auto") && is.null(weights)) {
     in_precision(x, prec)
   } else {
     allocating(make_resident(x, device, prec, weights))
@@ -59,57 +62,69 @@ as_gpu_matrix <- function(x, device = "auto", prec = "f64", weights = NULL) {
 
 # A resident matrix in another precision, on its own devices if they can take that.
 in_precision <- function(x, prec) {
-  if (prec == x@.prec) {
+  if (prec == prec_of(x)) {
     x
   } else if (at_home(x, prec)) {
-    relocate(x, x@.devices, x@.weights, prec)
+    relocate(x, devices_of(x), home_of(x)$weights, prec)
   } else {
-    make_resident(x, if (identical(x@.devices, host_only)) "cpu" else "auto", prec, NULL)
+    make_resident(x, if (identical(devices_of(x), host_only)) "cpu" else "auto", prec, NULL)
   }
 }
 
 make_resident <- function(x, device, prec, weights) {
   operation("as_gpu_matrix", list(x = x, device = device, prec = prec), {
-    route <- device_route(device, prec)
+    is_automatic <- identical(wished_device(device), "auto") && is.null(weights)
+    is_small <- is_automatic && is_small_work(list(), length(x))
+    route <- if (is_small) host_route(small_reason) else device_route(device, prec)
     route$weights <- band_weights(weights, route$ids, prec, length(x) * cell_bytes(prec))
-    if (isS4(x) && length(route$ids)) {
+    if (is_resident(x) && length(route$ids)) {
       relocate(x, use_devices(marked_ids(route)), route$weights, prec)
     } else {
-      place(as_plain(x), route, prec)
+      place(fetched_plain(x), route, prec)
     }
   })
 }
 
-# The ids of a route, marked if the package chose them. A resident matrix keeps the mark.
+# The ids of a route, marked if the package chose them.
 marked_ids <- function(route) {
   if (isTRUE(route$optional)) structure(route$ids, chosen = TRUE) else route$ids
+}
+
+# A matrix remembers devices that the package chose only if it has weights for them.
+placed_by <- function(ids, weights, prec) {
+  placed_on(if (!isTRUE(attr(ids, "chosen")) || length(weights)) ids, weights, prec)
 }
 
 # A plain matrix as a resident one.
 place <- function(x, route, prec) {
   run_routed("as_gpu_matrix", route, upload(x, route, prec), {
-    like <- placed_on(if (isTRUE(route$wished)) host_only else integer(), NULL)
-    host_resident(x, like, prec, strict = TRUE)
+    # C code may change `x` in place, so the matrix gets cells of its own.
+    own <- if (prec == "f64") `attributes<-`(c(x), attributes(x)) else x
+    host_resident(own, placed_on(if (isTRUE(route$wished)) host_only, NULL), prec, strict = TRUE)
   })
 }
 
 upload <- function(x, route, prec) {
-  values <- copy_to_devices(list(x = x, shape = dim(x)), route, prec)
-  like <- placed_on(marked_ids(route), route$weights)
-  new_resident(values, like, dim(x), dimnames(x), typeof(x), prec)
+  handle <- copy_to_devices(list(x = x, shape = dim(x)), route, prec)
+  moved(x, handle, placed_by(marked_ids(route), route$weights, prec))
+}
+
+# The matrix `x` with the cells of `handle` and the home of `like`.
+moved <- function(x, handle, like) {
+  with_extras(new_resident(handle, like, dim(x), dimnames(x), typeof(x)), extras_of(x))
 }
 
 # A resident matrix on other devices or in another precision.
 relocate <- function(x, ids, weights, prec) {
-  if (identical(list(ids, as.double(weights), prec), list(x@.devices, x@.weights, x@.prec))) {
+  like <- placed_by(ids, weights, prec)
+  if (identical(home_of(like), home_of(x))) {
     return(x)
   }
   route <- list(ids = ids, weights = weights, reason = "`x` was moved")
   # Only the host checks for values that overflow a lower precision.
-  narrows <- cell_bytes(prec) < cell_bytes(x@.prec)
+  narrows <- cell_bytes(prec) < cell_bytes(prec_of(x))
   if (narrows || !ready(list(x))) {
-    return(place(as.matrix(x), route, prec))
+    return(place(fetched_plain(x), route, prec))
   }
-  values <- copy_to_devices(list(x = x), route, prec)
-  new_resident(values, placed_on(ids, weights, x), x@.shape, dimnames(x), x@.type, prec)
+  moved(x, copy_to_devices(list(x = x), route, prec), like)
 }

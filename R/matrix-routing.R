@@ -7,10 +7,35 @@ no_gpu_code <- function(what) paste("the package has no GPU code for", what)
 # The route of work that goes where its resident operands are.
 with_operands <- list(reason = "an operand is already on the GPU")
 
+small_reason <- "the work is too small for a GPU to help"
+
+# Whether the package may choose where to work on the list `operands`, and chooses the host for a
+# result of this many `cells`.
+is_small_work <- function(operands, cells = 0) .Call(wrap__is_small_work, operands, cells)
+
 # The route for the list `operands`, of which some are resident. An `obstacle` is a reason to use
 # the host instead.
-resident_route <- function(operands, obstacle = NULL) {
-  if (is.null(obstacle)) c(with_operands, list(operands = operands)) else host_route(obstacle)
+resident_route <- function(operands, obstacle = NULL, cells = 0) {
+  if (!is.null(obstacle)) {
+    host_route(obstacle)
+  } else if (is_small_work(operands, cells)) {
+    host_route(small_reason)
+  } else {
+    c(with_operands, list(operands = operands))
+  }
+}
+
+# What a method starts with, since finding a route takes longer than small work does. The value is
+# that of `in_base_r` if the work is small, or if no operand is a resident matrix after all. A matrix
+# from that is made resident if it `stays`. In any other case the value is that of `otherwise`.
+if_small <- function(op, operands, in_base_r, otherwise, cells = 0, stays = TRUE) {
+  is_small <- .Call(wrap__base_r_takes, operands, cells, state$bare)
+  if (is.null(is_small)) {
+    return(otherwise)
+  }
+  reason <- if (is_small) small_reason else "no operand is a resident matrix"
+  value <- reported_on_host(op, reason, as_base_r(in_base_r))
+  if (is_small && stays) .Call(wrap__resident_holding, value, NULL) else value
 }
 
 # What `on_devices` may give run_routed() to hand the work to the host.
@@ -20,7 +45,7 @@ declined <- function(reason) structure(list(reason = reason), class = "ggmlvk_de
 # of `on_host`, which is base R's code, if there are none, if they decline, or if they fail and the
 # caller has not named them. A matrix from the host is made resident like `like`, unless that is
 # NULL.
-run_routed <- function(op, route, on_devices, on_host, like = NULL, prec = like@.prec,
+run_routed <- function(op, route, on_devices, on_host, like = NULL, prec = prec_of(like),
                        kernel = "base R") {
   reason <- route$reason
   if (is.null(route$is_host)) {
@@ -34,7 +59,7 @@ run_routed <- function(op, route, on_devices, on_host, like = NULL, prec = like@
     reason <- value$reason
   }
   value <- reported_on_host(op, reason, as_base_r(on_host), kernel)
-  keeps <- !is.null(like) && is.matrix(value) && (is.numeric(value) || is.logical(value))
+  keeps <- !is.null(like) && is.matrix(value) && is_plain_numbers(value)
   if (keeps) host_resident(value, like, prec) else value
 }
 
@@ -62,5 +87,6 @@ leave_route <- function(route, e) {
 # An operation on `x` that only base R has code for. A matrix in the result stays resident.
 via_host <- function(op, x, value) {
   route <- host_route(no_gpu_code(paste0(op, "()")))
-  operation(op, list(x = x), run_routed(op, route, on_host = value, like = x))
+  like <- if (is.matrix(x)) upgraded(x)
+  operation(op, list(x = x), run_routed(op, route, on_host = value, like = like))
 }

@@ -1,35 +1,36 @@
-# Questions about a resident matrix, and changes to its shape and names.
+# Changes to the shape and the names of a resident matrix.
 
 #' @export
 `dim<-.ggmlvk_matrix` <- function(x, value) {
+  if_small("dim<-", list(x), `dim<-`(own_plain(x), value), reshaped(usable(x), value))
+}
+
+reshaped <- function(x, value) {
   shape <- dim(as_base_r(`attributes<-`(seq_along(x), list(dim = value))))
   if (length(shape) != 2L) {
-    return(`dim<-`(as.matrix(x), value))
+    return(`dim<-`(own_plain(x), value))
   }
-  values <- x@.values
-  if (any(shape != x@.shape)) {
-    values <- operation("dim<-", list(x = x), run_routed(
-      "dim<-", reduction_route(x),
-      await(.Call(wrap__reshape, native_options("dim<-", with_operands), x, shape)), as.double(x)
-    ))
+  if (all(shape == dim(x))) {
+    return(relabelled(x, NULL))
   }
-  with_scaling(new_resident(values, x, shape, NULL, x@.type), x)
+  on_devices <- function() {
+    handle <- await(.Call(wrap__reshape, native_options("dim<-", with_operands), x, shape))
+    with_extras(new_resident(handle, x, shape, NULL, typeof(x)), extras_of(x))
+  }
+  operation("dim<-", list(x = x), {
+    run_routed("dim<-", reduction_route(x), on_devices(), `dim<-`(as_plain(x), value), x)
+  })
 }
 
 #' @export
-`dimnames<-.ggmlvk_matrix` <- function(x, value) {
-  labels <- valid_dimnames(x@.shape, value)
-  attr(x, ".labels") <- if (is.null(labels)) list() else labels
-  x
+`dimnames<-.ggmlvk_matrix` <- function(x, value) relabelled(usable(x), value)
+
+# R would make the result a view of `x`, which would show what C code writes into that.
+relabelled <- function(x, dimnames) {
+  usable(as_base_r(`attr<-`(.Call(wrap__resident_duplicate, x), "dimnames", dimnames)))
 }
 
-# Code that asks these questions would otherwise treat a resident matrix as a vector.
-
 #' @export
-is.matrix.ggmlvk_matrix <- function(x) TRUE
-
-#' @export
-is.array.ggmlvk_matrix <- function(x) TRUE
-
-#' @export
-is.numeric.ggmlvk_matrix <- function(x) x@.type != "logical"
+`names<-.ggmlvk_matrix` <- function(x, value) {
+  if (is.null(value) && is.null(names(x))) x else `names<-`(own_plain(x), value)
+}

@@ -32,6 +32,14 @@ choose_cells <- function(test, yes, no) {
   as.vector(chosen, type)
 }
 
+# The z whose lower tail is that of `q`. With no spread, a distribution is all at its mean.
+normal_score <- function(q, mean, sd) {
+  z <- (q - mean) / sd
+  edge <- which(!is.finite(z))
+  z[edge] <- stats::qnorm(suppressWarnings(stats::pnorm(q, mean, sd))[edge])
+  replace(z, which(rep_len(sd < 0, length(z))), NaN)
+}
+
 cell_operations <- c(unary_operations, binary_operations, list(
   negate = cell_operation("negate", function(x) -x),
   affirm = cell_operation("identity", function(x) +x),
@@ -45,7 +53,14 @@ cell_operations <- c(unary_operations, binary_operations, list(
     (q - location) / replace(scale, which(scale <= 0), NaN)
   }),
   logistic = cell_operation("logistic", function(x) stats::plogis(x)),
-  log_logistic = cell_operation("log_logistic", function(x) stats::plogis(x, log.p = TRUE))
+  log_logistic = cell_operation("log_logistic", function(x) stats::plogis(x, log.p = TRUE)),
+  normal_score = cell_operation("normal_score", normal_score),
+  normal = cell_operation("normal", function(z) stats::pnorm(z)),
+  log_normal = cell_operation("log_normal", function(z) stats::pnorm(z, log.p = TRUE)),
+  dnorm = cell_operation("normal_density", function(x, mean, sd) stats::dnorm(x, mean, sd)),
+  log_dnorm = cell_operation("log_normal_density", function(x, mean, sd) {
+    stats::dnorm(x, mean, sd, log = TRUE)
+  })
 ))
 
 extreme_signature <- function(name) {
@@ -77,6 +92,13 @@ cell_signatures <- local({
     plogis = function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE) {
       if (!missing(location) || !missing(scale)) q <- call("standardise", q, location, scale)
       call(if (log.p) "log_logistic" else "logistic", if (lower.tail) q else call("negate", q))
+    },
+    pnorm = function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
+      if (!missing(mean) || !missing(sd)) q <- call("normal_score", q, mean, sd)
+      call(if (log.p) "log_normal" else "normal", if (lower.tail) q else call("negate", q))
+    },
+    dnorm = function(x, mean = 0, sd = 1, log = FALSE) {
+      call(if (log) "log_dnorm" else "dnorm", x, mean, sd)
     }
   )
   signatures[names(special)] <- special

@@ -224,7 +224,7 @@ translate_call <- function(name, expr, state, first = NULL) {
   signature <- cell_signatures[[name]]
   parts <- as.list(tryCatch(match.call(signature, rest), error = refuse))[-1L]
   for (at in setdiff(seq_along(parts), seq_along(first))) {
-    if (!isTRUE(names(parts)[at] %in% c("na.rm", "lower.tail", "log.p"))) {
+    if (!isTRUE(names(parts)[at] %in% c("na.rm", "lower.tail", "log.p", "log"))) {
       parts[[at]] <- translate_expression(parts[[at]], state)
     } else if (!isTRUE(parts[[at]]) && !isFALSE(parts[[at]])) {
       refuse_translation(expr, paste0("`", names(parts)[at], "` must be written as TRUE or FALSE"))

@@ -33,7 +33,7 @@
 ggml_vulkan_pipeline <- function(stages, X, micro_batches = NULL) {
   name <- "ggml_vulkan_pipeline"
   X <- as_matrix_operand(X, "X")
-  prec <- if (isS4(X)) X@.prec else "f64"
+  prec <- prec_of(X)
   stages <- check_stages(stages, prec)
   count <- max(1L, if (is.null(micro_batches)) {
     # Indexing drops a single row to a vector, which would surprise a stage.
@@ -93,7 +93,7 @@ through_stages <- function(stages, x) {
   prec <- "f64"
   for (stage in stages) {
     x <- naming_stage(stage$label, {
-      prec <- if (isS4(x)) x@.prec else prec
+      prec <- if (is_resident(x)) prec_of(x) else prec
       x <- as_gpu_matrix(x, if (length(stage$ids)) stage$ids else "cpu", prec)
       y <- as_operand(stage$f(x), "f(x)")
       if (length(dim(y)) != 2L || nrow(y) != rows) {
@@ -119,12 +119,11 @@ run_batches <- function(stages, X, batches, on_devices) {
         last <- stages[[length(stages)]]$label
         abort("input", last, " gave micro-batches with different numbers of columns.")
       }
-      queued <- on_devices && isS4(y) && ready(list(y))
+      queued <- on_devices && is_resident(y) && ready(list(y))
       if (queued) {
         later(checked(start_download(y, result, rows[1L], wait = "later")))
       }
-      type <- if (isS4(y)) y@.type else typeof(y)
-      list(rows = rows, dimnames = dimnames(y), type = type, cells = if (!queued) as.matrix(y))
+      list(rows = rows, dimnames = dimnames(y), type = typeof(y), cells = if (!queued) result_of(y))
     })
   }
   outputs <- if (on_devices) await_batches(feed) else feed(NULL)
@@ -161,15 +160,15 @@ micro_batch <- function(later, X, rows, ids) {
   if (!length(ids) || !ready(list(X))) {
     return(as_plain(X)[batch_rows(rows), , drop = FALSE])
   }
-  from <- list(x = X, shape = if (!isS4(X)) dim(X), rows = rows)
+  from <- list(x = X, shape = if (!is_resident(X)) dim(X), rows = rows)
   route <- list(ids = use_devices(ids))
   values <- later(copy_to_devices(from, route, NULL, "ggml_vulkan_pipeline", wait = "later"))
   dimnames <- dimnames(X)
   if (!is.null(dimnames[[1L]])) {
     dimnames[[1L]] <- dimnames[[1L]][batch_rows(rows)]
   }
-  like <- placed_on(ids, NULL, if (isS4(X)) X else blank_resident)
-  new_resident(values, like, c(diff(rows), ncol(X)), dimnames, if (isS4(X)) X@.type else typeof(X))
+  like <- placed_on(ids, NULL, prec_of(X))
+  new_resident(values, like, c(diff(rows), ncol(X)), dimnames, typeof(X))
 }
 
 # Fills in the micro-batches that came back plain, and gives the result its type and names.

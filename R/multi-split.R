@@ -55,7 +55,7 @@ ggml_vulkan_split_mul_mat <- function(W, X, n_devices = NULL, weights = NULL, de
   } else if (!is.null(n_devices)) {
     first_ids(n_devices, "n_devices")
   }
-  if (isS4(W) || isS4(X)) {
+  if (is_resident(W) || is_resident(X)) {
     return(resident_split_product(name, W, X, ids, weights, if (!any_prec) prec))
   }
   operation(name, list(A = X, B = W, product = "tcrossprod", prec = prec), {
@@ -96,11 +96,11 @@ check_input_dimension <- function(W, X) {
 resident_split_product <- function(name, W, X, ids, weights, prec) {
   if (!is.null(ids) || !is.null(weights)) {
     if (is.null(ids)) {
-      is_placed <- isS4(W) && length(W@.devices)
-      ids <- if (is_placed) W@.devices else automatic_route("f32", all = TRUE)$ids
+      is_placed <- is_resident(W) && length(devices_of(W))
+      ids <- if (is_placed) devices_of(W) else automatic_route("f32", all = TRUE)$ids
     }
     device <- if (length(ids) && !identical(ids, host_only)) ids else "cpu"
-    plain <- !isS4(W)
+    plain <- !is_resident(W)
     W <- as_gpu_matrix(W, device, if (is.null(prec)) highest_prec(list(W, X)) else prec, weights)
     X <- if (plain) as_plain(X) else X
   }

@@ -30,20 +30,21 @@ evict <- function() {
   length(handles) > 0L
 }
 
-# The native code also calls this when R reads the values of a matrix that has no host copy. R
-# collects no garbage during such a read, so this does not use await().
+# R collects no garbage while it reads a matrix's cells, which may come here, so this does not use
+# await().
 keep_host_copy <- function(handle) {
-  if (is.null(.Call(wrap__resident_host_copy, handle))) {
-    values <- new_result(handle_length(handle))
+  if (.Call(wrap__resident_needs_download, handle)) {
+    cells <- checked(.Call(wrap__resident_cells, handle))
+    values <- new_result(cells$length)
     checked(wait_for(start_download(handle, values)))
-    .Call(wrap__resident_set_host_copy, handle, values)
+    .Call(wrap__resident_set_host_copy, handle, allocating(as.vector(values, cells$kind)))
   }
 }
 
-handle_length <- function(handle) prod(checked(.Call(wrap__resident_shape, handle)))
+handle_length <- function(handle) checked(.Call(wrap__resident_cells, handle))$length
 
 # The native call that copies `x` into `result`, from the row after `skipped` on. `x` is a resident
-# matrix, its values or their handle.
+# matrix or its handle.
 start_download <- function(x, result, skipped = 0, wait = NULL) {
   options <- native_options("as.matrix", wait = wait)
   .Call(wrap__copy_matrix, options, list(x = x), list(result = result, first_row = skipped))

@@ -48,10 +48,10 @@ wrong_cell <- function(op, x, y, result, prec) {
   if (!nrow(cell) && any(rows) && any(cols)) {
     summing <- number_formats[[if (prec == "f64") "f64" else "f32"]]
     # Plain operands are scaled into range, and resident ones are used as they are.
-    range <- if (isS4(x) || isS4(y)) summing else number_formats$f64
+    range <- if (is_resident(x) || is_resident(y)) summing else number_formats$f64
     errors <- list(
       entry = number_formats[[prec]][["unit"]], sum = summing[["unit"]], range = range,
-      stored = if (isS4(result)) number_formats[[prec]] else range
+      stored = if (is_resident(result)) number_formats[[prec]] else range
     )
     cell <- inexact_cells(
       scaled_rows(left[rows, , drop = FALSE]), scaled_rows(right[cols, , drop = FALSE]),

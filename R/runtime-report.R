@@ -2,7 +2,7 @@
 #'
 #' Tells where the last operation ran, and why. The result of an operation does not record that
 #' itself. If the GPU is still working on the operation, this waits for it. Copying a result back to
-#' R, as with `as.matrix()`, does not count as an operation and leaves the report as it was.
+#' R, as with `as.matrix()`, does not count as an operation, and changes only `downloaded`.
 #'
 #' @return `NULL` before the first operation. Otherwise a list:
 #' * `op`: the operation's name.
@@ -16,6 +16,8 @@
 #' * `bands`: how the rows were divided among devices. It is a data frame with a row for each
 #'   device: its id in `device`, and its rows, from `row_low` up to but not including `row_high`,
 #'   counted from 0. In R's terms, those are rows `row_low + 1` to `row_high`.
+#' * `downloaded`: the bytes of resident matrices that R code has copied from the devices since. If
+#'   this grows after a call such as `fft(x)`, that call ran on the CPU.
 #' @examples
 #' y <- ggml_matmul(diag(3), matrix(1:6, 3))
 #' ggml_vulkan_report()

@@ -47,17 +47,25 @@ local(for (signature in resident_signatures) {
     if (missing(use)) {
       use <- as_base_r(if (na.rm) "na.or.complete" else "everything")
     }
-    covariance("var", x, y, use, "pearson")
+    if_small(
+      "var", list(x, y), stats::var(as_plain(x), as_plain(y), use = use),
+      covariance("var", usable(x), usable(y), use, "pearson"), column_pairs(x, y)
+    )
   })
   method_for <- function(op) {
-    force(op)
+    base <- get(op, asNamespace("stats"))
     function(x, y = NULL, use = "everything", method = c("pearson", "kendall", "spearman")) {
-      covariance(op, x, y, use, as_base_r(match.arg(method)))
+      if_small(
+        op, list(x, y), base(as_plain(x), as_plain(y), use, method),
+        covariance(op, usable(x), usable(y), use, as_base_r(match.arg(method))), column_pairs(x, y)
+      )
     }
   }
   setMethod("cov", signature, where = where, method_for("cov"))
   setMethod("cor", signature, where = where, method_for("cor"))
 })
+
+column_pairs <- function(x, y) extent_of(x, 2L) * extent_of(if (is.null(y)) x else y, 2L)
 
 covariance <- function(op, x, y, use, method) {
   base <- function(x, y = NULL) {
@@ -83,7 +91,7 @@ covariance <- function(op, x, y, use, method) {
   sides <- if (is.null(y)) list(left) else list(left, right)
   cells <- prod(ncol(left), ncol(sides[[length(sides)]]))
   operation(op, list(x = x, y = y, use = job$use, method = method), run_routed(
-    op, resident_route(sides, covariance_obstacle(job, sides)),
+    op, resident_route(sides, covariance_obstacle(job, sides), cells),
     device_covariance(job, left, right, like),
     with_host_room(cells, base(as_plain(x), as_plain(y))), like, job$prec
   ))

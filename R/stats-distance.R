@@ -61,10 +61,11 @@ ggml_dist <- function(x, y = NULL, method = c("euclidean", "maximum", "manhattan
 }
 
 run_distances <- function(x, y, method, shape, labels) {
-  like <- Find(isS4, list(x, y))
+  like <- Find(is_resident, list(x, y))
   is_plain <- is.null(like)
   prec <- if (is_plain) "f64" else highest_prec(list(x, y))
-  route <- if (is_plain) device_route("auto", prec, "distances") else resident_route(list(x, y))
+  route <- if (is_plain) device_route("auto", prec, "distances") else
+    resident_route(list(x, y), cells = prod(shape))
   on_devices <- function() {
     result <- if (is_plain) new_result(shape, labels)
     options <- native_options("ggml_dist", route, prec)
@@ -116,6 +117,13 @@ own_distances <- function(x, method, labels) {
 setMethod("dist", "ggmlvk_matrix", function(x, method = "euclidean", diag = FALSE, upper = FALSE,
                                             p = 2) {
   call <- match.call()
+  if_small(
+    "dist", list(x), `attr<-`(stats::dist(as_plain(x), method, diag, upper, p), "call", call),
+    resident_dist(usable(x), method, diag, upper, p, call), extent_of(x, 1L)^2 / 2
+  )
+})
+
+resident_dist <- function(x, method, diag, upper, p, call) {
   # Base R checks the arguments and chooses the attributes, on a matrix with no rows.
   marks <- attributes(as_base_r(stats::dist(matrix(0, 0L, 1L), method, diag, upper, p)))
   marks$Size <- nrow(x)
@@ -128,10 +136,10 @@ setMethod("dist", "ggmlvk_matrix", function(x, method = "euclidean", diag = FALS
     await(.Call(wrap__distances, options, x, NULL, method, TRUE, result))
     result
   }
-  on_host <- function() `attributes<-`(stats::dist(as.matrix(x), method, p = p), marks)
+  on_host <- function() `attributes<-`(stats::dist(as_plain(x), method, p = p), marks)
   obstacle <- if (!method %in% device_metrics) no_gpu_code(paste0("the method \"", method, "\""))
   operation("dist", list(x = x, method = method), run_routed(
-    "dist", resident_route(list(x), obstacle), on_devices(),
+    "dist", resident_route(list(x), obstacle, choose(nrow(x), 2)), on_devices(),
     with_host_room(choose(nrow(x), 2), on_host())
   ))
-})
+}

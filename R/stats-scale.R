@@ -2,17 +2,19 @@
 
 #' @export
 scale.ggmlvk_matrix <- function(x, center = TRUE, scale = TRUE) {
-  operation("scale", list(x = x), scaled_columns(x, center, scale))
+  if_small("scale", list(x), scale.default(as_plain(x), as_plain(center), as_plain(scale)), {
+    operation("scale", list(x = x), scaled_columns(usable(x), center, scale))
+  })
 }
 
 scaled_columns <- function(x, center, scale) {
   center <- column_statistic(as_plain(center), "center", x, colMeans(x, na.rm = TRUE))
   if (!is.null(center)) {
-    x <- with_scaling(sweep(x, 2L, center, check.margin = FALSE), x)
+    x <- sweep(x, 2L, center, check.margin = FALSE)
   }
   scale <- column_statistic(as_plain(scale), "scale", x, root_mean_squares(x))
   if (!is.null(scale)) {
-    x <- with_scaling(sweep(x, 2L, scale, `/`, check.margin = FALSE), x)
+    x <- sweep(x, 2L, scale, `/`, check.margin = FALSE)
     x <- `attr<-`(x, "scaled:scale", scale)
   }
   if (!is.null(center)) {
@@ -26,7 +28,7 @@ column_statistic <- function(given, arg, x, computed) {
   if (is.logical(given)) {
     return(if (as_base_r(if (given) TRUE else FALSE)) computed)
   }
-  if (length(given) != x@.shape[2L]) {
+  if (length(given) != dim(x)[2L]) {
     abort("input", "length of '", arg, "' must equal the number of columns of 'x'")
   }
   if (is.numeric(given)) given else as.numeric(given)
@@ -39,5 +41,5 @@ root_mean_squares <- function(x) {
     root(squares, counts)
   }
   on_host <- function(x) root(colSums(x^2, na.rm = TRUE), colSums(!is.na(x)))
-  `names<-`(run_routed("scale", reduction_route(x), on_devices(), on_host(as.matrix(x))), colnames(x))
+  `names<-`(run_routed("scale", reduction_route(x), on_devices(), on_host(as_plain(x))), colnames(x))
 }

@@ -41,7 +41,7 @@ ggml_svd <- function(x, k, tol = NULL, maxit = 500L) {
   tol <- svd_tolerance(tol, x)
   wanted <- list(k = k, tol = tol, maxit = check_count(maxit, "maxit"))
   found <- operation("ggml_svd", list(x = x, k = k, tol = tol), {
-    route <- if (isS4(x)) resident_route(list(x)) else device_route("auto", "f64")
+    route <- if (is_resident(x)) resident_route(list(x)) else device_route("auto", "f64")
     run_routed(
       "ggml_svd", route, find_triplets(x, wanted, native_options("ggml_svd", route)),
       host_triplets(x, wanted)
@@ -70,12 +70,12 @@ svd_tolerance <- function(tol, x) {
 # are resident if `x` is. The native code runs on the host if `options` and `x` name no device.
 find_triplets <- function(x, wanted, options) {
   shapes <- list(u = c(nrow(x), wanted$k), v = c(ncol(x), wanted$k))
-  vectors <- if (!isS4(x)) lapply(shapes, new_result)
+  vectors <- if (!is_resident(x)) lapply(shapes, new_result)
   found <- await(.Call(wrap__truncated_svd, options, x, wanted, vectors$u, vectors$v))
   if (found$outcome == "not_finite") {
     abort("input", "`x` has infinite or missing values.\nRemove or impute them first.")
   }
-  if (isS4(x)) {
+  if (is_resident(x)) {
     vectors <- Map(new_resident, found[names(shapes)], list(x), shapes)
   }
   replace(found, names(shapes), vectors)
@@ -83,7 +83,7 @@ find_triplets <- function(x, wanted, options) {
 
 host_triplets <- function(x, wanted) {
   found <- find_triplets(as_plain(x), wanted, native_options("ggml_svd"))
-  if (isS4(x)) {
+  if (is_resident(x)) {
     found[c("u", "v")] <- lapply(found[c("u", "v")], host_resident, x)
   }
   found

@@ -22,7 +22,8 @@ resident matrix.}
 \item{device}{\code{"auto"} or \code{"gpu"} for the best GPU, or the devices chosen with
 \code{\link[=ggml_vulkan_make_context]{ggml_vulkan_make_context()}}. Or device ids, counted from 0: each device then keeps a band (a
 block of consecutive rows). With \code{"auto"} and no suitable device, or with \code{"cpu"}, the matrix
-stays in main memory.}
+stays in main memory. With \code{"auto"}, so does one of up to 65,536 cells, until larger work needs
+it.}
 
 \item{prec}{The precision: \code{"f64"} (double), \code{"f32"} (single, about 7 digits) or \code{"f16"} (half,
 about 3). A value that is too large for it is an error. A resident \code{x} keeps its own precision
@@ -32,15 +33,16 @@ by default.}
 shares by the devices' measured speed and free memory.}
 }
 \value{
-\code{as_gpu_matrix()} returns an object of the S4 class \code{ggmlvk_matrix}, and \code{as.matrix()} a
-plain matrix of the type that it was made from.
+\code{as_gpu_matrix()} returns an object of the S4 class \code{ggmlvk_matrix}, which contains
+\code{"matrix"} and has the type and attributes of \code{x}. \code{as.matrix()} returns a plain matrix.
 }
 \description{
 \code{as_gpu_matrix()} copies a matrix to one or several devices (GPUs), where it stays. The result is
 called a \emph{resident} matrix, and an ordinary R matrix is called \emph{plain}: see
 \link[=ggmlvk-package]{the words used in this manual}. R's usual matrix code then runs on the devices,
-so an iterative method copies its data only once. \code{as.matrix()} brings the matrix back, and in
-double precision it is exactly what went in.
+so an iterative method copies its data only once. It is still an R matrix, and
+\link[=ggmlvk_matrix-methods]{any other function} takes it too. \code{as.matrix()} gives the plain matrix,
+and in double precision that is exactly what went in.
 }
 \details{
 As with any R matrix, changing a copy leaves the original alone. The same code gives the same
@@ -54,15 +56,16 @@ result, or call \code{\link[=ggml_vulkan_synchronize]{ggml_vulkan_synchronize()}
 
 A resident matrix can be saved with \code{\link[=saveRDS]{saveRDS()}} or \code{\link[=save.image]{save.image()}}, sent to a cluster worker, and
 used after \code{\link[=ggml_vulkan_shutdown]{ggml_vulkan_shutdown()}}. It goes back to its devices when it is next used, or to
-others if those are not there.
+others if those are not there. A saved matrix is its numbers with a few attributes, so \code{unclass()}
+recovers it without this package. One that has been read from a file, or sent to a worker, is
+uploaded for each use until you call \code{x <- as_gpu_matrix(x)}.
 
 When a device's memory is full, R collects garbage, and then the least recently used matrices
 move to the computer's main memory. If an operation still does not fit, it runs on the CPU with a
 message. If you named the devices yourself, it is an error instead.
 
 Using a matrix that has no copy in main memory is an error after its device has stopped working,
-or in a forked child process such as \code{\link[parallel:mclapply]{parallel::mclapply()}} makes. The object's slots are for the
-package's use only.
+or in a forked child process such as \code{\link[parallel:mclapply]{parallel::mclapply()}} makes.
 }
 \examples{
 x <- as_gpu_matrix(matrix(rnorm(40), 10))

@@ -30,7 +30,7 @@ The function is applied cell by cell. It may contain:
 cause the kernel to be compiled again.
 \item Every operator and function in \link{ggmlvk_matrix-elementwise} but \code{sweep()}, and also \code{atan2()},
 \code{xor()}, \code{identity()}, \code{as.numeric()}, \code{as.double()}, \code{as.integer()} and \code{as.logical()}.
-\code{na.rm}, \code{lower.tail} and \code{log.p} must be written as \code{TRUE} or \code{FALSE}.
+\code{na.rm}, \code{lower.tail}, \code{log.p} and the \code{log} of \code{dnorm()} must be written as \code{TRUE} or \code{FALSE}.
 \item \code{if} with \verb{else}, \code{&&} and \code{||}, which act on each cell as \code{ifelse()}, \code{&} and \code{|} do.
 \item Braces, and \code{return()} as the last step.
 }

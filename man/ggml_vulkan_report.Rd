@@ -20,12 +20,14 @@ not rely on them in code.
 \item \code{bands}: how the rows were divided among devices. It is a data frame with a row for each
 device: its id in \code{device}, and its rows, from \code{row_low} up to but not including \code{row_high},
 counted from 0. In R's terms, those are rows \code{row_low + 1} to \code{row_high}.
+\item \code{downloaded}: the bytes of resident matrices that R code has copied from the devices since. If
+this grows after a call such as \code{fft(x)}, that call ran on the CPU.
 }
 }
 \description{
 Tells where the last operation ran, and why. The result of an operation does not record that
 itself. If the GPU is still working on the operation, this waits for it. Copying a result back to
-R, as with \code{as.matrix()}, does not count as an operation and leaves the report as it was.
+R, as with \code{as.matrix()}, does not count as an operation, and changes only \code{downloaded}.
 }
 \examples{
 y <- ggml_matmul(diag(3), matrix(1:6, 3))

@@ -6,17 +6,10 @@
 \alias{pmax}
 \alias{pmin}
 \alias{plogis}
+\alias{pnorm}
+\alias{dnorm}
 \alias{sweep}
-\alias{Arith,ggmlvk_matrix,ANY-method}
-\alias{Arith,ANY,ggmlvk_matrix-method}
-\alias{Arith,ggmlvk_matrix,ggmlvk_matrix-method}
 \alias{Arith,ggmlvk_matrix,missing-method}
-\alias{Compare,ggmlvk_matrix,ANY-method}
-\alias{Compare,ANY,ggmlvk_matrix-method}
-\alias{Compare,ggmlvk_matrix,ggmlvk_matrix-method}
-\alias{Logic,ggmlvk_matrix,ANY-method}
-\alias{Logic,ANY,ggmlvk_matrix-method}
-\alias{Logic,ggmlvk_matrix,ggmlvk_matrix-method}
 \alias{Math,ggmlvk_matrix-method}
 \alias{Math2,ggmlvk_matrix-method}
 \alias{log,ggmlvk_matrix-method}
@@ -30,6 +23,8 @@
 \alias{pmax,ANY-method}
 \alias{pmin,ANY-method}
 \alias{plogis,ggmlvk_matrix-method}
+\alias{pnorm,ggmlvk_matrix-method}
+\alias{dnorm,ggmlvk_matrix-method}
 \alias{sweep,ggmlvk_matrix-method}
 \title{Elementwise operations on resident matrices}
 \value{
@@ -48,7 +43,8 @@ in a single pass, see \code{\link[=ggml_fuse]{ggml_fuse()}}.
 \item Comparison and logic: \code{==}, \code{!=}, \code{<}, \code{<=}, \code{>}, \code{>=}, \code{&}, \code{|}, \code{!}.
 \item The \link[methods:S4groupGeneric]{Math} group, with \code{log(x, base)}, \code{round()} and \code{signif()}.
 \item \code{is.na()}, \code{is.nan()}, \code{is.finite()}, \code{is.infinite()}.
-\item \code{ifelse()}, \code{pmax()}, \code{pmin()}, \code{plogis()}, \code{sweep()}.
+\item \code{ifelse()}, \code{pmax()}, \code{pmin()}, \code{sweep()}.
+\item \code{plogis()}, \code{pnorm()}, \code{dnorm()}.
 }
 
 \code{cumsum()}, \code{cumprod()}, \code{cummax()} and \code{cummin()} run on the CPU instead. So does an operation
@@ -77,3 +73,30 @@ x <- as_gpu_matrix(matrix(c(-2, -1, 0, 1, 2, NA), 2))
 as.matrix(ifelse(x > 0, sqrt(abs(x)), x * c(10, 100)))
 as.matrix(sweep(x, 2, c(1, 2, 3)))
 }
+\alias{Arith,ggmlvk_matrix,ANY-method}
+\alias{Compare,ggmlvk_matrix,ANY-method}
+\alias{Logic,ggmlvk_matrix,ANY-method}
+\alias{Arith,ANY,ggmlvk_matrix-method}
+\alias{Compare,ANY,ggmlvk_matrix-method}
+\alias{Logic,ANY,ggmlvk_matrix-method}
+\alias{Arith,ggmlvk_matrix,ggmlvk_matrix-method}
+\alias{Compare,ggmlvk_matrix,ggmlvk_matrix-method}
+\alias{Logic,ggmlvk_matrix,ggmlvk_matrix-method}
+\alias{Arith,ggmlvk_matrix,vector-method}
+\alias{Compare,ggmlvk_matrix,vector-method}
+\alias{Logic,ggmlvk_matrix,vector-method}
+\alias{Arith,vector,ggmlvk_matrix-method}
+\alias{Compare,vector,ggmlvk_matrix-method}
+\alias{Logic,vector,ggmlvk_matrix-method}
+\alias{Arith,ggmlvk_matrix,array-method}
+\alias{Compare,ggmlvk_matrix,array-method}
+\alias{Logic,ggmlvk_matrix,array-method}
+\alias{Arith,array,ggmlvk_matrix-method}
+\alias{Compare,array,ggmlvk_matrix-method}
+\alias{Logic,array,ggmlvk_matrix-method}
+\alias{Arith,ggmlvk_matrix,structure-method}
+\alias{Compare,ggmlvk_matrix,structure-method}
+\alias{Logic,ggmlvk_matrix,structure-method}
+\alias{Arith,structure,ggmlvk_matrix-method}
+\alias{Compare,structure,ggmlvk_matrix-method}
+\alias{Logic,structure,ggmlvk_matrix-method}

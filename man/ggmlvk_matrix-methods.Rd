@@ -20,85 +20,102 @@
 \alias{show,ggmlvk_matrix-method}
 \alias{all.equal,ANY,ggmlvk_matrix-method}
 \alias{all.equal,ggmlvk_matrix,ggmlvk_matrix-method}
+\alias{norm}
+\alias{rcond}
+\alias{outer}
+\alias{which.max}
+\alias{which.min}
+\alias{max.col}
+\alias{apply}
+\alias{norm,ANY,missing-method}
+\alias{rcond,ANY,missing-method}
+\alias{norm,ggmlvk_matrix,ANY-method}
+\alias{norm,ggmlvk_matrix,missing-method}
+\alias{norm,ggmlvk_matrix,character-method}
+\alias{rcond,ggmlvk_matrix,character-method}
+\alias{rcond,ggmlvk_matrix,ANY-method}
+\alias{rcond,ggmlvk_matrix,missing-method}
+\alias{outer,ggmlvk_matrix,ANY-method}
+\alias{outer,ANY,ggmlvk_matrix-method}
+\alias{outer,ggmlvk_matrix,ggmlvk_matrix-method}
+\alias{kronecker,ggmlvk_matrix,ggmlvk_matrix-method}
+\alias{kronecker,ggmlvk_matrix,ANY-method}
+\alias{kronecker,ANY,ggmlvk_matrix-method}
+\alias{which.max,ggmlvk_matrix-method}
+\alias{which.min,ggmlvk_matrix-method}
+\alias{max.col,ggmlvk_matrix-method}
+\alias{apply,ggmlvk_matrix-method}
 \alias{coerce,ggmlvk_matrix,logical-method}
 \title{R's matrix code on resident matrices}
 \value{
 What base R returns, with a resident matrix in place of a plain one.
 }
 \description{
-Most code for plain matrices runs unchanged on the result of \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}, with base R's
-values, types, names, warnings and errors. A result that is a matrix stays resident, and a vector
-or a scalar is plain. \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} tells where the last operation ran. The methods
-work with the Matrix package attached before or after this one.
+The result of \code{\link[=as_gpu_matrix]{as_gpu_matrix()}} is an R matrix, so any function that takes a matrix takes it. The
+functions below run on its devices, with base R's values, types, attributes, warnings and errors.
+Any other function, in R or in C, downloads the matrix once and runs on the CPU. The matrix then
+has a copy in both places.
+}
+\details{
+\code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} tells where the last operation ran, and how much R has downloaded since.
+The methods work with the Matrix package attached before or after this one.
 }
 \section{On the device}{
 
+A result that is a matrix stays resident, and a vector or a scalar is plain.
 \itemize{
 \item \link[=ggmlvk_matrix-products]{Products}: \code{\%*\%}, \code{crossprod()}, \code{tcrossprod()}, \code{t()}.
 \item \link[=ggmlvk_matrix-elementwise]{Elementwise operations}: the operators, \code{exp()} and its kin,
-\code{is.na()}, \code{is.finite()}, \code{ifelse()}, \code{pmax()}, \code{pmin()}, \code{plogis()}, \code{sweep()}.
-\item Factorisations: \code{chol()}, \code{solve()}, \code{backsolve()}, \code{chol2inv()}, \code{det()}.
-\item Margins: \code{rowSums()}, \code{colSums()}, \code{rowMeans()}, \code{colMeans()}, \code{scale()}.
+\code{is.na()}, \code{is.finite()}, \code{ifelse()}, \code{pmax()}, \code{pmin()}, \code{plogis()}, \code{pnorm()}, \code{dnorm()},
+\code{sweep()}.
+\item \link[=ggmlvk_matrix-solve]{Factorisations}: \code{chol()}, \code{solve()}, \code{backsolve()}, \code{chol2inv()},
+\code{det()}, and \code{rcond()} of a square matrix.
+\item \link[=ggmlvk_matrix-covariance]{Covariances} and \link[=ggml_dist]{distances}: \code{var()}, \code{cov()}, \code{cor()},
+\code{dist()}.
+\item Margins: \code{rowSums()}, \code{colSums()}, \code{rowMeans()}, \code{colMeans()}, \code{scale()}, \code{max.col()}, and
+\code{apply()} of \code{sum}, \code{mean}, \code{min}, \code{max}, \code{var} or \code{sd}, with or without \code{na.rm}.
 \item Summaries: \code{sum()}, \code{prod()}, \code{mean()}, \code{min()}, \code{max()}, \code{range()}, \code{any()}, \code{all()},
-\code{anyNA()}, \code{which()}.
+\code{anyNA()}, \code{which()}, \code{which.max()}, \code{which.min()}, and \code{norm()} of any type but \code{"2"}.
 \item Indexing: \code{[}, \code{[[}, \code{diag()}, their replacement forms, \code{head()}, \code{tail()}, \code{subset()}.
 \item Shape: \code{cbind()}, \code{rbind()}, \verb{dim<-}.
+\item \code{outer()} and \code{kronecker()} with an arithmetic operator, \code{pmin} or \code{pmax}. These two return a
+plain array.
 }
 
-\code{dim()}, \code{length()}, \code{dimnames()}, \code{rownames()}, \code{colnames()}, the setters of names,
-\code{is.matrix()} and \code{is.numeric()} touch no cell. \code{print()} and \code{str()} fetch only a corner.
+\code{dim()}, \code{length()}, \code{typeof()}, attributes and dimnames are read and set without touching a cell.
+\code{print()} and \code{str()} say where the matrix is, and fetch only a corner.
 
 Sums are added in a fixed order and carry their rounding error along, so long ones lose no
 digits. In \code{"f32"} and \code{"f16"} they have the range of \code{"f32"}.
 
 An index may be of any kind that base R takes, or a resident matrix. An assignment copies the
-matrix on the device, so replace many cells at once, not one in each turn of a loop.
+matrix, so replace many cells at once, not one in each turn of a loop.
+
+Several of these are S4 generics that this package attaches. Called by its full name, as in
+\code{stats::cor(x)}, or from inside another package, such a function runs on the CPU.
 }
 
-\section{On the host}{
+\section{Small matrices}{
 
-These fetch the matrix themselves, and then run base R's code.
+If a matrix was made with \code{device = "auto"}, work runs in base R whenever no operand and no result
+has more than 65,536 cells. A GPU would take longer to answer. Such a matrix is uploaded only when
+larger work needs it.
+}
+
+\section{What differs from a plain matrix}{
+
 \itemize{
-\item Conversions: \code{as.matrix()}, \code{as.vector()}, \code{as.numeric()} and its kin, \code{as.data.frame()},
-\code{c()}, \code{drop()}, \code{format()}.
-\item Comparisons: \code{all.equal()} and testthat's \code{expect_equal()}, with a plain matrix on either side.
-\item \code{apply()}, \code{lapply()}, \code{outer()}, \code{kronecker()}, \code{svd()}, \code{eigen()}, \code{qr()}, \code{prcomp()}.
-\item \code{sort()}, \code{order()}, \code{median()}, \code{quantile()}, \code{summary()}, \code{unique()}, \code{diff()}, \code{rowsum()},
-\code{table()}, a trimmed \code{mean()}, and many more.
+\item These give an error, and need \code{as.matrix(x)}: \code{Matrix::Matrix()}, \code{Matrix::Diagonal()},
+\code{data.table::fifelse()} and \code{data.table::fcoalesce()}.
+\item \code{I()} and \code{noquote()} work, but R warns that the result is no longer an S4 object.
+\item \code{class()}, \code{isS4()}, \code{is.object()}, \code{attributes()} and \code{identical()} see the class. So does S3
+dispatch, which finds a package's method for \code{"matrix"} but not one for \code{"numeric"}.
+\item If you chose a matrix's devices or precision, its attribute \code{.ggmlvk} holds them. \code{formatC()},
+\code{encodeString()}, \code{ts()} and \code{as.difftime()} copy that to their results, where it has no effect.
+\item A function that keeps attributes, such as \code{qnorm()}, leaves the class on its result. That is a
+valid matrix in main memory, and is uploaded each time that a device needs it. Pass it through
+\code{\link[=as_gpu_matrix]{as_gpu_matrix()}} to upload it only once.
 }
-}
-
-\section{What needs as.matrix() first}{
-
-R lets no package extend the following. They stop with an error:
-\itemize{
-\item Model fitting: \code{lm.fit()}, or a resident term in a formula.
-\item Functions that hand their argument straight to compiled code, such as \code{norm()}, \code{fft()},
-\code{dnorm()}, \code{match()}, \code{which.max()}, \code{atan2()}, \code{complete.cases()}, \code{qr.coef()}, \code{cat()},
-\code{runmed()}, \code{write.csv()} and \code{Matrix::Matrix()}.
-\item A plain function where this package attaches a generic: \code{stats::cor()} or \code{base::colSums()}
-by its full name, or inside another package.
-\item \code{max(0, x)} and other summaries whose first argument is plain. Write \code{max(x, 0)}.
-\item \code{plain[x]}, \code{plain[i, j] <- x}, \verb{storage.mode<-}, \verb{if (x)}, \code{&&} and \verb{for (cell in x)}. Write
-\code{stopifnot(x > 0)} with \code{all()}.
-}
-
-These see the object and not its cells:
-\itemize{
-\item \code{typeof()}, \code{class()}, \code{inherits()}, \code{is.double()}, \code{is.integer()}, \code{is.logical()},
-\code{identical()}, \code{attr()} and \code{attributes()}.
-\item \code{isTRUE()} and \code{isFALSE()}, which are always \code{FALSE}. For a 1 by 1 matrix, write
-\code{isTRUE(drop(x))}.
-\item \code{c(1, x)}, \code{append()}, \code{unlist()}, \code{sapply()} and \code{apply()}, which leave resident matrices in a
-list.
-\item \code{base::drop()} by its full name, which returns the matrix, and \code{all.equal()} of lists that hold
-resident matrices.
-\item \code{ts()}, \code{I()}, \verb{mode<-}, \code{marginSums()} and \code{proportions()}, which put a class on an object
-that then cannot be used.
-}
-
-A resident matrix has no attributes but its dimnames and those that \code{scale()} sets. The latter
-last through assignment, arithmetic, \code{t()} and \code{as.matrix()}, as in base R.
 }
 
 \examples{
@@ -107,5 +124,5 @@ colMeans(x)
 x[x > 7] <- NA
 range(x, na.rm = TRUE)
 cbind(intercept = 1, scale(x)[1:3, ])
-lm.fit(as.matrix(x[1:50, 1:2]), x[1:50, 3])$coefficients
+coef(lm(x[, 3] ~ x[, 1:2]))
 }

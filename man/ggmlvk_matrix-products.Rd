@@ -4,15 +4,6 @@
 \alias{ggmlvk_matrix-products}
 \alias{crossprod}
 \alias{tcrossprod}
-\alias{\%*\%,ggmlvk_matrix,ANY-method}
-\alias{\%*\%,ANY,ggmlvk_matrix-method}
-\alias{\%*\%,ggmlvk_matrix,ggmlvk_matrix-method}
-\alias{crossprod,ggmlvk_matrix,ANY-method}
-\alias{crossprod,ANY,ggmlvk_matrix-method}
-\alias{crossprod,ggmlvk_matrix,ggmlvk_matrix-method}
-\alias{tcrossprod,ggmlvk_matrix,ANY-method}
-\alias{tcrossprod,ANY,ggmlvk_matrix-method}
-\alias{tcrossprod,ggmlvk_matrix,ggmlvk_matrix-method}
 \alias{t.ggmlvk_matrix}
 \title{Products of resident matrices}
 \usage{
@@ -35,3 +26,18 @@ x \%*\% c(1, 2)
 as.matrix(crossprod(x))
 as.matrix(tcrossprod(t(x)))
 }
+\alias{\%*\%,ggmlvk_matrix,ANY-method}
+\alias{crossprod,ggmlvk_matrix,ANY-method}
+\alias{tcrossprod,ggmlvk_matrix,ANY-method}
+\alias{\%*\%,ANY,ggmlvk_matrix-method}
+\alias{crossprod,ANY,ggmlvk_matrix-method}
+\alias{tcrossprod,ANY,ggmlvk_matrix-method}
+\alias{\%*\%,ggmlvk_matrix,ggmlvk_matrix-method}
+\alias{crossprod,ggmlvk_matrix,ggmlvk_matrix-method}
+\alias{tcrossprod,ggmlvk_matrix,ggmlvk_matrix-method}
+\alias{\%*\%,ggmlvk_matrix,Matrix-method}
+\alias{crossprod,ggmlvk_matrix,Matrix-method}
+\alias{tcrossprod,ggmlvk_matrix,Matrix-method}
+\alias{\%*\%,Matrix,ggmlvk_matrix-method}
+\alias{crossprod,Matrix,ggmlvk_matrix-method}
+\alias{tcrossprod,Matrix,ggmlvk_matrix-method}

@@ -16,6 +16,7 @@
 \alias{solve,ggmlvk_matrix,ANY-method}
 \alias{solve,ANY,ggmlvk_matrix-method}
 \alias{solve,ggmlvk_matrix,ggmlvk_matrix-method}
+\alias{solve,ggmlvk_matrix,Matrix-method}
 \alias{backsolve,ANY,ggmlvk_matrix-method}
 \alias{backsolve,ggmlvk_matrix,ggmlvk_matrix-method}
 \alias{backsolve,ANY,ANY-method}

@@ -8,14 +8,25 @@ placed <- function(x, placement, prec = "f64") {
   as_gpu_matrix(x, placement$device, prec, placement$weights)
 }
 
-# Calls `check(resident)`, where `resident(x)` places a matrix: on the host, then on devices.
+# Calls `check(resident)`, where `resident(x)` places a matrix: on the host, as small work, on devices,
+# and in format 1.
 for_each_placement <- function(check, prec = "f64") {
   check(function(x) as_gpu_matrix(x, "cpu", prec))
+  with_small_work(check(function(x) as_gpu_matrix(x, prec = prec)))
   need_devices(4L)
+  check(function(x) in_format_1(as_gpu_matrix(x, 0L, prec)))
   for (placement in placements) {
     check(function(x) placed(x, placement, prec))
   }
 }
+
+# Evaluates `code` as users would, for whom small work stays on the host.
+with_small_work <- function(code) withr::with_envvar(c(GGMLVK_TEST_NOTHING_SMALL = NA), code)
+
+# A matrix whose only copy is on its devices.
+computed <- function(x, ids = 0:1) t(as_gpu_matrix(t(x), ids))
+
+on_device <- function(x) !length(.Call(ggmlvk:::wrap__resident_absent, list(x)))
 
 fetched <- function(x) if (inherits(x, "ggmlvk_matrix")) as.matrix(x) else x
 

@@ -14,7 +14,7 @@ test_that("a matrix on several devices is factorised on the first and spread aga
     x <- solver(spread, as_gpu_matrix(b, device = 2))
     expect_on_devices(0)
     expect_equal(as.matrix(x), solver(a, b), tolerance = 1e-13)
-    expect_identical(x@.devices, spread@.devices)
+    expect_identical(devices_of(x), devices_of(spread))
   }
   expect_equal(solve(spread, b), solve(a, b))
   expect_equal(determinant(spread), determinant(a))
@@ -29,7 +29,7 @@ test_that("lower precisions are factorised in f32 and stored in their own", {
     for (solver in solvers) {
       x <- solver(a, b)
       expect_identical(ggml_vulkan_report()[c("route", "prec")], list(route = "gpu", prec = "f32"))
-      expect_identical(x@.prec, prec)
+      expect_identical(prec_of(x), prec)
       tolerance <- c(f32 = 1e-5, f16 = 1e-3)[[prec]]
       expect_equal(as.matrix(x), solver(as.matrix(a), as.matrix(b)), tolerance = tolerance)
     }
@@ -37,7 +37,7 @@ test_that("lower precisions are factorised in f32 and stored in their own", {
   }
   nearly_singular <- as_gpu_matrix(diag(c(1, 1e-9)), prec = "f32")
   expect_error(solve(nearly_singular), class = "ggmlvk_error_input")
-  expect_equal(solve(nearly_singular, as_gpu_matrix(diag(2)))@.prec, "f64")
+  expect_equal(prec_of(solve(nearly_singular, as_gpu_matrix(diag(2)))), "f64")
 })
 
 test_that("a matrix on the host gets the same answers", {

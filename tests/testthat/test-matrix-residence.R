@@ -1,8 +1,3 @@
-# A matrix whose only copy is on its devices.
-computed <- function(x, ids = 0:1) t(as_gpu_matrix(t(x), ids))
-
-on_device <- function(x) !length(.Call(ggmlvk:::wrap__resident_absent, list(x)))
-
 test_that("a matrix survives a shutdown, and goes back to its devices", {
   need_devices(2)
   A <- random_matrix(9, 4)
@@ -25,7 +20,7 @@ test_that("a shutdown that lacks room on the host destroys nothing", {
   expect_identical(as.matrix(x), A)
 })
 
-test_that("a matrix survives saving, and is uploaded once after loading", {
+test_that("a matrix survives saving, and as_gpu_matrix() then uploads it once", {
   need_devices(2)
   A <- matrix(c(1L, NA, 3L, 4L), 2, dimnames = list(NULL, c("a", "b")))
   path <- withr::local_tempfile()
@@ -36,29 +31,10 @@ test_that("a matrix survives saving, and is uploaded once after loading", {
     expect_false(on_device(x))
     expect_identical(as.matrix(t(x)), t(A))
     expect_on_devices(0:1)
+    x <- as_gpu_matrix(x)
+    expect_identical(as.matrix(t(x)), t(A))
     expect_true(on_device(x))
   }
-})
-
-test_that("the saved form is plain doubles, which need no package to be read", {
-  need_devices(2)
-  skip_on_cran()
-  path <- withr::local_tempfile()
-  saveRDS(computed(matrix(c(1.5, NA), 1)), path)
-  read <- function(path) list(attr(readRDS(path), ".values"), "ggmlvk" %in% loadedNamespaces())
-  expect_identical(callr::r(read, list(path)), list(c(1.5, NA), FALSE))
-})
-
-test_that("matrices saved in format 1 open, here or on any other devices", {
-  saved <- readRDS(test_path("fixtures", "resident-format-1.rds"))
-  expect_identical(vapply(saved$resident, function(x) x@.version, 0L), rep(1L, 4))
-  for (i in seq_along(saved$plain)) {
-    expect_true(identical(as.matrix(saved$resident[[i]]), saved$plain[[i]]))
-    expect_identical(suppressMessages(as.matrix(t(saved$resident[[i]]))), t(saved$plain[[i]]))
-  }
-  newer <- saved$resident[[1]]
-  attr(newer, ".version") <- 99L
-  expect_error(as.matrix(newer), "newer ggmlvk", class = "ggmlvk_error_input")
 })
 
 test_that("a loop that never calls gc() can make twenty times the device's memory", {
@@ -82,7 +58,7 @@ test_that("a full device sends its least recently used matrices to the host", {
   resident <- lapply(plain[1:3], as_gpu_matrix, 0)
   resident[[1]] %*% 1:100
   resident[[4]] <- as_gpu_matrix(plain[[4]], 0)
-  expect_identical(vapply(c(resident, elsewhere), on_device, NA), c(TRUE, FALSE, TRUE, TRUE, TRUE))
+  expect_identical(vapply(c(resident, list(elsewhere)), on_device, NA), c(TRUE, FALSE, TRUE, TRUE, TRUE))
   expect_equal(as.matrix(resident[[2]] %*% resident[[3]]), plain[[2]] %*% plain[[3]])
   expect_on_devices(0)
   expect_identical(lapply(resident, as.matrix), plain)

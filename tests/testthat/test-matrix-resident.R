@@ -42,14 +42,3 @@ test_that("t() is right at every tile edge", {
   }
   expect_on_devices(0)
 })
-
-test_that("attributes that users set do not reach the slots", {
-  x <- matrix(c(2.5, 1, 1, 3), 2)
-  marked <- structure(
-    suppressMessages(as_gpu_matrix(x)),
-    type = "integer", labels = "a", shape = 3, values = 1:2, weights = -1, version = 9
-  )
-  expect_identical(as.matrix(marked + 1), x + 1)
-  mode(marked) <- "numeric"
-  expect_error(as.matrix(marked), "as.matrix(x)", fixed = TRUE, class = "ggmlvk_error_input")
-})

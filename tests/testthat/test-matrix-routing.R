@@ -51,3 +51,36 @@ test_that("a fault of the package's own is never hidden by the host", {
     expect_error(run_routed("op", route, panic(), 1), "a bug", class = "ggmlvk_error_internal")
   }
 })
+
+test_that("small work stays on the host, and starts no device", {
+  ggml_vulkan_shutdown()
+  plain <- crossprod(random_matrix(60, 50))
+  calls <- alist(solve(x), x %*% x, x[50:1, ], exp(-x), t(x), cor(x), cbind(x, 1), chol(x))
+  with_small_work({
+    x <- as_gpu_matrix(plain)
+    for (call in calls) {
+      found <- eval(call)
+      expect_match(ggml_vulkan_report()$reason, "too small")
+      expect_s4_class(found, "ggmlvk_matrix")
+      expect_identical(as.matrix(found), eval(call, list(x = plain)))
+    }
+  })
+  expect_length(device_usage()$device, 0L)
+})
+
+test_that("a small matrix is uploaded when large work needs it, or if its device was named", {
+  need_devices()
+  plain <- random_matrix(300, 2)
+  with_small_work({
+    x <- as_gpu_matrix(plain) * 2
+    expect_false(on_device(x))
+    large <- tcrossprod(x)
+    expect_on_devices(0L)
+    expect_true(on_device(x))
+    expect_equal(as.matrix(large), tcrossprod(2 * plain))
+    expect_equal(as.matrix(large %*% x + 1), tcrossprod(2 * plain) %*% (2 * plain) + 1)
+    expect_identical(ggml_vulkan_report()$route, "cpu")
+    as_gpu_matrix(plain, "gpu") + 1
+    expect_on_devices(0L)
+  })
+})

@@ -23,7 +23,7 @@ test_that("a pipeline gives what its stages give in turn, and downloads nothing 
       expect_on_devices(unlist(devices))
     }
     expect_equal(ggml_vulkan_pipeline(stages, as_gpu_matrix(X, 1:2), 100), expected)
-    expect_equal(seen[[length(seen)]]@.devices, devices[[2]])
+    expect_equal(devices_of(seen[[length(seen)]]), devices[[2]])
   }
   expect_null(unlist(lapply(seen, function(x) .Call(ggmlvk:::wrap__resident_host_copy, x))))
 })

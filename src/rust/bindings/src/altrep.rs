@@ -1,118 +1,181 @@
-//! The `values` of a resident matrix: a double vector that downloads when R reads it.
+//! The cells of a resident matrix: a double, integer or logical vector that downloads when R reads
+//! it. Its first datum is its [`Handle`], which its duplicates share until one may be written.
 //!
-//! Its first datum is a handle: an external pointer whose address is the matrix's id, whose tag
-//! is its length, and which protects its host copy, if it has one. The class has no serialised
-//! state, so R saves plain doubles, which any R can read.
+//! The classes have no serialised state, so R saves plain numbers, which any R can read. R may jump
+//! over the methods' frames, so those hold nothing that needs dropping.
 
-use std::ffi::c_void;
-use std::ptr::{null, null_mut};
+use std::ffi::{c_int, c_void};
+use std::ptr::{copy_nonoverlapping, null, null_mut};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 
-use extendr_ffi::*;
-
+use crate::handle::{Handle, State};
+use crate::rapi::*;
+use crate::registry;
 use crate::reply::RState;
 
-// R objects are opaque, and only ever passed by pointer.
-#[allow(improper_ctypes)]
-extern "C" {
-    fn Rf_ScalarReal(x: f64) -> SEXP;
-    fn Rf_mkString(text: *const std::ffi::c_char) -> SEXP;
-    fn Rf_lang2(function: SEXP, argument: SEXP) -> SEXP;
-    fn Rf_eval(call: SEXP, env: SEXP) -> SEXP;
-    fn R_FindNamespace(name: SEXP) -> SEXP;
-}
+static CLASSES: RState<Option<[R_altrep_class_t; 3]>> = RState::new(None);
 
-static CLASS: RState<Option<R_altrep_class_t>> = RState::new(None);
+/// While this is set, a vector that is asked for its cells gives its handle, and notes it here.
+static PROBING: AtomicBool = AtomicBool::new(false);
+static PROBED: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 
-/// What R's objects know a resident matrix by. It stays valid until its finalizer has run.
-#[derive(Clone, Copy)]
-pub struct Handle(pub SEXP);
-
-impl Handle {
-    /// The handle of `values`, unless that is an ordinary vector.
-    pub fn of(values: SEXP) -> Option<Self> {
-        // SAFETY: `values` is a live R object, and this is R's thread.
-        unsafe {
-            let ours = ALTREP(values) != 0 && R_altrep_inherits(values, class()) == Rboolean::TRUE;
-            ours.then(|| Self(R_altrep_data1(values)))
-        }
-    }
-
-    pub fn id(self) -> usize {
-        // SAFETY: a handle is an external pointer.
-        unsafe { R_ExternalPtrAddr(self.0) as usize }
-    }
-
-    pub fn host_copy(self) -> Option<SEXP> {
-        // SAFETY: a handle is an external pointer.
-        unsafe { Some(R_ExternalPtrProtected(self.0)).filter(|&copy| copy != R_NilValue) }
-    }
-
-    /// R may hold pointers into the first copy, so a second one is ignored.
-    pub fn set_host_copy(self, copy: SEXP) {
-        if self.host_copy().is_none() {
-            // SAFETY: a handle is an external pointer.
-            unsafe { R_SetExternalPtrProtected(self.0, copy) };
-        }
-    }
-}
-
-/// New values of this length, not yet protected. `finalize` gets the handle when R drops it.
-pub fn new_values(id: usize, length: usize, finalize: unsafe extern "C" fn(SEXP)) -> SEXP {
-    // SAFETY: this is R's thread, and each object is protected across the next allocation.
+/// The handle of `x`, if its cells are ours. R puts a wrapper of its own around a shared vector to
+/// change its attributes, and has no documented way to look inside one. But a wrapper passes on
+/// the question where its cells are.
+pub fn handle_of(x: SEXP) -> Option<Handle> {
+    // SAFETY: `x` is a live R object, this is R's thread, and the question allocates nothing.
     unsafe {
-        let length = Rf_protect(Rf_ScalarReal(length as f64));
-        let handle = Rf_protect(R_MakeExternalPtr(id as *mut c_void, length, R_NilValue));
-        R_RegisterCFinalizerEx(handle, Some(finalize), Rboolean::FALSE);
-        let values = R_new_altrep(class(), handle, R_NilValue);
-        MARK_NOT_MUTABLE(values);
-        Rf_unprotect(2);
-        values
+        let is_numbers = matches!(
+            TYPEOF(x),
+            SEXPTYPE::REALSXP | SEXPTYPE::INTSXP | SEXPTYPE::LGLSXP
+        );
+        if !is_numbers || ALTREP(x) == 0 {
+            return None;
+        }
+        PROBING.store(true, Relaxed);
+        let answer = DATAPTR_OR_NULL(x).cast_mut();
+        PROBING.store(false, Relaxed);
+        let is_ours = answer == PROBED.swap(null_mut(), Relaxed) && !answer.is_null();
+        let fits = |handle: &Handle| {
+            handle.state().kind == TYPEOF(x) && handle.state().length() == XLENGTH(x) as usize
+        };
+        is_ours.then_some(Handle(answer.cast())).filter(fits)
     }
 }
 
-fn class() -> R_altrep_class_t {
-    CLASS.with(|class| *class).unwrap_or_else(|| {
+/// A vector with no attributes, not yet protected. `handle` must be.
+pub fn new_cells(handle: Handle) -> SEXP {
+    let [real, integer, logical] = classes();
+    let class = match handle.state().kind {
+        SEXPTYPE::INTSXP => integer,
+        SEXPTYPE::LGLSXP => logical,
+        _ => real,
+    };
+    // SAFETY: this is R's thread.
+    unsafe { R_new_altrep(class, handle.0, R_NilValue) }
+}
+
+fn classes() -> [R_altrep_class_t; 3] {
+    CLASSES.with(|classes| *classes).unwrap_or_else(|| {
+        let package = c"ggmlvk".as_ptr();
         // SAFETY: this is R's thread, and the library that holds the methods is never unloaded.
-        let class = unsafe {
-            let class =
-                R_make_altreal_class(c"ggmlvk_values".as_ptr(), c"ggmlvk".as_ptr(), null_mut());
-            R_set_altrep_Length_method(class, Some(length));
-            R_set_altvec_Dataptr_method(class, Some(cells));
-            R_set_altvec_Dataptr_or_null_method(class, Some(cells_if_here));
-            class
+        let made = unsafe {
+            let real = R_make_altreal_class(c"ggmlvk_double".as_ptr(), package, null_mut());
+            let integer = R_make_altinteger_class(c"ggmlvk_integer".as_ptr(), package, null_mut());
+            let logical = R_make_altlogical_class(c"ggmlvk_logical".as_ptr(), package, null_mut());
+            // R's default for one cell would ask for a writable pointer.
+            R_set_altreal_Elt_method(real, Some(cell::<f64>));
+            R_set_altinteger_Elt_method(integer, Some(cell::<c_int>));
+            R_set_altlogical_Elt_method(logical, Some(cell::<c_int>));
+            for class in [real, integer, logical] {
+                R_set_altrep_Length_method(class, Some(length));
+                R_set_altrep_Duplicate_method(class, Some(duplicate));
+                R_set_altvec_Dataptr_method(class, Some(cells));
+                R_set_altvec_Dataptr_or_null_method(class, Some(cells_if_here));
+            }
+            [real, integer, logical]
         };
-        CLASS.with(|slot| *slot.insert(class))
+        CLASSES.with(|slot| *slot.insert(made))
     })
 }
 
-unsafe extern "C" fn length(values: SEXP) -> R_xlen_t {
-    // SAFETY: R passes an object of this class.
-    unsafe { REAL_ELT(R_ExternalPtrTag(R_altrep_data1(values)), 0) as R_xlen_t }
+/// `x` must be of one of these classes.
+fn own_handle(x: SEXP) -> Handle {
+    // SAFETY: such a vector's first datum is a handle.
+    Handle(unsafe { R_altrep_data1(x) })
 }
 
-unsafe extern "C" fn cells_if_here(values: SEXP) -> *const c_void {
-    // SAFETY: R passes an object of this class, and a host copy is a double vector.
+unsafe extern "C" fn length(x: SEXP) -> R_xlen_t {
+    own_handle(x).state().length() as R_xlen_t
+}
+
+unsafe extern "C" fn duplicate(x: SEXP, _deep: Rboolean) -> SEXP {
+    let handle = own_handle(x);
+    // The pointer that was lent may still be in use, so R has to copy the cells now.
+    if handle.state().lent {
+        return null_mut();
+    }
+    handle.update(|state| state.shared = true);
+    new_cells(handle)
+}
+
+unsafe extern "C" fn cell<T: Copy>(x: SEXP, at: R_xlen_t) -> T {
+    // SAFETY: R passes a place within `x`. Going through R keeps it from collecting garbage during
+    // a download, which its callers do not expect.
+    unsafe { *DATAPTR_RO(x).cast::<T>().offset(at) }
+}
+
+unsafe extern "C" fn cells_if_here(x: SEXP) -> *const c_void {
+    let handle = own_handle(x);
+    if PROBING.load(Relaxed) {
+        PROBED.store(handle.0.cast(), Relaxed);
+        return handle.0.cast();
+    }
+    // SAFETY: a host copy is a vector.
+    handle
+        .host_copy()
+        .map_or(null(), |copy| unsafe { DATAPTR_OR_NULL(copy) })
+}
+
+/// R's C code often asks for a writable pointer just to read. Nothing tells which it did, so the
+/// host copy is uploaded again before its next use on a device.
+unsafe extern "C" fn cells(x: SEXP, writable: Rboolean) -> *mut c_void {
+    if own_handle(x).host_copy().is_none() {
+        download(x);
+    }
+    if writable == Rboolean::TRUE {
+        if own_handle(x).state().shared {
+            unshare(x);
+        }
+        own_handle(x).update(|state| state.lent = true);
+    }
+    // SAFETY: a host copy is a vector of the type and length of `x`.
+    own_handle(x)
+        .host_copy()
+        .map_or(null_mut(), |copy| unsafe { DATAPTR_RO(copy).cast_mut() })
+}
+
+/// This runs in R, where it can be interrupted and can raise a classed error.
+fn download(x: SEXP) {
+    // SAFETY: this is R's thread, and each object is protected while it is needed.
     unsafe {
-        Handle(R_altrep_data1(values))
-            .host_copy()
-            .map_or(null(), |copy| DATAPTR_RO(copy))
+        let package = Rf_protect(R_FindNamespace(Rf_protect(Rf_mkString(c"ggmlvk".as_ptr()))));
+        let call = Rf_lang2(Rf_install(c"read_by_r".as_ptr()), own_handle(x).0);
+        Rf_eval(Rf_protect(call), package);
+        Rf_unprotect(3);
     }
 }
 
-/// The download runs in R, where it can be interrupted and can raise a classed error. This frame
-/// has nothing to drop when R jumps over it.
-unsafe extern "C" fn cells(values: SEXP, _writable: Rboolean) -> *mut c_void {
-    // SAFETY: R passes an object of this class, and each object is protected while it is needed.
+/// Gives `x`, which has a host copy, a handle and a host copy of its own.
+fn unshare(x: SEXP) {
+    let old = own_handle(x);
+    let (state, Some(shared)) = (old.state(), old.host_copy()) else {
+        return;
+    };
+    let cell_bytes = if state.kind == SEXPTYPE::REALSXP {
+        size_of::<f64>()
+    } else {
+        size_of::<c_int>()
+    };
+    // SAFETY: this is R's thread, both vectors have this type and length, and the new one is
+    // protected until `x` holds it.
     unsafe {
-        if cells_if_here(values).is_null() {
-            let package = Rf_protect(R_FindNamespace(Rf_protect(Rf_mkString(c"ggmlvk".as_ptr()))));
-            let call = Rf_lang2(
-                Rf_install(c"keep_host_copy".as_ptr()),
-                R_altrep_data1(values),
+        let own = Rf_protect(Rf_allocVector(state.kind, state.length() as R_xlen_t));
+        if state.length() > 0 {
+            copy_nonoverlapping(
+                DATAPTR_RO(shared).cast::<u8>(),
+                DATAPTR_RO(own).cast_mut().cast(),
+                cell_bytes * state.length(),
             );
-            Rf_eval(Rf_protect(call), package);
-            Rf_unprotect(3);
         }
-        cells_if_here(values).cast_mut()
+        let new = Handle::new(State::new(state.shape, state.prec, state.kind), own);
+        Rf_protect(new.0);
+        if let Ok(matrix) = registry::device_copy(old) {
+            registry::enter(new, matrix);
+        }
+        // R may still hold pointers for reading into the shared copy.
+        R_set_altrep_data2(x, shared);
+        R_set_altrep_data1(x, new.0);
+        Rf_unprotect(2);
     }
 }

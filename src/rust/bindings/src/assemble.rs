@@ -6,7 +6,7 @@ use ggmlvk_core::api::{self, host, Axis, Choice, Selection};
 use crate::call::{run, Started};
 use crate::context::context;
 use crate::loans::new_resident;
-use crate::registry::resident;
+use crate::object::resident;
 use crate::reply::Result;
 use crate::values::{counts, extents, list, Fields};
 

@@ -17,7 +17,7 @@ use crate::context::context;
 use crate::loans::Loans;
 use crate::reply::{classed, reply, Error, RState, Result, TURN};
 use crate::values::Fields;
-use crate::{garbage, options, registry, report};
+use crate::{garbage, object, options, report};
 
 type Advance = Box<dyn FnMut(Duration) -> Result<Option<Robj>>>;
 
@@ -54,7 +54,7 @@ impl Started<()> {
     }
 }
 
-/// The `values` slot for a resident result that has been made, and otherwise `NULL`.
+/// The handle of a resident result that has been made, and otherwise `NULL`.
 pub fn values(result: &MatrixMut) -> Robj {
     let made = match result {
         MatrixMut::Resident(result) => result.get(),
@@ -63,7 +63,7 @@ pub fn values(result: &MatrixMut) -> Robj {
     made.map_or_else(
         || ().into(),
         |matrix| {
-            let values = registry::values_of(matrix.clone());
+            let values = object::handle_for(matrix.clone());
             garbage::collect_if_due(&matrix);
             values
         },

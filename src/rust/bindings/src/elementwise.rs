@@ -8,6 +8,7 @@ use ggmlvk_core::api::{self, Elementwise, Formula, HostMatrix, MatrixRef, Operan
 use crate::call::{run, Started};
 use crate::context::context;
 use crate::loans::Loans;
+use crate::object::{has_class, raw};
 use crate::reply::{not_forked, reply, Error, Result};
 use crate::values::{doubles, extents, Fields};
 
@@ -32,7 +33,7 @@ pub fn formula(fields: &List) -> Result<Formula> {
 
 /// A plain operand with no `dim` is a scalar, or columns of the result's height.
 pub fn operand(x: &Robj, height: usize, prec: Precision, loans: &mut Loans) -> Result<Operand> {
-    if x.rtype() == Rtype::S4 {
+    if has_class(raw(x)) {
         return loans.operand(x).map(Operand::Matrix);
     }
     let copy = || {

@@ -1,68 +1,44 @@
 //! Prepares the commonest elementwise call and its result, since R's own code for that would take
 //! several times as long as queueing the work does.
 
-use std::ffi::CStr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use extendr_api::prelude::*;
-use extendr_ffi::{R_NilValue, R_do_slot, R_do_slot_assign, Rf_getAttrib, Rf_install, SEXP};
 use ggmlvk_core::api::{self, catching, Elementwise, Operand};
 
 use crate::context::context;
 use crate::elementwise::{formula, operand};
+use crate::handle::Handle;
 use crate::loans::{new_resident, Loans};
-use crate::registry::{resident, resident_absent};
-use crate::values::{self, Fields};
+use crate::object::{self, attribute, current_handle, has_class, is_bare, raw, resident, TYPES};
+use crate::residence::resident_absent;
+use crate::small::is_small_work;
+use crate::values::{self, choice, Fields};
 use crate::{call, options, report};
 
-// R objects are opaque, and only ever passed by pointer.
-#[allow(improper_ctypes)]
-extern "C" {
-    fn Rf_shallow_duplicate(x: SEXP) -> SEXP;
-}
-
-/// `x` must be a `ggmlvk_matrix`.
-fn slot(x: &Robj, name: &CStr) -> Robj {
-    // SAFETY: this is R's thread, and the class has the slot.
-    unsafe { Robj::from_sexp(R_do_slot(x.get(), Rf_install(name.as_ptr()))) }
-}
-
-fn is_scaled(x: &Robj) -> bool {
-    // SAFETY: this is R's thread, and neither attribute is made on demand.
-    let has =
-        |name: &CStr| unsafe { Rf_getAttrib(x.get(), Rf_install(name.as_ptr())) != R_NilValue };
-    has(c"scaled:center") || has(c"scaled:scale")
-}
-
-/// The R type of a resident matrix or a plain scalar.
+/// The R type of a resident matrix or a plain scalar. R's code decides which other attributes a
+/// result keeps.
 fn type_of(x: &Robj) -> Option<&'static str> {
-    const TYPES: [&str; 3] = ["double", "integer", "logical"];
-    // R's code decides which of the attributes of `scale()` a result keeps.
-    if is_scaled(x) {
-        return None;
-    }
-    let class = x.get_attrib(class_symbol());
-    let index = match x.rtype() {
-        Rtype::S4 if class.as_ref()?.as_str()? == "ggmlvk_matrix" => {
-            let name = slot(x, c".type");
-            return TYPES.into_iter().find(|known| name.as_str() == Some(known));
-        }
-        Rtype::Doubles => 0,
-        Rtype::Integers => 1,
-        Rtype::Logicals => 2,
-        _ => return None,
+    let x = raw(x);
+    let is_usual = match has_class(x) {
+        true => current_handle(x).is_some() && is_bare(x),
+        false => object::length(x) == 1 && !object::is_object(x) && attribute(x, c"dim").is_none(),
     };
-    (x.len() == 1 && class.is_none() && x.get_attrib(dim_symbol()).is_none()).then(|| TYPES[index])
+    object::type_of(x).filter(|_| is_usual).map(|known| known.0)
 }
 
 fn shortcut(op: &str, compiled: &List, list: List, labelled: usize) -> Option<Robj> {
+    if is_small_work(list.clone().into(), 0.0) {
+        return None;
+    }
     let given: Vec<_> = list.values().collect();
     let types = given.iter().map(type_of).collect::<Option<Vec<_>>>()?;
     let key = types.join(" ");
     let glsl = values::list(&compiled.field(&key))?;
-    let is_resident = |x: &&Robj| x.rtype() == Rtype::S4;
+    let is_resident = |x: &&Robj| has_class(raw(x));
     let like = given.iter().find(is_resident)?;
+    let kind = choice(glsl.field("type").as_str()?, &TYPES).ok()?;
     if !resident_absent(list).is_empty() {
         return None;
     }
@@ -95,22 +71,13 @@ fn shortcut(op: &str, compiled: &List, list: List, labelled: usize) -> Option<Ro
     call.advance(Duration::ZERO).ok()??;
     report::follow(call.watch(), "an operand is already on the GPU");
     call.detach();
-    let values = call::values(&to);
-    let labels = given.iter().take(labelled).filter(is_resident);
-    let labels = labels.map(|x| slot(x, c".labels")).find(|x| x.len() > 0);
-    let slots = [
-        (c".values", values),
-        (c".labels", labels.unwrap_or_else(|| List::new(0).into())),
-        (c".type", glsl.field("type")),
-    ];
-    // SAFETY: this is R's thread, and each object is protected by its `Robj`.
-    unsafe {
-        let result = Robj::from_sexp(Rf_shallow_duplicate(like.get()));
-        for (name, value) in slots {
-            R_do_slot_assign(result.get(), Rf_install(name.as_ptr()), value.get());
-        }
-        Some(result)
-    }
+    let made = call::values(&to);
+    let handle = Handle(raw(&made));
+    handle.update(|state| state.kind = kind);
+    let mut labelled = given.iter().take(labelled).filter(is_resident);
+    let dimnames = labelled.find_map(|x| attribute(raw(x), c"dimnames"));
+    let dimnames = [(c"dimnames", dimnames.unwrap_or(raw(&Robj::from(()))))];
+    Some(object::new_object(handle, Some(raw(like)), &dimnames))
 }
 
 /// The resident result, if the operands are scalars and like matrices that are on their devices,

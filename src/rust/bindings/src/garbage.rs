@@ -5,11 +5,8 @@ use std::collections::BTreeMap;
 
 use ggmlvk_core::api::Resident;
 
+use crate::rapi::R_gc;
 use crate::reply::RState;
-
-extern "C" {
-    fn R_gc();
-}
 
 /// For each device id, the bytes that were in use after the last collection.
 static LIVE: RState<BTreeMap<usize, usize>> = RState::new(BTreeMap::new());

@@ -4,7 +4,7 @@ use extendr_api::prelude::*;
 use extendr_ffi::REAL;
 use ggmlvk_core::api::{HostMatrix, HostResult, Lease, MatrixMut, MatrixRef, NewResident};
 
-use crate::registry::resident;
+use crate::object::{has_class, raw, resident};
 use crate::reply::{Error, Result};
 use crate::values::{self, optional};
 
@@ -28,7 +28,7 @@ impl Loans {
 
     /// A resident matrix, or a double, integer or logical vector as a matrix of this shape.
     pub fn shaped(&mut self, x: &Robj, shape: [usize; 2]) -> Result<MatrixRef> {
-        if x.rtype() == Rtype::S4 {
+        if has_class(raw(x)) {
             return resident(x).map(MatrixRef::Resident);
         }
         self.kept.push(x.clone());

@@ -3,17 +3,11 @@
 use std::ffi::CStr;
 
 use extendr_api::prelude::*;
-use extendr_ffi::{Rf_install, SEXP};
 use ggmlvk_core::api::{host, Options, Precision};
 
+use crate::rapi::{Rf_GetOption1, Rf_install};
 use crate::reply::{Error, Result};
 use crate::values::{counts, doubles, optional, Fields};
-
-// R objects are opaque, and only ever passed by pointer.
-#[allow(improper_ctypes)]
-extern "C" {
-    fn Rf_GetOption1(name: SEXP) -> SEXP;
-}
 
 /// CRAN's limit for checks.
 const THREADS_UNDER_CHECK: usize = 2;

@@ -1,11 +1,17 @@
 //! Reductions of resident matrices.
 
 use extendr_api::prelude::*;
-use ggmlvk_core::api::{self, Extremes, Margin, Summary, Sums};
+use ggmlvk_core::api::{self, Extremes, Margin, Summary, Sums, Ties};
 
 use crate::call::{run, Started};
 use crate::context::context;
 use crate::values::{choice, optional, Fields};
+
+const MARGINS: [(&str, Margin); 3] = [
+    ("rows", Margin::Rows),
+    ("columns", Margin::Columns),
+    ("whole", Margin::Whole),
+];
 
 /// Fills `result` with the `summary` of each row, each column or the whole, and `counts`, unless
 /// that is `NULL`, with the number of terms of each.
@@ -15,11 +21,6 @@ fn sums(options: List, x: Robj, wanted: List, result: Robj, counts: Robj) -> Rob
         ("sum", Summary::Sum),
         ("mean", Summary::Mean),
         ("squares", Summary::SumOfSquares),
-    ];
-    const MARGINS: [(&str, Margin); 3] = [
-        ("rows", Margin::Rows),
-        ("columns", Margin::Columns),
-        ("whole", Margin::Whole),
     ];
     run(&options, |loans, options| {
         let sums = Sums {
@@ -40,7 +41,8 @@ fn sums(options: List, x: Robj, wanted: List, result: Robj, counts: Robj) -> Rob
 /// The least and the greatest `finite` value, and whether there is any of each other kind.
 #[extendr]
 fn extremes(options: List, x: Robj) -> Robj {
-    let describe = |seen: Extremes| {
+    let describe = |found: Vec<Extremes>| {
+        let seen = found[0];
         list!(
             finite = seen.finite.map_or(Vec::new(), Vec::from),
             zero = seen.zero,
@@ -52,10 +54,56 @@ fn extremes(options: List, x: Robj) -> Robj {
     };
     run(&options, |loans, options| {
         Ok(Started::finishing(
-            api::extremes(context(), loans.operand(&x)?, options),
+            api::extremes(context(), loans.operand(&x)?, Margin::Whole, options),
             describe,
         ))
     })
+}
+
+/// The `greatest` or else the least value of each row or column, as R's `max()` and `min()` give it.
+/// If one has no value at all, the reply is `NULL`.
+#[extendr]
+fn margin_extremes(options: List, x: Robj, margin: &str, greatest: bool, skip_na: bool) -> Robj {
+    let extreme = move |seen: Extremes| match seen {
+        Extremes { na: true, .. } if !skip_na => Some(f64::na()),
+        Extremes { nan: true, .. } if !skip_na => Some(f64::NAN),
+        _ => seen.range().map(|range| range[usize::from(greatest)]),
+    };
+    let describe = move |found: Vec<Extremes>| {
+        let all: Option<Vec<_>> = found.into_iter().map(extreme).collect();
+        all.map_or(Robj::from(()), Robj::from)
+    };
+    run(&options, |loans, options| {
+        let call = api::extremes(
+            context(),
+            loans.operand(&x)?,
+            choice(margin, &MARGINS)?,
+            options,
+        );
+        Ok(Started::finishing(call, describe))
+    })
+}
+
+/// Fills `result` as `max.col()` would, with 0 for each row in which that might draw a random number.
+#[extendr]
+fn row_argmax(options: List, x: Robj, ties: &str, result: Robj) -> Robj {
+    // This is twice R's tolerance, so that rounding hides no tie.
+    const TIES: [(&str, Ties); 3] = [
+        ("first", Ties::First),
+        ("last", Ties::Last),
+        ("random", Ties::Flag(2e-5)),
+    ];
+    run(&options, |loans, options| {
+        let (x, ties) = (loans.operand(&x)?, choice(ties, &TIES)?);
+        Ok(Started::making(loans.result(&result)?, |to| {
+            api::row_argmax(context(), x, ties, to, options)
+        }))
+    })
+}
+
+#[extendr]
+fn max_argmax_columns() -> f64 {
+    api::MAX_ARGMAX_COLUMNS as f64
 }
 
 #[extendr]
@@ -87,6 +135,9 @@ extendr_module! {
     mod reduce;
     fn sums;
     fn extremes;
+    fn margin_extremes;
+    fn row_argmax;
+    fn max_argmax_columns;
     fn product_factors;
     fn which_cells;
 }

@@ -20,12 +20,21 @@ enum Operation {
 /// The last operation, and the reason for its route.
 static LAST: RState<Option<(Operation, String)>> = RState::new(None);
 
+/// The bytes that R code has fetched since.
+static DOWNLOADED: RState<f64> = RState::new(0.0);
+
 fn keep(operation: Operation, reason: &str) {
+    DOWNLOADED.with(|total| *total = 0.0);
     LAST.with(|last| *last = Some((operation, reason.into())));
 }
 
 pub fn follow(watch: Watch, reason: &str) {
     keep(Operation::OnDevices(watch), reason);
+}
+
+#[extendr]
+fn report_download(bytes: f64) {
+    DOWNLOADED.with(|total| *total += bytes);
 }
 
 /// Seconds on a steady clock.
@@ -120,7 +129,8 @@ fn report() -> Robj {
                 device = column(|band| band.device),
                 row_low = column(|band| band.rows.start),
                 row_high = column(|band| band.rows.end)
-            )
+            ),
+            downloaded = DOWNLOADED.with(|total| *total)
         )))
     })
 }
@@ -130,5 +140,6 @@ extendr_module! {
     fn clock;
     fn report_host;
     fn report_composite;
+    fn report_download;
     fn report;
 }

@@ -6,7 +6,7 @@ use ggmlvk_core::api::{self, MatrixMut, MatrixRef};
 use crate::call::{run, Started};
 use crate::context::context;
 use crate::loans::new_resident;
-use crate::registry::resident;
+use crate::object::resident;
 use crate::values::{extents, optional, Fields};
 
 /// Copies `from$x`, which is plain if it comes with a `shape`, or only its `rows` from one number

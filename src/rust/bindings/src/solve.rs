@@ -4,11 +4,11 @@
 //! `NULL` asks for, or the `info` or `rcond` that explains a failure.
 
 use extendr_api::prelude::*;
-use ggmlvk_core::api::{self, Call, Cholesky, Form, Lu, MatrixMut, Solution};
+use ggmlvk_core::api::{self, Call, Cholesky, Form, Lu, MatrixMut, Norm, Solution};
 
 use crate::call::{run, values, Started};
 use crate::context::context;
-use crate::values::Fields;
+use crate::values::{choice, Fields};
 
 fn describe(solution: Solution, result: &MatrixMut) -> List {
     match solution {
@@ -100,6 +100,18 @@ fn getrf(options: List, a: Robj) -> Robj {
     })
 }
 
+/// `NULL` if `a` is not finite.
+#[extendr]
+fn gecon(options: List, a: Robj, norm: &str, a_norm: f64) -> Robj {
+    run(&options, |loans, options| {
+        let norm = choice(norm, &[("O", Norm::One), ("I", Norm::Infinity)])?;
+        let call = api::gecon(context(), loans.operand(&a)?, norm, a_norm, options);
+        Ok(Started::finishing(call, |rcond| {
+            rcond.map_or(Robj::from(()), Robj::from)
+        }))
+    })
+}
+
 extendr_module! {
     mod solve;
     fn potrf;
@@ -107,4 +119,5 @@ extendr_module! {
     fn trsm;
     fn gesv;
     fn getrf;
+    fn gecon;
 }

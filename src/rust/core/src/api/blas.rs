@@ -61,7 +61,7 @@ pub fn check_formula(formula: &Formula, is_matrix: &[bool], prec: Precision) -> 
 }
 
 /// A call of `reduce` on `x`, which is uploaded first if it is on the host. It must have cells.
-fn reduction<T>(
+pub(super) fn reduction<T>(
     context: &Context,
     x: MatrixRef,
     options: &Options,
@@ -88,9 +88,15 @@ pub fn sums(
     })
 }
 
-pub fn extremes(context: &Context, x: MatrixRef, options: &Options) -> Call<Extremes> {
-    reduction(context, x, options, async |scope, x| {
-        Ok(blas::reduce::extremes(scope, x, Margin::Whole).await?[0])
+/// The extremes of each row, each column or the whole.
+pub fn extremes(
+    context: &Context,
+    x: MatrixRef,
+    margin: Margin,
+    options: &Options,
+) -> Call<Vec<Extremes>> {
+    reduction(context, x, options, async move |scope, x| {
+        blas::reduce::extremes(scope, x, margin).await
     })
 }
 

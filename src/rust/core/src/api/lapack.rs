@@ -5,7 +5,7 @@ use super::call::Call;
 use super::context::{Context, Options};
 use crate::blas::trsm::Solution;
 pub use crate::lapack::cholesky::Cholesky;
-pub use crate::lapack::lu::Lu;
+pub use crate::lapack::lu::{Lu, Norm};
 use crate::lapack::{cholesky, lu};
 use crate::matrix::{MatrixMut, MatrixRef};
 
@@ -51,5 +51,19 @@ pub fn gesv(
 ) -> Call<Solution> {
     context.call(options, async move |scope| {
         lu::gesv(scope, &a, b.as_ref(), tol, x).await
+    })
+}
+
+/// LAPACK's estimate of the reciprocal condition number of a square `a`, whose `norm` is `a_norm`.
+/// There is none if `a` has a missing or infinite value.
+pub fn gecon(
+    context: &Context,
+    a: MatrixRef,
+    norm: Norm,
+    a_norm: f64,
+    options: &Options,
+) -> Call<Option<f64>> {
+    context.call(options, async move |scope| {
+        lu::gecon(scope, &a, norm, a_norm).await
     })
 }

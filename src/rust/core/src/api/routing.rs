@@ -6,7 +6,7 @@ use super::call::Call;
 use super::context::{Context, Options};
 use crate::kernels::gemm::tiles;
 use crate::route::Tuning;
-pub use crate::route::{Estimate, Policy, Reason, Request, Route, TileRate, Work};
+pub use crate::route::{is_small, Estimate, Policy, Reason, Request, Route, TileRate, Work};
 use crate::{Precision, Result};
 
 /// The host or the devices for an operation on host matrices. Small work starts nothing. Other work

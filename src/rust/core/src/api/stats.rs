@@ -1,10 +1,12 @@
-//! Covariances, distances and the truncated singular value decomposition.
+//! Covariances, distances, the places of maxima and the truncated singular value decomposition.
 
+use super::blas::reduction;
 use super::call::Call;
 use super::context::{Context, Options};
 use crate::dense::Dense;
 pub use crate::kernels::distance::Metric;
 use crate::matrix::{MatrixMut, MatrixRef};
+pub use crate::stats::argmax::{Ties, MAX_ARGMAX_COLUMNS};
 pub use crate::stats::covariance::{Covariance, Covariances, Missing};
 pub use crate::stats::distance::Distances;
 pub use crate::stats::svd::{TruncatedSvd, Truncation};
@@ -24,6 +26,20 @@ pub fn covariance(
 pub fn distances(context: &Context, job: Distances, to: MatrixMut, options: &Options) -> Call<()> {
     context.call(options, async move |scope| {
         stats::distance::distances(scope, &job, &to).await
+    })
+}
+
+/// Writes a column with the place of each row's largest value, counted from 1, or `NA` for a row
+/// with a missing value.
+pub fn row_argmax(
+    context: &Context,
+    x: MatrixRef,
+    ties: Ties,
+    to: MatrixMut,
+    options: &Options,
+) -> Call<()> {
+    reduction(context, x, options, async move |scope, x| {
+        stats::argmax::row_argmax(scope, x, ties, &to).await
     })
 }
 

@@ -40,6 +40,22 @@ pub struct Extremes {
     pub na: bool,
 }
 
+impl Extremes {
+    /// The least and the greatest value that is not missing, if there is one.
+    pub fn range(self) -> Option<[f64; 2]> {
+        let infinite = [
+            (self.negative_infinity, f64::NEG_INFINITY),
+            (self.infinity, f64::INFINITY),
+        ];
+        let infinite = infinite
+            .into_iter()
+            .filter(|kind| kind.0)
+            .map(|kind| kind.1);
+        let all = infinite.chain(self.finite.into_iter().flatten());
+        Some([all.clone().reduce(f64::min)?, all.reduce(f64::max)?])
+    }
+}
+
 /// Writes a column of sums into `to`, and the number of terms of each into `counts`.
 pub async fn sums(
     scope: &Scope<'_>,

@@ -61,6 +61,30 @@ pub async fn getrf(scope: &Scope<'_>, a: &MatrixRef, lu: Option<MatrixMut>) -> R
     Ok(outcome)
 }
 
+/// The norm in which a condition number is measured.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Norm {
+    One,
+    Infinity,
+}
+
+pub async fn gecon(
+    scope: &Scope<'_>,
+    a: &MatrixRef,
+    norm: Norm,
+    a_norm: f64,
+) -> Result<Option<f64>> {
+    let n = order_of(a)?;
+    let workspace = Workspace::new(scope, &[a], n)?;
+    let lu = Factors::load(&workspace, a, n)?;
+    let estimate = move |stream: &Stream| match lu.factor(stream)? {
+        None => Ok(None),
+        Some((_, pivots)) if first_zero(&pivots).is_some() => Ok(Some(0.0)),
+        Some(_) => lu.reciprocal_condition(stream, norm, a_norm).map(Some),
+    };
+    scope.ask(&workspace.device, estimate).await
+}
+
 pub async fn gesv(
     scope: &Scope<'_>,
     a: &MatrixRef,
@@ -90,7 +114,8 @@ pub async fn gesv(
             return Ok(Solution::Unstable);
         }
         if tol > 0.0 {
-            let rcond = lu.reciprocal_condition(stream, norms.into_iter().fold(0.0, f64::max))?;
+            let rcond =
+                lu.reciprocal_condition(stream, Norm::One, norms.into_iter().fold(0.0, f64::max))?;
             if rcond < tol {
                 return Ok(Solution::IllConditioned { rcond });
             }
@@ -199,16 +224,16 @@ impl Factors {
             .try_for_each(|form| solve_in_place(stream, &self.factors, form, x))
     }
 
-    /// In the 1-norm, which the order of the inverse's columns does not change.
-    fn reciprocal_condition(&self, stream: &Stream, norm: f64) -> Result<f64> {
+    /// The order of the inverse's columns changes neither norm.
+    fn reciprocal_condition(&self, stream: &Stream, norm: Norm, a_norm: f64) -> Result<f64> {
         let n = self.factors.rows;
         let x = View::scratch(stream.memory(), n, 1, self.factors.prec)?;
         // Keeps the solves in range for a matrix of tiny or huge numbers.
-        let scale = norm.sqrt();
+        let scale = a_norm.sqrt();
         let estimate = estimate_norm(n, |vector, transposed| {
             let scaled = HostMatrix::owned(vector.iter().map(|x| x * scale).collect(), n, 1);
             stream.upload(&scaled, &Scales::default(), &x)?;
-            self.solve(stream, &x, transposed)?;
+            self.solve(stream, &x, transposed != (norm == Norm::Infinity))?;
             stream.read(&x)
         })?;
         Ok(1.0 / (estimate * scale))

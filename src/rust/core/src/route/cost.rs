@@ -1,5 +1,7 @@
 //! The cost model.
 
+use crate::env;
+
 /// The size of a cell on the host, whatever the precision on the device.
 const CELL_BYTES: f64 = 8.0;
 /// The caller's own work around a call to a device, and the waits for threads that compete with
@@ -11,6 +13,16 @@ const LAUNCH_SECONDS: f64 = 1e-5;
 const MARGIN: f64 = 1.4;
 /// From this many bytes on, a product has enough panels for its stages to overlap as far as they can.
 const OVERLAPPING_BYTES: f64 = 4e7 * CELL_BYTES;
+
+/// Up to this many cells, the host has done a pass over a matrix, or has factored it, in about the
+/// time that a device takes to answer at all.
+const SMALL_CELLS: usize = 1 << 16;
+
+/// Whether work belongs on the host when its largest operand or result has this many cells, even
+/// if the operands are on a device.
+pub fn is_small(cells: usize) -> bool {
+    cells <= SMALL_CELLS && !env::switch("GGMLVK_TEST_NOTHING_SMALL")
+}
 
 /// All that the model needs to know of an operation.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -9,7 +9,7 @@ mod tuning;
 
 use std::sync::{Mutex, MutexGuard};
 
-pub use cost::{Costs, Estimate, Work};
+pub use cost::{is_small, Costs, Estimate, Work};
 pub use devices::Reason;
 pub use rates::Rates;
 pub use tuning::Tuning;

@@ -1,5 +1,6 @@
 //! Statistical routines, made of the products, formulas and reductions below them.
 
+pub mod argmax;
 pub mod covariance;
 pub mod distance;
 mod steps;

@@ -18,6 +18,7 @@ const MATH: &str = concat!(
     include_str!("../math/trigonometric.glsl"),
     include_str!("../math/gamma.glsl"),
     include_str!("../math/operators.glsl"),
+    include_str!("../math/normal.glsl"),
 );
 
 /// The digits of the `long double` in which R finds remainders, or 0 where its products are exact.

@@ -1,0 +1,28 @@
+# The attributes that a matrix has beside its shape and dimnames, such as those that scale() sets.
+
+# R checks `names` and `tsp` against the shape, so they cannot be passed on as the others are.
+structural_attributes <- c("class", ".ggmlvk", "dim", "dimnames", "names", "tsp")
+
+extras_of <- function(x) {
+  all <- attributes(x)
+  all[!names(all) %in% structural_attributes]
+}
+
+# `x` with each of the `extras` that it lacks. Base R has seen to those of a result that is plain.
+with_extras <- function(x, extras) {
+  for (name in names(extras)) {
+    if (is_resident(x) && is.null(attr(x, name, exact = TRUE))) {
+      attr(x, name) <- extras[[name]]
+    }
+  }
+  x
+}
+
+# The attributes of the plain form of `x`.
+plain_attributes <- function(x) {
+  all <- attributes(x)
+  other_classes <- all[["class"]][all[["class"]] != "ggmlvk_matrix"]
+  all[["class"]] <- if (length(other_classes)) other_classes
+  all[[".ggmlvk"]] <- NULL
+  all
+}

@@ -1,0 +1,82 @@
+# apply() of the usual summaries over the rows or columns of a resident matrix.
+
+#' @include matrix-class.R
+NULL
+
+#' @rawNamespace export(apply)
+#' @rawNamespace exportMethods(apply)
+NULL
+
+setGeneric("apply")
+
+margin_summaries <- list(
+  sum = sum, mean = base::mean, min = min, max = max, var = stats::var, sd = stats::sd
+)
+
+# The name of `f` among `margin_summaries`, or NULL. Packages put S4 generics in front of those.
+summary_name <- function(f) {
+  if (isS4(f) && methods::is(f, "standardGeneric")) {
+    f <- f@default
+    f <- if (isS4(f)) f@.Data else f
+  }
+  for (name in names(margin_summaries)) {
+    if (identical(f, margin_summaries[[name]])) {
+      return(name)
+    }
+  }
+}
+
+# nolint start: object_name_linter. The arguments are base R's.
+setMethod("apply", "ggmlvk_matrix", function(X, MARGIN, FUN, ..., simplify = TRUE) {
+  FUN <- match.fun(FUN)
+  in_base_r <- function() base::apply(as_plain(X), MARGIN, FUN, ..., simplify = simplify)
+  name <- summary_name(FUN)
+  is_margin <- is.numeric(MARGIN) && length(MARGIN) == 1L && MARGIN %in% 1:2
+  skip_na <- if (!...length()) FALSE else if (identical(...names(), "na.rm")) ..1
+  if (is.null(name) || !is_margin || !isTRUE(simplify) || !is_flag(skip_na)) {
+    return(in_base_r())
+  }
+  if_small("apply", list(X), in_base_r(), {
+    X <- usable(X)
+    operation("apply", list(X = X, MARGIN = MARGIN, FUN = FUN), run_routed(
+      "apply", c(reduction_route(X), optional = TRUE), device_apply(X, MARGIN, name, skip_na),
+      in_base_r()
+    ))
+  })
+})
+# nolint end
+
+device_apply <- function(x, side, name, skip_na) {
+  margin <- c("rows", "columns")[side]
+  found <- switch(name,
+    sum = ,
+    mean = resident_sums("apply", x, name, margin, skip_na),
+    min = ,
+    max = await(.Call(
+      wrap__margin_extremes, native_options("apply", with_operands), x, margin, name == "max", skip_na
+    )),
+    margin_variances(x, side, skip_na)
+  )
+  is_whole <- !is.double(x) && name %in% c("sum", "min", "max")
+  if (is.null(found) || is_whole && any(abs(found) > .Machine$integer.max, na.rm = TRUE)) {
+    return(declined("a row or column has no values, or values that are too large"))
+  }
+  found <- if (is_whole) as.integer(found) else if (name == "sd") sqrt(found) else found
+  `names<-`(found, dimnames(x)[[side]])
+}
+
+# NULL if a mean is infinite or is made so, since its deviations would pass for missing values.
+margin_variances <- function(x, side, skip_na) {
+  margin <- c("rows", "columns")[side]
+  if (any(is.infinite(extremes("apply", x)))) {
+    return(NULL)
+  }
+  counts <- new_result(dim(x)[side])
+  means <- resident_sums("apply", x, "mean", margin, skip_na, counts)
+  deviations <- sweep(as_gpu_matrix(x, prec = working_prec(prec_of(x))), side, means)
+  on.exit(discard(deviations))
+  if (!any(is.infinite(means)) && ready(list(deviations))) {
+    squares <- resident_sums("apply", deviations, "squares", margin, skip_na)
+    replace(squares / (counts - 1), counts < 2 | is.na(means), NA)
+  }
+}

@@ -1,0 +1,104 @@
+//! What R's objects know the cells of a resident matrix by.
+//!
+//! A handle is an external pointer. Its address is an id that is never reused, its tag holds its
+//! [`State`], and it protects the host copy, if there is one. The registry has the device copy.
+
+use std::ffi::c_void;
+
+use ggmlvk_core::api::Precision;
+
+use crate::rapi::*;
+use crate::reply::RState;
+
+static LAST_ID: RState<usize> = RState::new(0);
+
+#[derive(Clone, Copy)]
+pub struct Handle(pub SEXP);
+
+#[derive(Clone, Copy)]
+pub struct State {
+    pub shape: [usize; 2],
+    pub prec: Precision,
+    /// The type of the cells in R: double, integer or logical.
+    pub kind: SEXPTYPE,
+    /// Whether another R object may see the host copy, which must then never be written.
+    pub shared: bool,
+    /// Whether C code has had a writable pointer to the host copy since it was last uploaded.
+    pub lent: bool,
+    pub has_finalizer: bool,
+}
+
+impl State {
+    pub fn new(shape: [usize; 2], prec: Precision, kind: SEXPTYPE) -> Self {
+        Self {
+            shape,
+            prec,
+            kind,
+            shared: false,
+            lent: false,
+            has_finalizer: false,
+        }
+    }
+
+    pub fn length(self) -> usize {
+        self.shape[0] * self.shape[1]
+    }
+}
+
+impl Handle {
+    /// A handle that is not yet protected. `host_copy` must be, and may be R's `NULL`.
+    pub fn new(state: State, host_copy: SEXP) -> Self {
+        let id = LAST_ID.with(|id| {
+            *id += 1;
+            *id
+        });
+        // SAFETY: this is R's thread, and the tag is protected across the next allocation.
+        let handle = unsafe {
+            let tag = Rf_protect(Rf_allocVector(
+                SEXPTYPE::RAWSXP,
+                size_of::<State>() as R_xlen_t,
+            ));
+            let handle = R_MakeExternalPtr(id as *mut c_void, tag, host_copy);
+            Rf_unprotect(1);
+            Self(handle)
+        };
+        // SAFETY: the tag has room for a state.
+        unsafe { handle.tag().write_unaligned(state) };
+        handle
+    }
+
+    fn tag(self) -> *mut State {
+        // SAFETY: a handle's tag is a raw vector.
+        unsafe { RAW(R_ExternalPtrTag(self.0)).cast() }
+    }
+
+    pub fn id(self) -> usize {
+        // SAFETY: a handle is an external pointer.
+        unsafe { R_ExternalPtrAddr(self.0) as usize }
+    }
+
+    pub fn state(self) -> State {
+        // SAFETY: `new` has written a state there.
+        unsafe { self.tag().read_unaligned() }
+    }
+
+    pub fn update(self, change: impl FnOnce(&mut State)) {
+        let mut state = self.state();
+        change(&mut state);
+        // SAFETY: the tag has room for a state.
+        unsafe { self.tag().write_unaligned(state) };
+    }
+
+    pub fn host_copy(self) -> Option<SEXP> {
+        // SAFETY: a handle is an external pointer.
+        unsafe { Some(R_ExternalPtrProtected(self.0)).filter(|&copy| copy != R_NilValue) }
+    }
+
+    /// R may hold pointers into the first copy, so a second one is ignored.
+    pub fn set_host_copy(self, copy: SEXP) {
+        if self.host_copy().is_none() {
+            // SAFETY: a handle is an external pointer.
+            unsafe { R_SetExternalPtrProtected(self.0, copy) };
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Tells R which copies a resident matrix has, and changes that. Each `x` is a matrix or a handle.
+
+use extendr_api::prelude::*;
+
+use crate::context::context;
+use crate::handle::Handle;
+use crate::object::{handle, has_class, raw, resident, robj, TYPES};
+use crate::reply::{reply, Result};
+use crate::{options, registry};
+
+/// Starts a turn, during which the resident matrices in the list `operands` are not evicted.
+/// Returns the positions of those that have no usable device copy.
+#[extendr]
+pub fn resident_absent(operands: List) -> Vec<i32> {
+    registry::start_turn();
+    let is_absent = |x: &Robj| has_class(raw(x)) && !handle(x).is_ok_and(registry::use_in_turn);
+    let absent = operands.values().zip(1..).filter(|(x, _)| is_absent(x));
+    absent.map(|(_, position)| position).collect()
+}
+
+/// Whether the cells of `x` are on a device alone.
+#[extendr]
+fn resident_needs_download(x: Robj) -> bool {
+    handle(&x).is_ok_and(|handle| handle.host_copy().is_none())
+}
+
+/// A vector with the cells of `x` and any attributes, or `NULL` if they are on a device alone.
+#[extendr]
+fn resident_host_copy(x: Robj) -> Robj {
+    let Ok(handle) = handle(&x) else { return x };
+    handle.update(|state| state.shared |= handle.host_copy().is_some());
+    handle.host_copy().map_or_else(|| ().into(), robj)
+}
+
+#[extendr]
+fn resident_set_host_copy(x: Robj, copy: Robj) -> Robj {
+    reply(|| handle(&x).map(|handle| handle.set_host_copy(raw(&copy))))
+}
+
+/// Makes the matrix that has just been `uploaded` from the host copy of `x` its device copy.
+#[extendr]
+fn resident_attach(x: Robj, uploaded: Robj) -> Robj {
+    reply(|| {
+        registry::enter(handle(&x)?, resident(&uploaded)?);
+        handle(&x)?.update(|state| state.lent = false);
+        handle(&uploaded).map(registry::forget)
+    })
+}
+
+/// Frees the device copy of a matrix.
+#[extendr]
+fn resident_release(x: Robj) {
+    handle(&x).into_iter().for_each(registry::forget);
+}
+
+fn listed(handles: Result<Vec<Handle>>) -> Result<List> {
+    let protected: Vec<_> = handles?.iter().map(|handle| robj(handle.0)).collect();
+    Ok(List::from_values(protected))
+}
+
+/// The handles of the matrices whose only copy is on a device.
+#[extendr]
+fn resident_stranded() -> Robj {
+    reply(|| {
+        listed(registry::choose(|entries, _| {
+            let all = entries.iter().map(|entry| entry.handle);
+            Ok(all.filter(|handle| handle.host_copy().is_none()).collect())
+        }))
+    })
+}
+
+/// The handles of the matrices that have to leave the devices that have just run out of room.
+#[extendr]
+fn resident_to_evict() -> Robj {
+    reply(|| {
+        let options = options::current(String::new())?;
+        listed(registry::choose(|mut entries, turn| {
+            entries.retain(|entry| entry.used != turn);
+            let candidates: Vec<_> = entries.iter().map(|entry| &entry.matrix).collect();
+            let chosen = context().choose_evictions(&candidates, &options)?;
+            Ok(chosen
+                .into_iter()
+                .map(|position| entries[position].handle)
+                .collect())
+        }))
+    })
+}
+
+/// The `length` of the cells, their `kind`, which is their type in R, and their `bytes` on a device.
+#[extendr]
+fn resident_cells(x: Robj) -> Robj {
+    reply(|| {
+        let state = handle(&x)?.state();
+        let name = TYPES
+            .into_iter()
+            .find(|known| known.1 == state.kind)
+            .map(|known| known.0);
+        let bytes = state.length() * state.prec.bytes();
+        Ok(list!(
+            length = state.length() as f64,
+            kind = name,
+            bytes = bytes as f64
+        ))
+    })
+}
+
+/// The ids of the devices that have a copy of `x`.
+#[extendr]
+fn resident_devices(x: Robj) -> Vec<i32> {
+    let ids = |matrix: &ggmlvk_core::api::Resident| {
+        matrix.usage().map(|usage| usage.device as i32).collect()
+    };
+    resident(&x).as_ref().map(ids).unwrap_or_default()
+}
+
+extendr_module! {
+    mod residence;
+    fn resident_absent;
+    fn resident_needs_download;
+    fn resident_host_copy;
+    fn resident_set_host_copy;
+    fn resident_attach;
+    fn resident_release;
+    fn resident_stranded;
+    fn resident_to_evict;
+    fn resident_cells;
+    fn resident_devices;
+}

@@ -1,0 +1,24 @@
+test_that("attributes last through the same operations as a plain matrix's", {
+  withr::local_seed(1)
+  marked <- function(x, ...) structure(x, ..., type = "mine", shape = 3)
+  x <- whole_matrix(4, 4)
+  data <- list(
+    x = marked(with_labels(x), unit = "m"), y = marked(x + 20, unit = "s", other = 1:2),
+    m = marked(x > 0, unit = "flag"), s = marked(crossprod(x) + diag(4), unit = "kg"), bare = x
+  )
+  calls <- expression(
+    x * 2, x + y, y + x, bare - y, -x, x > y, m & m, !m, !x, is.na(x), abs(x), round(x, 1), t(x),
+    x + structure(1:4, foo = 1), x + structure(1:16, foo = 1), pmax(x, y), pmin(bare, x), pnorm(x),
+    ifelse(m, x, y), sweep(x, 2, 1:4), scale(y), scale(x) * 2, `dim<-`(x, c(2, 8)), x[1:2, ],
+    `[<-`(x, 1, 1, value = 0), `[<-`(bare, m, value = 0), `[<-`(m, m, value = NA), `diag<-`(x, 0),
+    cbind(x, y), x %*% y, crossprod(x), chol(s), solve(s), chol2inv(s), cor(x)
+  )
+  for_each_placement(function(resident) expect_like_base(calls, data, resident, 1e-12))
+})
+
+test_that("a result has the same attributes however often it is computed", {
+  need_devices()
+  s <- scale(as_gpu_matrix(whole_matrix(5, 2), 0L))
+  expect_identical(as.matrix(s * 2), as.matrix(s) * 2)
+  expect_identical(as.matrix(s * 2), as.matrix(s) * 2)
+})

@@ -1,0 +1,117 @@
+downloaded <- function() ggml_vulkan_report()$downloaded
+
+test_that("questions about a matrix, and changes to its attributes, read no cell", {
+  need_devices(2L)
+  x <- computed(matrix(1:200, 20))
+  expect_identical(
+    list(dim(x), length(x), typeof(x), isS4(x), c(class(x)), methods::is(x, "matrix")),
+    list(c(20L, 10L), 200L, "integer", TRUE, "ggmlvk_matrix", TRUE)
+  )
+  methods::validObject(x)
+  utils::object.size(x)
+  y <- x
+  rownames(y) <- 1:20
+  attr(y, "unit") <- "m"
+  dim(y) <- c(20, 10)
+  expect_identical(range(y + x), c(2L, 400L))
+  expect_on_devices(0:1)
+  expect_true(needs_download(x) && needs_download(y))
+})
+
+test_that("other functions download a matrix once, leave it resident, and show in the report", {
+  need_devices(2L)
+  plain <- crossprod(random_matrix(12, 10))
+  for (f in list(fft, function(x) sprintf("%g", x), median, function(x) stats::cor(x))) {
+    x <- computed(plain)
+    expect_identical(downloaded(), 0)
+    expect_identical(f(x), f(plain))
+    f(x)
+    expect_identical(ggml_vulkan_report()[c("op", "downloaded")], list(op = "t", downloaded = 800))
+    expect_identical(as.matrix(x + 1), plain + 1)
+    expect_on_devices(0:1)
+    expect_identical(downloaded(), 800)
+  }
+  x <- computed(plain)
+  x[, 1L]
+  expect_identical(downloaded(), 0)
+})
+
+test_that("a write by C code reaches the device, and no other variable", {
+  need_devices(2L)
+  skip_if_not_installed("data.table")
+  fill <- function(x) data.table::setnafill(list(x), fill = 7)
+  for (rows in c(3L, 100L)) {
+    plain <- replace(whole_matrix(rows, 2), 2L, NA)
+    filled <- replace(plain, 2L, 7)
+    x <- computed(plain)
+    named <- `colnames<-`(x, c("a", "b"))
+    as.vector(x)
+    copy <- as.matrix(x)
+    fill(x)
+    expect_identical(list(as.matrix(x + 0), unname(as.matrix(named + 0)), copy), list(filled, plain, plain))
+    fill(as.matrix(named))
+    expect_identical(unname(as.matrix(named)), plain)
+
+    source <- plain + 0
+    small <- with_small_work(as_gpu_matrix(source))
+    fill(source)
+    expect_identical(list(source, as.matrix(small)), list(filled, plain))
+
+    loaded <- unserialize(serialize(computed(plain), NULL))
+    expect_identical(colSums(loaded), colSums(plain))
+    fill(loaded)
+    expect_identical(colSums(loaded), colSums(filled))
+    expect_on_devices(0:1)
+  }
+})
+
+test_that("what other code leaves the class on prints and computes as its plain form", {
+  need_devices(2L)
+  plain <- whole_matrix(4, 3)
+  x <- computed(plain)
+  expect_equal(as.matrix(crossprod(stats::pt(x, 2))), crossprod(stats::pt(plain, 2)))
+  expect_on_devices(0:1)
+  vector <- base::drop(x[, 1L, drop = FALSE])
+  expect_s4_class(vector, "ggmlvk_matrix")
+  expect_identical(capture.output(vector), capture.output(plain[, 1L]))
+  expect_identical(vector * 2, plain[, 1L] * 2)
+  expect_identical(as.matrix(x * vector), plain * plain[, 1L])
+  expect_identical(as.matrix(`attr<-`(x, "dim", c(2L, 6L)) + 1), matrix(plain + 1, 2))
+})
+
+test_that("matrices keep their values under gctorture()", {
+  need_devices()
+  skip_on_cran()
+  work <- function(x) {
+    y <- structure(x * 2L, unit = "m")
+    list(sum(0, y), t(y)[1:2, ], c(0, y > 4L), as.matrix(y))
+  }
+  plain <- matrix(1:6, 3)
+  found <- in_child(function(work, plain) {
+    small <- function() {
+      Sys.setenv(GGMLVK_TEST_NOTHING_SMALL = "")
+      on.exit(Sys.setenv(GGMLVK_TEST_NOTHING_SMALL = "1"))
+      work(as_gpu_matrix(plain))
+    }
+    both <- function() list(work(as_gpu_matrix(plain, 0)), small())
+    both()
+    gctorture2(50L)
+    on.exit(gctorture(FALSE))
+    both()
+  }, `environment<-`(work, globalenv()), plain)
+  expect_identical(lapply(found, lapply, as_plain), rep(list(work(plain)), 2L))
+})
+
+test_that("a forked child reads a host copy, and gets a classed error where there is none", {
+  need_devices(2L)
+  skip_on_os("windows")
+  skip_on_cran()
+  plain <- whole_matrix(5, 4)
+  stranded <- computed(plain)
+  read <- computed(plain)
+  fft(read)
+  found <- parallel::mccollect(parallel::mcparallel(list(
+    sum(0, read), suppressMessages(colSums(read)), tryCatch(sum(0, stranded), error = class)[1L]
+  )))[[1L]]
+  expect_identical(found, list(sum(plain), colSums(plain), "ggmlvk_error_fork"))
+})
