@@ -5,12 +5,12 @@ NULL
 
 # nolint start: object_name_linter. The arguments are base R's.
 resident_backsolve <- function(r, x, k = ncol(r), upper.tri = TRUE, transpose = FALSE, ...) {
-  r <- matrix_operand(r, "r")
+  if (!is_resident_matrix(r)) r <- matrix_operand(r, "r")
   triangle_method("backsolve", r, x, k, upper.tri, transpose)
 }
 
 resident_forwardsolve <- function(l, x, k = ncol(l), upper.tri = FALSE, transpose = FALSE) {
-  l <- matrix_operand(l, "l")
+  if (!is_resident_matrix(l)) l <- matrix_operand(l, "l")
   triangle_method("forwardsolve", l, x, k, upper.tri, transpose)
 }
 
@@ -36,7 +36,8 @@ local(for (signature in resident_signatures[-1L]) {
 triangle_method <- function(op, r, x, k, upper, transpose) {
   if_small(
     op, list(r, x), base::backsolve(as_plain(r), as_plain(x), k, upper, transpose),
-    solve_triangle(op, r, x, k, upper, transpose), stays = is_resident(r) && is_resident(x)
+    solve_triangle(op, usable(r), x, k, upper, transpose),
+    stays = is_resident(r) && is_resident(x)
   )
 }
 

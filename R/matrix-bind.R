@@ -15,14 +15,15 @@ rbind.ggmlvk_matrix <- function(..., deparse.level = 1) {
 # Not every version of R passes `deparse.level` on to a method. rbind2() and cbind2() have none, and
 # take no names from their own code.
 callers_level <- function(frame) {
-  is_binary <- isTRUE(get0(".Generic", frame, inherits = FALSE) %in% c("rbind2", "cbind2"))
-  if (is_binary) 0 else get0("deparse.level", frame, inherits = FALSE, ifnotfound = 1)
+  generic <- frame[[".Generic"]]
+  is_binary <- is.character(generic) && (generic == "rbind2" || generic == "cbind2")
+  if (is_binary) 0 else c(frame[["deparse.level"]], 1)[1L]
 }
 
 # The `parts` with the names that base R gives to vectors, from the `call` that lists them.
 named_parts <- function(parts, call, level) {
   name_of <- function(code) {
-    if (is.name(code) && level %in% 1:2) {
+    if (is.name(code) && (level == 1 || level == 2)) {
       return(as.character(code))
     }
     if (level != 2) {
@@ -31,18 +32,19 @@ named_parts <- function(parts, call, level) {
     text <- deparse(code, 500L, control = NULL, nlines = 2L)
     if (length(text) > 1L || nchar(text) > 10L) paste0(substr(text[1L], 1L, 10L), "...") else text
   }
-  given <- if (is.null(names(parts))) character(length(parts)) else names(parts)
+  given <- if (is.null(names(parts))) rep("", length(parts)) else names(parts)
   for (k in seq_along(parts)) {
-    if (!nzchar(given[k]) && !is.matrix(parts[[k]])) given[k] <- name_of(call[[k + 1L]])
+    is_vector <- length(attr(parts[[k]], "dim")) != 2L && !is.matrix(parts[[k]])
+    if (is_vector && !nzchar(given[k])) given[k] <- name_of(call[[k + 1L]])
   }
   `names<-`(parts, given)
 }
 
 # The parts follow each other along `margin`.
 resident_bind <- function(op, margin, parts) {
-  bind <- function(parts) do.call(op, c(parts, deparse.level = 0), envir = baseenv())
+  bind <- function(parts) call_on_plain(baseenv()[[op]], parts, list(deparse.level = 0))
   if_small(
-    op, parts, bind(lapply(parts, as_plain)), routed_bind(op, margin, lapply(parts, usable), bind)
+    op, parts, bind(parts), routed_bind(op, margin, lapply(parts, usable), bind)
   )
 }
 
@@ -62,7 +64,7 @@ routed_bind <- function(op, margin, parts, bind) {
 
 bind_on_host <- function(parts, bind, like, prec) {
   cells <- sum(vapply(parts, function(x) as.double(length(x)), 0))
-  bound <- with_host_room(cells, bind(lapply(parts, as_plain)))
+  bound <- with_host_room(cells, bind(parts))
   if (is_storable(bound)) host_resident(bound, like, prec, strict = TRUE) else bound
 }
 

@@ -16,7 +16,7 @@ is_resident <- function(x) {
 }
 
 # These two are quicker than dim(), and are for what is not in format 1.
-is_resident_matrix <- function(x) length(attr(x, "dim", exact = TRUE)) == 2L && is_resident(x)
+is_resident_matrix <- function(x) is.object(x) && length(attr(x, "dim")) == 2L && is_resident(x)
 
 extent_of <- function(x, margin) {
   shape <- attr(x, "dim", exact = TRUE)

@@ -33,6 +33,16 @@ as_plain <- function(x) {
   if (is.null(plain)) own_plain(x) else plain
 }
 
+# `f` of the plain forms of the list `operands`, and of any further arguments in the list `others`.
+call_on_plain <- function(f, operands, others = NULL) {
+  plain <- .Call(wrap__resident_plain_forms, operands)
+  if (is.null(plain)) {
+    do.call(f, c(lapply(operands, as_plain), others), quote = TRUE)
+  } else {
+    do.call(f, c(plain, others))
+  }
+}
+
 # As as_plain(), for other code. R copies the cells before anything can write into them.
 own_plain <- function(x) {
   if (!is_resident(x)) {

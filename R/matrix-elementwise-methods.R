@@ -73,21 +73,11 @@ resident_operator <- function(op, e1, e2) {
   if (op == "^" && identical(e2, 2)) {
     return(resident_unary(op, e1, "square"))
   }
-  elementwise(op, operator_formula(op), list(e1, e2), operator_on_host(op, e1, e2))
+  elementwise(op, operator_formula(op), list(e1, e2), cell_operations[[op]]$host)
 }
 
 operator_formula <- function(op) {
   builtin_formula(op, call(op, quote(a1), quote(a2)))
-}
-
-# This fails before anything is downloaded.
-operator_on_host <- function(op, e1, e2) {
-  left <- attr(e1, "dim", exact = TRUE)
-  right <- attr(e2, "dim", exact = TRUE)
-  if (length(left) && length(right) && !identical(as.vector(left), as.vector(right))) {
-    abort("input", "non-conformable arrays")
-  }
-  cell_operations[[op]]$host
 }
 
 # round(x, digits) and the like, which take all but their values from `x` and recycle in silence.
@@ -173,7 +163,7 @@ resident_ifelse <- function(test, yes, no) {
   elementwise("ifelse", formula, list(test, yes, no), base::ifelse, 1L, NULL)
 }
 
-setMethod("ifelse", "ggmlvk_matrix", function(test, yes, no) resident_ifelse(test, yes, no))
+setMethod("ifelse", "ggmlvk_matrix", resident_ifelse)
 
 # As in base R, a branch that no cell takes is not evaluated.
 setMethod("ifelse", "matrix", function(test, yes, no) {
@@ -197,14 +187,14 @@ setMethod("pmax", "ANY", function(..., na.rm = FALSE) {
   if (!any_resident(...)) {
     return(base::pmax(..., na.rm = na.rm))
   }
-  resident_extreme("pmax", list(...), na.rm)
+  extreme_method("pmax", base::pmax, list(...), na.rm)
 })
 
 setMethod("pmin", "ANY", function(..., na.rm = FALSE) {
   if (!any_resident(...)) {
     return(base::pmin(..., na.rm = na.rm))
   }
-  resident_extreme("pmin", list(...), na.rm)
+  extreme_method("pmin", base::pmin, list(...), na.rm)
 })
 
 any_resident <- function(...) {
@@ -214,6 +204,13 @@ any_resident <- function(...) {
     }
   }
   FALSE
+}
+
+extreme_method <- function(op, base_function, operands, na.rm) {
+  if_small(
+    op, operands, call_on_plain(base_function, operands, list(na.rm = na.rm)),
+    resident_extreme(op, operands, na.rm)
+  )
 }
 
 resident_extreme <- function(op, operands, na.rm) {

@@ -33,7 +33,7 @@ elementwise <- function(op, formula, operands, host, labelled = length(operands)
   operation(op, structure(operands, names = paste0("x", seq_along(operands))), {
     result <- .Call(wrap__elementwise_shortcut, op, formula$glsl, operands, labelled)
     if (!is.null(result)) result else if_small(
-      op, operands, do.call(host, lapply(operands, as_plain), TRUE),
+      op, operands, call_on_plain(host, operands),
       planned_cells(op, formula, lapply(operands, usable), host, labelled, uneven)
     )
   })
@@ -45,6 +45,9 @@ planned_cells <- function(op, formula, operands, host, labelled, uneven) {
   like <- Find(is_resident, operands)
   prec <- highest_prec(Filter(is_resident, operands))
   plan <- plan_cells(operands, dim(like), labelled)
+  if (is.null(plan) && labelled == 2L && is.primitive(host) && uneven_matrices(operands)) {
+    abort("input", "non-conformable arrays")
+  }
   on_devices <- function() {
     glsl <- formula_glsl(formula, plan$types)
     options <- native_options(op, with_operands, prec)
@@ -57,6 +60,11 @@ planned_cells <- function(op, formula, operands, host, labelled, uneven) {
     elementwise_on_host(operands, host, rounds = !is.null(plan) && prec != "f64"), like, prec
   )
   inherit_extras(result, op, operands[seq_len(labelled)])
+}
+
+# An operator refuses these, and nothing need be downloaded to learn that.
+uneven_matrices <- function(operands) {
+  length(unique(Filter(length, lapply(operands, function(x) as.vector(dim(x)))))) > 1L
 }
 
 formula_glsl <- function(formula, types) {

@@ -13,9 +13,13 @@ NULL
 #' @importFrom graphics boxplot
 #' @importFrom utils relist
 method_table <- list(
-  # These read no cell.
+  # These read no cell. R's own code calls the first two often, and NextMethod() is slow.
   list(
-    generics = c("dim", "dimnames", "is.array", "is.matrix", "is.numeric", "length"),
+    generics = c("dim", "dimnames"),
+    body = quote(attr(if (is.atomic(X)) X else upgraded(X), NAME, exact = TRUE))
+  ),
+  list(
+    generics = c("is.array", "is.matrix", "is.numeric", "length"),
     body = quote(if (is_format_1(X)) GENERIC(upgrade(X)) else NextMethod())
   ),
   # The result is plain.

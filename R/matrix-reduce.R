@@ -73,7 +73,7 @@ Summary.ggmlvk_matrix <- function(..., na.rm = FALSE) {
   op <- .Generic # nolint: object_usage_linter.
   operands <- list(...)
   if_small(
-    op, operands, do.call(.Primitive(op), c(lapply(operands, as_plain), na.rm = na.rm), TRUE),
+    op, operands, call_on_plain(.Primitive(op), operands, list(na.rm = na.rm)),
     resident_summary(op, lapply(operands, usable), na.rm)
   )
 }

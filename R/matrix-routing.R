@@ -29,13 +29,15 @@ resident_route <- function(operands, obstacle = NULL, cells = 0) {
 # that of `in_base_r` if the work is small, or if no operand is a resident matrix after all. A matrix
 # from that is made resident if it `stays`. In any other case the value is that of `otherwise`.
 if_small <- function(op, operands, in_base_r, otherwise, cells = 0, stays = TRUE) {
-  is_small <- .Call(wrap__base_r_takes, operands, cells, state$bare)
-  if (is.null(is_small)) {
-    return(otherwise)
+  started <- .Call(wrap__begin_small, operands, cells, state$bare)
+  if (is.null(started)) {
+    otherwise
+  } else if (is.double(started)) {
+    value <- withCallingHandlers(in_base_r, error = reclass_base_error, warning = drop_values)
+    .Call(wrap__end_small, op, small_reason, started, value, stays)
+  } else {
+    reported_on_host(op, "no operand is a resident matrix", as_base_r(in_base_r))
   }
-  reason <- if (is_small) small_reason else "no operand is a resident matrix"
-  value <- reported_on_host(op, reason, as_base_r(in_base_r))
-  if (is_small && stays) .Call(wrap__resident_holding, value, NULL) else value
 }
 
 # What `on_devices` may give run_routed() to hand the work to the host.

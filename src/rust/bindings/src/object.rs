@@ -183,7 +183,7 @@ fn resident_new(handle: Robj, type_name: &str, shape: Robj, dimnames: Robj, home
 
 /// A resident matrix whose host copy is the plain matrix `x`. Anything else is returned as it is.
 #[extendr]
-fn resident_holding(x: Robj, home: Robj) -> Robj {
+pub fn resident_holding(x: Robj, home: Robj) -> Robj {
     let plain = raw(&x);
     let (Some(shape), Some((_, kind)), false) =
         (matrix_shape(plain), type_of(plain), is_object(plain))
@@ -210,11 +210,14 @@ fn resident_holding(x: Robj, home: Robj) -> Robj {
     })
 }
 
-/// A copy of `x` whose attributes may be changed. It shares the cells until either is written.
+/// A copy of `x` that shares its cells until either is written, or `x` if C code may be writing them.
 #[extendr]
 fn resident_duplicate(x: Robj) -> Robj {
-    // SAFETY: this is R's thread, and `x` is alive.
-    robj(unsafe { rapi::Rf_shallow_duplicate(raw(&x)) })
+    let Some(handle) = current_handle(raw(&x)).filter(|handle| !handle.state().lent) else {
+        return x;
+    };
+    handle.update(|state| state.shared = true);
+    new_object(handle, Some(raw(&x)), &[])
 }
 
 /// Whether the native code can take `x` as it is.
@@ -245,21 +248,40 @@ fn has_attributes_of(plain: SEXP, x: SEXP) -> bool {
     }
 }
 
-/// `x` if it is not resident, or its host copy if that is just its plain form. Otherwise `NULL`.
+/// `x` if it is not resident, or its host copy if that is just its plain form.
+fn plain_form(x: SEXP) -> Option<SEXP> {
+    if !has_class(x) {
+        return Some(x);
+    }
+    let handle = handle_of(x)?;
+    let has_one_class = attribute(x, c"class").is_some_and(|class| length(class) == 1);
+    let copy = handle
+        .host_copy()
+        .filter(|&copy| has_one_class && has_attributes_of(copy, x))?;
+    handle.update(|state| state.shared = true);
+    Some(copy)
+}
+
+/// The plain form of `x` if it is at hand, and otherwise `NULL`.
 #[extendr]
 fn resident_plain_form(x: Robj) -> Robj {
-    if !has_class(raw(&x)) {
-        return x;
+    plain_form(raw(&x)).map_or_else(|| ().into(), robj)
+}
+
+/// The list `operands` with their plain forms, if all of those are at hand and are numbers.
+#[extendr]
+fn resident_plain_forms(operands: Robj) -> Robj {
+    // SAFETY: this is R's thread, R passes a list, and the copy is protected by its `Robj`.
+    unsafe {
+        let all = robj(rapi::Rf_shallow_duplicate(raw(&operands)));
+        for n in 0..all.len() as isize {
+            match plain_form(rapi::VECTOR_ELT(raw(&all), n)).filter(|&x| type_of(x).is_some()) {
+                Some(plain) => rapi::SET_VECTOR_ELT(raw(&all), n, plain),
+                None => return ().into(),
+            };
+        }
+        all
     }
-    let plain = handle_of(raw(&x)).and_then(|handle| {
-        let copy = handle.host_copy().filter(|&copy| {
-            attribute(raw(&x), c"class").is_some_and(|class| length(class) == 1)
-                && has_attributes_of(copy, raw(&x))
-        })?;
-        handle.update(|state| state.shared = true);
-        Some(copy)
-    });
-    plain.map_or_else(|| ().into(), robj)
 }
 
 /// Puts the `upgraded` form of a matrix in format 1 in place of its values, so that one upload
@@ -292,6 +314,7 @@ extendr_module! {
     fn resident_duplicate;
     fn resident_is_current;
     fn resident_plain_form;
+    fn resident_plain_forms;
     fn resident_keep_upgrade;
     fn resident_from_kept;
 }

@@ -8,7 +8,6 @@ pub use extendr_ffi::*;
 #[allow(improper_ctypes)]
 extern "C" {
     pub fn R_FindNamespace(name: SEXP) -> SEXP;
-    pub fn Rf_shallow_duplicate(x: SEXP) -> SEXP;
     pub fn R_gc();
     pub fn Rf_GetOption1(name: SEXP) -> SEXP;
     pub fn Rf_asS4(x: SEXP, flag: Rboolean, complete: c_int) -> SEXP;
@@ -16,5 +15,6 @@ extern "C" {
     pub fn Rf_inherits(x: SEXP, class: *const c_char) -> Rboolean;
     pub fn Rf_lang2(function: SEXP, argument: SEXP) -> SEXP;
     pub fn Rf_mkString(text: *const c_char) -> SEXP;
+    pub fn Rf_shallow_duplicate(x: SEXP) -> SEXP;
     pub fn SHALLOW_DUPLICATE_ATTRIB(to: SEXP, from: SEXP);
 }

@@ -39,14 +39,14 @@ fn report_download(bytes: f64) {
 
 /// Seconds on a steady clock.
 #[extendr]
-fn clock() -> f64 {
+pub fn clock() -> f64 {
     static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
     ORIGIN.elapsed().as_secs_f64()
 }
 
 /// Returns whether a log line is waiting.
 #[extendr]
-fn report_host(op: &str, reason: &str, kernel: &str, started: f64) -> bool {
+pub fn report_host(op: &str, reason: &str, kernel: &str, started: f64) -> bool {
     let (seconds, kernel) = (clock() - started, Some(kernel.into()));
     keep(
         Operation::Finished(Report {

@@ -3,9 +3,13 @@
 
 use extendr_api::prelude::*;
 use ggmlvk_core::api;
+use ggmlvk_core::api::log::{self, Level};
 
-use crate::object::{attribute, has_class, is_object, length, matrix_shape, raw, robj, HOME};
+use crate::object::{
+    attribute, has_class, is_object, length, matrix_shape, raw, resident_holding, robj, HOME,
+};
 use crate::rapi::{SEXP, VECTOR_ELT};
+use crate::report::{clock, report_host};
 use crate::values::{list, Fields};
 
 fn elements(operands: &Robj) -> impl Iterator<Item = SEXP> + Clone + '_ {
@@ -41,11 +45,11 @@ pub fn is_small_work(operands: Robj, cells: f64) -> bool {
             .all(names_no_device)
 }
 
-/// Whether base R's function can simply be given the plain forms of `operands`. It is `TRUE` for
-/// small work in double precision if that is `allowed`, `FALSE` if none of them is a resident
-/// matrix, and otherwise `NULL`.
+/// Whether base R's function can simply be given the plain forms of `operands`. It is the time on
+/// `clock()` for small work in double precision, if that is `allowed` and need not be logged. It is
+/// `FALSE` if none of them is a resident matrix, and otherwise `NULL`.
 #[extendr]
-fn base_r_takes(operands: Robj, cells: f64, allowed: bool) -> Robj {
+fn begin_small(operands: Robj, cells: f64, allowed: bool) -> Robj {
     if !elements(&operands).any(is_matrix) {
         return false.into();
     }
@@ -54,14 +58,29 @@ fn base_r_takes(operands: Robj, cells: f64, allowed: bool) -> Robj {
     let most = elements(&operands)
         .map(length)
         .fold(cells as usize, usize::max);
-    match allowed && api::is_small(most) && elements(&operands).all(is_usual) {
-        true => true.into(),
+    match allowed
+        && api::is_small(most)
+        && !log::is_enabled(Level::Info)
+        && elements(&operands).all(is_usual)
+    {
+        true => clock().into(),
         false => ().into(),
+    }
+}
+
+/// Reports the small work, and returns its `value`, which is made resident if it `stays`.
+#[extendr]
+fn end_small(op: &str, reason: &str, started: f64, value: Robj, stays: bool) -> Robj {
+    report_host(op, reason, "base R", started);
+    match stays {
+        true => resident_holding(value, ().into()),
+        false => value,
     }
 }
 
 extendr_module! {
     mod small;
     fn is_small_work;
-    fn base_r_takes;
+    fn begin_small;
+fn end_small;
 }

@@ -40,9 +40,13 @@ pub fn set_level(level: Level) {
     THRESHOLD.store(level as u8, Ordering::Relaxed);
 }
 
+pub fn is_enabled(level: Level) -> bool {
+    level as u8 >= THRESHOLD.load(Ordering::Relaxed)
+}
+
 /// Queues `text()` if `level` is wanted.
 pub fn write(level: Level, text: impl FnOnce() -> String) {
-    if (level as u8) < THRESHOLD.load(Ordering::Relaxed) {
+    if !is_enabled(level) {
         return;
     }
     let line = (level, text());

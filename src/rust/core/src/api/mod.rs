@@ -42,7 +42,7 @@ pub mod host {
 
 /// Text that any thread may queue, for the caller to print.
 pub mod log {
-    pub use crate::log::{is_pending, set_level, take, write, Level};
+    pub use crate::log::{is_enabled, is_pending, set_level, take, write, Level};
 }
 
 /// A record of what each queue did, and when.
