@@ -40,10 +40,11 @@ local(for (signature in c(resident_signatures, signatures_with_matrix)) {
 
 # The result has the extent of the `left` margin of `x`, and that of the `right` one of `y`.
 product_method <- function(op, x, y, left, right) {
-  other <- if (is.null(y)) x else y
+  is_symmetric <- is.null(y) && op != "%*%"
+  other <- if (is_symmetric) x else y
   if_small(
     op, list(x, y), base_product(op, as_plain(x), as_plain(y)),
-    resident_product(op, op, as_operand(x, "x"), if (op == "%*%" || !is.null(y)) as_operand(y, "y")),
+    resident_product(op, op, as_operand(x, "x"), if (!is_symmetric) as_operand(y, "y")),
     cells = extent_of(x, left) * extent_of(other, right),
     stays = is_resident_matrix(x) && is_resident_matrix(other)
   )

@@ -20,22 +20,24 @@ callers_level <- function(frame) {
   if (is_binary) 0 else c(frame[["deparse.level"]], 1)[1L]
 }
 
-# The `parts` with the names that base R gives to vectors, from the `call` that lists them.
-named_parts <- function(parts, call, level) {
-  name_of <- function(code) {
-    if (is.name(code) && (level == 1 || level == 2)) {
-      return(as.character(code))
-    }
-    if (level != 2) {
-      return("")
-    }
-    text <- deparse(code, 500L, control = NULL, nlines = 2L)
-    if (length(text) > 1L || nchar(text) > 10L) paste0(substr(text[1L], 1L, 10L), "...") else text
+# The name that base R gives to a vector, from the `code` that stands for it.
+deparsed_name <- function(code, level) {
+  if (is.name(code) && level %in% 1:2) {
+    return(as.character(code))
   }
+  if (level != 2) {
+    return("")
+  }
+  text <- deparse(code, 500L, control = NULL, nlines = 2L)
+  if (length(text) > 1L || nchar(text) > 10L) paste0(substr(text[1L], 1L, 10L), "...") else text
+}
+
+# The `parts` with those names, from the `call` that lists them.
+named_parts <- function(parts, call, level) {
   given <- if (is.null(names(parts))) rep("", length(parts)) else names(parts)
   for (k in seq_along(parts)) {
-    is_vector <- length(attr(parts[[k]], "dim")) != 2L && !is.matrix(parts[[k]])
-    if (is_vector && !nzchar(given[k])) given[k] <- name_of(call[[k + 1L]])
+    is_vector <- length(dim(parts[[k]])) != 2L
+    if (is_vector && !nzchar(given[k])) given[k] <- deparsed_name(call[[k + 1L]], level)
   }
   `names<-`(parts, given)
 }

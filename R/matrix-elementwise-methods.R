@@ -236,7 +236,7 @@ resident_extreme <- function(op, operands, na.rm) {
 }
 
 fits_margin <- function(x, margin, stats) {
-  is_vector <- (is.numeric(stats) || is.logical(stats)) && !isS4(stats) && sum(dim(stats) > 1L) <= 1L
+  is_vector <- is_plain_numbers(stats) && sum(dim(stats) > 1L) <= 1L
   is_vector && isTRUE(margin %in% 1:2) && length(x) > 0L && length(stats) == dim(x)[margin]
 }
 

@@ -2,7 +2,8 @@
 
 uneven_warning <- "longer object length is not a multiple of shorter object length"
 
-# A program (see matrix-translate.R) with `glsl`, its GLSL for each combination of input types so far.
+# A program (see matrix-translate.R) with `glsl`, its GLSL for each combination of input types so
+# far.
 new_formula <- function(program) {
   list2env(list(program = program, glsl = list()), parent = emptyenv())
 }
@@ -45,8 +46,8 @@ planned_cells <- function(op, formula, operands, host, labelled, uneven) {
   like <- Find(is_resident, operands)
   prec <- highest_prec(Filter(is_resident, operands))
   plan <- plan_cells(operands, dim(like), labelled)
-  if (is.null(plan) && labelled == 2L && is.primitive(host) && uneven_matrices(operands)) {
-    abort("input", "non-conformable arrays")
+  if (is.null(plan) && labelled == 2L) {
+    check_conformable(operands, host)
   }
   on_devices <- function() {
     glsl <- formula_glsl(formula, plan$types)
@@ -62,9 +63,12 @@ planned_cells <- function(op, formula, operands, host, labelled, uneven) {
   inherit_extras(result, op, operands[seq_len(labelled)])
 }
 
-# An operator refuses these, and nothing need be downloaded to learn that.
-uneven_matrices <- function(operands) {
-  length(unique(Filter(length, lapply(operands, function(x) as.vector(dim(x)))))) > 1L
+# An operator refuses arrays of different shapes, and nothing need be downloaded to learn that.
+check_conformable <- function(operands, host) {
+  shapes <- Filter(length, lapply(operands, function(x) as.vector(dim(x))))
+  if (is.primitive(host) && length(unique(shapes)) > 1L) {
+    abort("input", "non-conformable arrays")
+  }
 }
 
 formula_glsl <- function(formula, types) {

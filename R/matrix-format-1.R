@@ -1,4 +1,5 @@
-# Opens matrices that were saved in format 1. Such an object is no R matrix: it has only these slots.
+# Opens matrices that were saved in format 1. Such an object is no R matrix: it has only these
+# slots.
 
 format_1_slots <- c(
   # Doubles, column by column, and the type that they stand for.

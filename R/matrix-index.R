@@ -150,7 +150,8 @@ setMethod("diag", "ggmlvk_matrix", function(x = 1, nrow, ncol, names = TRUE) {
   # base::diag() counts its arguments.
   sizes <- c(if (!missing(nrow)) list(nrow = nrow), if (!missing(ncol)) list(ncol = ncol))
   if_small(
-    "diag", list(x), do.call(base::diag, c(list(as_plain(x)), sizes, if (!names) list(names = FALSE))),
+    "diag", list(x),
+    do.call(base::diag, c(list(as_plain(x)), sizes, if (!names) list(names = FALSE))),
     diagonal(usable(x), sizes, names)
   )
 })

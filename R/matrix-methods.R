@@ -27,8 +27,8 @@
 #' * `outer()` and `kronecker()` with an arithmetic operator, `pmin` or `pmax`. These two return a
 #'   plain array.
 #'
-#' `dim()`, `length()`, `typeof()`, attributes and dimnames are read and set without touching a cell.
-#' `print()` and `str()` say where the matrix is, and fetch only a corner.
+#' `dim()`, `length()`, `typeof()`, attributes and dimnames are read and set without touching a
+#' cell. `print()` and `str()` say where the matrix is, and fetch only a corner.
 #'
 #' Sums are added in a fixed order and carry their rounding error along, so long ones lose no
 #' digits. In `"f32"` and `"f16"` they have the range of `"f32"`.
@@ -40,9 +40,9 @@
 #' `stats::cor(x)`, or from inside another package, such a function runs on the CPU.
 #'
 #' @section Small matrices:
-#' If a matrix was made with `device = "auto"`, work runs in base R whenever no operand and no result
-#' has more than 65,536 cells. A GPU would take longer to answer. Such a matrix is uploaded only when
-#' larger work needs it.
+#' If a matrix was made with `device = "auto"`, work runs in base R whenever no operand and no
+#' result has more than 65,536 cells. A GPU would take longer to answer. Such a matrix is uploaded
+#' only when larger work needs it.
 #'
 #' @section What differs from a plain matrix:
 #' * These give an error, and need `as.matrix(x)`: `Matrix::Matrix()`, `Matrix::Diagonal()`,
@@ -51,7 +51,8 @@
 #' * `class()`, `isS4()`, `is.object()`, `attributes()` and `identical()` see the class. So does S3
 #'   dispatch, which finds a package's method for `"matrix"` but not one for `"numeric"`.
 #' * If you chose a matrix's devices or precision, its attribute `.ggmlvk` holds them. `formatC()`,
-#'   `encodeString()`, `ts()` and `as.difftime()` copy that to their results, where it has no effect.
+#'   `encodeString()`, `ts()` and `as.difftime()` copy that to their results, where it has no
+#'   effect.
 #' * A function that keeps attributes, such as `qnorm()`, leaves the class on its result. That is a
 #'   valid matrix in main memory, and is uploaded each time that a device needs it. Pass it through
 #'   [as_gpu_matrix()] to upload it only once.

@@ -27,9 +27,9 @@ method_table <- list(
     generics = c(
       "anyDuplicated", "as.array", "as.character", "as.complex", "as.data.frame", "as.Date",
       "as.double", "as.integer", "as.list", "as.logical", "as.POSIXct", "as.POSIXlt", "as.raw",
-      "as.table", "as.ts", "boxplot", "cut", "diffinv", "duplicated", "format", "isSymmetric", "lag",
-      "length<-", "lengths", "median", "na.exclude", "na.omit", "quantile", "rep", "sort", "summary",
-      "toString", "xtfrm"
+      "as.table", "as.ts", "boxplot", "cut", "diffinv", "duplicated", "format", "isSymmetric",
+      "lag", "length<-", "lengths", "median", "na.exclude", "na.omit", "quantile", "rep", "sort",
+      "summary", "toString", "xtfrm"
     ),
     body = quote({
       X <- own_plain(X)
@@ -66,7 +66,7 @@ tabled_method <- function(name, body, where) {
   given <- c(first, if ("REST" %in% all.names(body)) rest)
   terms <- list(GENERIC = as.name(name), NAME = name, X = as.name(first), REST = as.name(rest))
   body <- do.call(substitute, list(body, terms))
-  as.function(c(structure(rep(alist(x = ), length(given)), names = given), body), where)
+  as.function(c(structure(rep(as.list(formals(identity)), length(given)), names = given), body), where)
 }
 
 local(for (entry in method_table) {

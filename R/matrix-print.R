@@ -18,7 +18,8 @@ corner <- function(x, shape) {
 
 whereabouts <- function(x) {
   ids <- .Call(wrap__resident_devices, x)
-  if (length(ids)) paste0("on device", if (length(ids) > 1L) "s", " ", toString(ids)) else "on the host"
+  place <- c("on the host", "on device ", "on devices ")[min(length(ids), 2L) + 1L]
+  paste0(place, toString(ids))
 }
 
 #' @export

@@ -31,9 +31,9 @@ setMethod("apply", "ggmlvk_matrix", function(X, MARGIN, FUN, ..., simplify = TRU
   FUN <- match.fun(FUN)
   in_base_r <- function() base::apply(as_plain(X), MARGIN, FUN, ..., simplify = simplify)
   name <- summary_name(FUN)
-  is_margin <- is.numeric(MARGIN) && length(MARGIN) == 1L && MARGIN %in% 1:2
+  is_margin <- is.numeric(MARGIN) && isTRUE(MARGIN %in% 1:2)
   skip_na <- if (!...length()) FALSE else if (identical(...names(), "na.rm")) ..1
-  if (is.null(name) || !is_margin || !isTRUE(simplify) || !is_flag(skip_na)) {
+  if (!all(is.character(name), is_margin, isTRUE(simplify), is_flag(skip_na))) {
     return(in_base_r())
   }
   if_small("apply", list(X), in_base_r(), {
@@ -53,7 +53,8 @@ device_apply <- function(x, side, name, skip_na) {
     mean = resident_sums("apply", x, name, margin, skip_na),
     min = ,
     max = await(.Call(
-      wrap__margin_extremes, native_options("apply", with_operands), x, margin, name == "max", skip_na
+      wrap__margin_extremes, native_options("apply", with_operands), x, margin, name == "max",
+      skip_na
     )),
     margin_variances(x, side, skip_na)
   )

@@ -26,8 +26,9 @@ resident_route <- function(operands, obstacle = NULL, cells = 0) {
 }
 
 # What a method starts with, since finding a route takes longer than small work does. The value is
-# that of `in_base_r` if the work is small, or if no operand is a resident matrix after all. A matrix
-# from that is made resident if it `stays`. In any other case the value is that of `otherwise`.
+# that of `in_base_r` if the work is small, or if no operand is a resident matrix after all. A
+# matrix from that is made resident if it `stays`. In any other case the value is that of
+# `otherwise`.
 if_small <- function(op, operands, in_base_r, otherwise, cells = 0, stays = TRUE) {
   started <- .Call(wrap__begin_small, operands, cells, state$bare)
   if (is.null(started)) {

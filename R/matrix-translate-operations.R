@@ -71,6 +71,16 @@ extreme_signature <- function(name) {
   }
 }
 
+plogis_signature <- function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE) {
+  if (!missing(location) || !missing(scale)) q <- call("standardise", q, location, scale)
+  call(if (log.p) "log_logistic" else "logistic", if (lower.tail) q else call("negate", q))
+}
+
+pnorm_signature <- function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
+  if (!missing(mean) || !missing(sd)) q <- call("normal_score", q, mean, sd)
+  call(if (log.p) "log_normal" else "normal", if (lower.tail) q else call("negate", q))
+}
+
 # Each has the arguments of the R function, and returns a nest of `cell_operations`.
 cell_signatures <- local({
   unary <- lapply(names(unary_operations), function(name) function(x) call(name, x))
@@ -89,14 +99,8 @@ cell_signatures <- local({
     ifelse = function(test, yes, no) call("ifelse", test, yes, no),
     pmax = extreme_signature("pmax"),
     pmin = extreme_signature("pmin"),
-    plogis = function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE) {
-      if (!missing(location) || !missing(scale)) q <- call("standardise", q, location, scale)
-      call(if (log.p) "log_logistic" else "logistic", if (lower.tail) q else call("negate", q))
-    },
-    pnorm = function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
-      if (!missing(mean) || !missing(sd)) q <- call("normal_score", q, mean, sd)
-      call(if (log.p) "log_normal" else "normal", if (lower.tail) q else call("negate", q))
-    },
+    plogis = plogis_signature,
+    pnorm = pnorm_signature,
     dnorm = function(x, mean = 0, sd = 1, log = FALSE) {
       call(if (log) "log_dnorm" else "dnorm", x, mean, sd)
     }

@@ -59,8 +59,9 @@ automatic_route <- function(prec, family = NULL, all = FALSE, form = NULL) {
   }
 }
 
-# Tells the user that the host takes over after the error `e`, and returns the reason for the report.
-# An error that is not a device's is raised again. A bug of the package's own is one of those.
+# Tells the user that the host takes over after the error `e`, and returns the reason for the
+# report. An error that is not a device's is raised again. A bug of the package's own is one of
+# those.
 excuse <- function(e, kinds = c("memory", "device", "device_lost"), once = FALSE) {
   if (!isTRUE(e$native) || !class(e)[1L] %in% paste0("ggmlvk_error_", kinds)) {
     stop(e)

@@ -41,5 +41,6 @@ root_mean_squares <- function(x) {
     root(squares, counts)
   }
   on_host <- function(x) root(colSums(x^2, na.rm = TRUE), colSums(!is.na(x)))
-  `names<-`(run_routed("scale", reduction_route(x), on_devices(), on_host(as_plain(x))), colnames(x))
+  found <- run_routed("scale", reduction_route(x), on_devices(), on_host(as_plain(x)))
+  `names<-`(found, colnames(x))
 }

@@ -1,13 +1,14 @@
-# The installed package against another build of it, whose R library BENCH_OTHER_LIBRARY names. The
-# two take turns in processes of their own, so that both meet the same state of the card and host.
-# Any arguments are patterns that choose among the rows.
+# The installed package against other builds of it, whose R libraries BENCH_OTHER_LIBRARY lists as
+# PATH does. They take turns in processes of their own, so that all meet the same state of the card
+# and host. Any arguments are patterns that choose among the rows.
 
 source("bench/common.R")
 show_machine()
 
-rounds <- 7L
-libraries <- list(this = .libPaths(), other = c(Sys.getenv("BENCH_OTHER_LIBRARY"), .libPaths()))
-stopifnot(dir.exists(file.path(libraries$other[1L], "ggmlvk")))
+rounds <- 5L
+others <- strsplit(Sys.getenv("BENCH_OTHER_LIBRARY"), .Platform$path.sep, fixed = TRUE)[[1L]]
+stopifnot(length(others) > 0L, dir.exists(file.path(others, "ggmlvk")))
+libraries <- c(list(this = .libPaths()), lapply(stats::setNames(nm = others), c, .libPaths()))
 
 # Each group has its `data`, and rows whose values are seconds.
 groups <- list(
@@ -97,9 +98,9 @@ for (group in groups) {
     seconds <- vapply(seq_len(rounds), function(round) {
       turns <- if (round %% 2L) names(sessions) else rev(names(sessions))
       vapply(sessions[turns], evaluate, 0, group[[row]])[names(sessions)]
-    }, c(this = 0, other = 0))
+    }, vapply(sessions, function(session) 0, 0))
     medians <- apply(seconds, 1L, stats::median)
-    show_row(row, medians[["this"]], "other", medians[["other"]])
+    for (other in others) show_row(row, medians[["this"]], basename(other), medians[[other]])
   }
   for (session in sessions) session$close()
 }

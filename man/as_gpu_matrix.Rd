@@ -56,9 +56,9 @@ result, or call \code{\link[=ggml_vulkan_synchronize]{ggml_vulkan_synchronize()}
 
 A resident matrix can be saved with \code{\link[=saveRDS]{saveRDS()}} or \code{\link[=save.image]{save.image()}}, sent to a cluster worker, and
 used after \code{\link[=ggml_vulkan_shutdown]{ggml_vulkan_shutdown()}}. It goes back to its devices when it is next used, or to
-others if those are not there. A saved matrix is its numbers with a few attributes, so \code{unclass()}
-recovers it without this package. One that has been read from a file, or sent to a worker, is
-uploaded for each use until you call \code{x <- as_gpu_matrix(x)}.
+others if those are not there. A saved matrix is its numbers with a few attributes, so
+\code{unclass()} recovers it without this package. One that has been read from a file, or sent to a
+worker, is uploaded for each use until you call \code{x <- as_gpu_matrix(x)}.
 
 When a device's memory is full, R collects garbage, and then the least recently used matrices
 move to the computer's main memory. If an operation still does not fit, it runs on the CPU with a

@@ -82,8 +82,8 @@ A result that is a matrix stays resident, and a vector or a scalar is plain.
 plain array.
 }
 
-\code{dim()}, \code{length()}, \code{typeof()}, attributes and dimnames are read and set without touching a cell.
-\code{print()} and \code{str()} say where the matrix is, and fetch only a corner.
+\code{dim()}, \code{length()}, \code{typeof()}, attributes and dimnames are read and set without touching a
+cell. \code{print()} and \code{str()} say where the matrix is, and fetch only a corner.
 
 Sums are added in a fixed order and carry their rounding error along, so long ones lose no
 digits. In \code{"f32"} and \code{"f16"} they have the range of \code{"f32"}.
@@ -97,9 +97,9 @@ Several of these are S4 generics that this package attaches. Called by its full 
 
 \section{Small matrices}{
 
-If a matrix was made with \code{device = "auto"}, work runs in base R whenever no operand and no result
-has more than 65,536 cells. A GPU would take longer to answer. Such a matrix is uploaded only when
-larger work needs it.
+If a matrix was made with \code{device = "auto"}, work runs in base R whenever no operand and no
+result has more than 65,536 cells. A GPU would take longer to answer. Such a matrix is uploaded
+only when larger work needs it.
 }
 
 \section{What differs from a plain matrix}{
@@ -111,7 +111,8 @@ larger work needs it.
 \item \code{class()}, \code{isS4()}, \code{is.object()}, \code{attributes()} and \code{identical()} see the class. So does S3
 dispatch, which finds a package's method for \code{"matrix"} but not one for \code{"numeric"}.
 \item If you chose a matrix's devices or precision, its attribute \code{.ggmlvk} holds them. \code{formatC()},
-\code{encodeString()}, \code{ts()} and \code{as.difftime()} copy that to their results, where it has no effect.
+\code{encodeString()}, \code{ts()} and \code{as.difftime()} copy that to their results, where it has no
+effect.
 \item A function that keeps attributes, such as \code{qnorm()}, leaves the class on its result. That is a
 valid matrix in main memory, and is uploaded each time that a device needs it. Pass it through
 \code{\link[=as_gpu_matrix]{as_gpu_matrix()}} to upload it only once.

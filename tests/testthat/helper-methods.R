@@ -8,8 +8,8 @@ placed <- function(x, placement, prec = "f64") {
   as_gpu_matrix(x, placement$device, prec, placement$weights)
 }
 
-# Calls `check(resident)`, where `resident(x)` places a matrix: on the host, as small work, on devices,
-# and in format 1.
+# Calls `check(resident)`, where `resident(x)` places a matrix: on the host, as small work, on
+# devices, and in format 1.
 for_each_placement <- function(check, prec = "f64") {
   check(function(x) as_gpu_matrix(x, "cpu", prec))
   with_small_work(check(function(x) as_gpu_matrix(x, prec = prec)))

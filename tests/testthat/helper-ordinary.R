@@ -19,16 +19,36 @@ in_format_1 <- function(x) {
   old <- readRDS(testthat::test_path("fixtures", "resident-format-1.rds"))$resident[[1L]]
   slots <- list(
     .values = as.double(x), .shape = dim(x), .labels = as.list(dimnames(x)), .type = typeof(x),
-    .prec = prec_of(x), .devices = as.integer(devices_of(x)), .weights = as.double(home_of(x)$weights)
+    .prec = prec_of(x), .devices = as.integer(devices_of(x)),
+    .weights = as.double(home_of(x)$weights)
   )
   slots <- c(slots, extras_of(x))
   for (name in names(slots)) attr(old, name) <- slots[[name]]
   old
 }
 
-# For a new R process, which attaches `packages` in this order. Tells of each call whether it is the
-# "same" for plain and for resident `data`, or else how it differs.
-compare_calls <- function(calls, data, packages, device) {
+# "same", or else how two outcomes of a call differ.
+judge_outcome <- function(found, expected) {
+  has_home <- !is.null(attr(found$value, ".ggmlvk"))
+  if (has_home) attr(found$value, ".ggmlvk") <- NULL
+  is_same <- identical(typeof(found$value), typeof(expected$value)) &&
+    isTRUE(base::all.equal(expected$value, found$value, tolerance = 1e-7))
+  if (inherits(expected$value, "error")) {
+    paste("bad call:", conditionMessage(expected$value))
+  } else if (inherits(found$value, "error")) {
+    paste("error:", conditionMessage(found$value))
+  } else if (length(setdiff(found$said, expected$said))) {
+    paste("warning:", setdiff(found$said, expected$said)[1L])
+  } else if (is_same) {
+    if (has_home) "keeps .ggmlvk" else "same"
+  } else {
+    "differs"
+  }
+}
+
+# What `judge` makes of each call on plain and on resident `data`. It is for a new R process, which
+# attaches `packages` in this order.
+compare_calls <- function(calls, data, packages, device, judge) {
   for (name in packages) library(name, character.only = TRUE)
   tools <- list(
     as_like = function(p, like) if (isS4(like)) as_gpu_matrix(p, device) else as.matrix(p),
@@ -65,20 +85,6 @@ compare_calls <- function(calls, data, packages, device) {
     found <- suppressMessages(outcome(call, lapply(used, function(x) {
       if (is.matrix(x)) as_gpu_matrix(x, device) else x
     })))
-    has_home <- !is.null(attr(found$value, ".ggmlvk"))
-    if (has_home) attr(found$value, ".ggmlvk") <- NULL
-    is_same <- identical(typeof(found$value), typeof(expected$value)) &&
-      isTRUE(base::all.equal(expected$value, found$value, tolerance = 1e-7))
-    if (inherits(expected$value, "error")) {
-      paste("bad call:", conditionMessage(expected$value))
-    } else if (inherits(found$value, "error")) {
-      paste("error:", conditionMessage(found$value))
-    } else if (length(setdiff(found$said, expected$said))) {
-      paste("warning:", setdiff(found$said, expected$said)[1L])
-    } else if (is_same) {
-      if (has_home) "keeps .ggmlvk" else "same"
-    } else {
-      "differs"
-    }
+    judge(found, expected)
   }, "")
 }

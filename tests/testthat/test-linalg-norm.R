@@ -13,7 +13,8 @@ test_that("norms and condition numbers are base R's, at any scale", {
     rcond(zero), rcond(singular), norm(x, "X"), rcond(s, "F")
   ))
   on_host <- expression(
-    norm(x, "2"), norm(x / 0), norm(x * NA, "F"), norm(x[0, ]), rcond(x), rcond(s, triangular = TRUE)
+    norm(x, "2"), norm(x / 0), norm(x * NA, "F"), norm(x[0, ]), rcond(x),
+    rcond(s, triangular = TRUE)
   )
   for_each_placement(function(resident) {
     expect_like_base(calls, data, resident, 1e-11)

@@ -13,6 +13,8 @@ test_that("a device with no doubles multiplies plain matrices in double precisio
 
   expect_within_bound(ggml_vulkan_split_mul_mat(t(B), A), A, B)
   expect_on_devices()
+  expect_within_bound(ggml_tp_dp_forward(t(B), A, list(0L, 1L)), A, B)
+  expect_on_devices(0:1)
   gram <- ggml_tcrossprod(A, device = 0:1)
   expect_on_devices(0:1)
   expect_identical(gram, t(gram))

@@ -48,7 +48,9 @@ test_that("a write by C code reaches the device, and no other variable", {
     as.vector(x)
     copy <- as.matrix(x)
     fill(x)
-    expect_identical(list(as.matrix(x + 0), unname(as.matrix(named + 0)), copy), list(filled, plain, plain))
+    expect_identical(
+      list(as.matrix(x + 0), unname(as.matrix(named + 0)), copy), list(filled, plain, plain)
+    )
     fill(as.matrix(named))
     expect_identical(unname(as.matrix(named)), plain)
 

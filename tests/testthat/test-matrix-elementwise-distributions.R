@@ -3,7 +3,9 @@ test_that("pnorm() and dnorm() keep their relative accuracy far into the tails",
   x <- matrix(c(edge_values, seq(-37, 37, length.out = 1000), 1e-20, 50, -50, -1e4), 4)
   for (in_logs in c(FALSE, TRUE)) {
     for (lower in c(TRUE, FALSE)) {
-      expect_as_base(function(x) pnorm(x, lower.tail = lower, log.p = in_logs), x, tolerance = 2e-15)
+      expect_as_base(
+        function(x) pnorm(x, lower.tail = lower, log.p = in_logs), x, tolerance = 2e-15
+      )
     }
     # Base R rounds the square of a number below 5.
     expect_as_base(function(x) dnorm(x, log = in_logs), x, tolerance = 3e-15)

@@ -1,13 +1,17 @@
 test_that("matrices saved in either format open whole, here or on any other devices", {
   for (version in 1:2) {
     saved <- readRDS(test_path("fixtures", sprintf("resident-format-%d.rds", version)))
-    expect_identical(vapply(saved$resident, is_format_1, NA), rep(version == 1L, 4), ignore_attr = TRUE)
+    expect_identical(
+      vapply(saved$resident, is_format_1, NA), rep(version == 1L, 4), ignore_attr = TRUE
+    )
     for (i in seq_along(saved$plain)) {
       x <- saved$resident[[i]]
       plain <- saved$plain[[i]]
       expect_true(identical(as.matrix(x), plain))
       expect_identical(suppressMessages(as.matrix(t(x))), t(plain))
-      expect_identical(list(dim(x), length(x), anyNA(x)), list(dim(plain), length(plain), anyNA(plain)))
+      expect_identical(
+        list(dim(x), length(x), anyNA(x)), list(dim(plain), length(plain), anyNA(plain))
+      )
       prec <- c(attr(x, ".prec"), home_of(x)$prec, "f64")[1L]
       expect_identical(prec_of(as_gpu_matrix(x)), prec)
     }
@@ -63,9 +67,10 @@ test_that("work on format 1 runs on its devices, after one upload", {
   need_devices(2L)
   calls <- expression(
     x %*% s, crossprod(x), 1:6 %*% x, t(x), x + 1, 2 * x, x - x, -x, exp(x), log(k, 2), round(x, 1),
-    !m, m & m, is.na(g), ifelse(m, x, 0), pmax(x, 0), plogis(x), sweep(x, 2, 1:4), chol(s), solve(s),
-    solve(s, 1:4), solve(diag(4), s), det(s), chol2inv(s), backsolve(s, s), forwardsolve(s, 1:4),
-    cor(x), cov(x, v), var(x), c(dist(x)), ggml_matmul(x, s, 0:1)[1, ], x[m], x[k[1:2, 1:2]]
+    !m, m & m, is.na(g), ifelse(m, x, 0), pmax(x, 0), plogis(x), sweep(x, 2, 1:4), chol(s),
+    solve(s), solve(s, 1:4), solve(diag(4), s), det(s), chol2inv(s), backsolve(s, s),
+    forwardsolve(s, 1:4), cor(x), cov(x, v), var(x), c(dist(x)), ggml_matmul(x, s, 0:1)[1, ], x[m],
+    x[k[1:2, 1:2]]
   )
   old <- function(x) in_format_1(as_gpu_matrix(x, 0:1))
   data <- ordinary_data()[c("x", "s", "m", "k", "g", "v")]

@@ -12,14 +12,18 @@ expect_ordinary_calls <- function(packages, device, env = character()) {
     lapply(c(others, "tibble", "callr"), testthat::skip_if_not_installed)
   }
   calls <- do.call(c, lapply(c("format-1", "base", "packages"), ordinary_calls))
-  work <- `environment<-`(compare_calls, globalenv())
+  judge <- `environment<-`(judge_outcome, globalenv())
   found <- callr::r(
-    work, list(calls, ordinary_data(), packages, device), env = c(callr::rcmd_safe_env(), env)
+    compare_calls, list(calls, ordinary_data(), packages, device, judge),
+    env = c(callr::rcmd_safe_env(), env)
   )
   kinds <- sub("[: ].*", "", found)
-  is_listed <- function(call, kind) any(startsWith(call, paste0(exceptions[[kind]], "("))) ||
-    kind == "warning" && grepl(" I(", call, fixed = TRUE)
-  unlisted <- kinds != "same" & !mapply(is_listed, names(found), kinds)
+  is_listed <- function(call, kind) {
+    names <- sub(".*::", "", exceptions[[kind]])
+    is_outermost <- startsWith(deparse1(call), paste0(exceptions[[kind]], "("))
+    any(if (kind == "error") is_outermost else names %in% all.names(call))
+  }
+  unlisted <- kinds != "same" & !mapply(is_listed, calls, kinds)
   testthat::expect_identical(paste(names(found), found)[unlisted], character())
   testthat::expect_gt(length(found), 600L)
   testthat::expect_lte(mean(kinds == "error"), 0.02)

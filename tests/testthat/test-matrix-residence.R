@@ -58,7 +58,9 @@ test_that("a full device sends its least recently used matrices to the host", {
   resident <- lapply(plain[1:3], as_gpu_matrix, 0)
   resident[[1]] %*% 1:100
   resident[[4]] <- as_gpu_matrix(plain[[4]], 0)
-  expect_identical(vapply(c(resident, list(elsewhere)), on_device, NA), c(TRUE, FALSE, TRUE, TRUE, TRUE))
+  expect_identical(
+    vapply(c(resident, list(elsewhere)), on_device, NA), c(TRUE, FALSE, TRUE, TRUE, TRUE)
+  )
   expect_equal(as.matrix(resident[[2]] %*% resident[[3]]), plain[[2]] %*% plain[[3]])
   expect_on_devices(0)
   expect_identical(lapply(resident, as.matrix), plain)
@@ -78,22 +80,36 @@ test_that("a matrix makes the trip to a cluster worker and back", {
   expect_identical(back[[2]], "gpu")
 })
 
-test_that("dead matrices are collected long before they fill the device", {
+test_that("dead results and dead uploads are collected long before they fill the device", {
   need_devices()
   skip_on_cran()
   skip_if(ggml_vulkan_device_caps()$type != "software", "needs a small device")
-  ggml_vulkan_shutdown()
   total <- ggml_vulkan_device_memory()$total
   # A product of no depth makes a large matrix from nothing, with hardly any garbage that R sees.
   x <- as_gpu_matrix(matrix(0, total / 8 / 40, 0), 0)
   one <- as_gpu_matrix(matrix(0, 0, 1), 0)
-  for (i in 1:20) {
-    x %*% one
-    ggml_vulkan_synchronize()
+  plain <- matrix(0, nrow(x), 1)
+  for (make in list(function() x %*% one, function() as_gpu_matrix(plain, 0))) {
+    ggml_vulkan_shutdown()
+    for (i in 1:20) {
+      make()
+      ggml_vulkan_synchronize()
+    }
+    expect_on_devices(0)
+    expect_lt(device_usage()$peak, total / 3)
+    gc()
   }
-  expect_on_devices(0)
-  expect_lt(device_usage()$peak, total / 3)
   ggml_vulkan_shutdown()
+})
+
+test_that("R can read a matrix on a full device, where it collects no garbage", {
+  need_devices()
+  local_restart(GGMLVK_TEST_STAGED = "1")
+  withr::local_options(ggmlvk.memory_limit = 2^17)
+  plain <- random_matrix(128, 128)
+  x <- as_gpu_matrix(plain, 0)
+  expect_identical(device_usage()$used, 2^17)
+  expect_identical(sum(0, x), sum(plain))
 })
 
 test_that("many small matrices are evicted after one garbage collection", {

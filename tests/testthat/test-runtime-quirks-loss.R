@@ -28,7 +28,7 @@ for (staged in c(TRUE, FALSE)) {
     need_stand_in()
     step <- function(x, place) {
       y <- place(x) + 1
-      c(sum(y), as.matrix(y), as.matrix(y %*% y), colSums(y))
+      c(sum(y), sum(0, t(y)), as.matrix(y), as.matrix(y %*% y), colSums(y))
     }
     rounds <- lose_everywhere(step, staged)
     expect_right(rounds$sound, expected = step(rounds$sound$x, identity))

@@ -36,7 +36,7 @@ test_that("\"auto\" follows the rates", {
   expect_error(ggml_matmul(A[-1, ], A), "The model ran")
 })
 
-test_that("the quick way to the host spares no check, and yields to arguments, options and layers", {
+test_that("the quick way to the host checks all, and yields to arguments, options and layers", {
   need_devices()
   A <- matrix(1:6 / 4, 2, dimnames = list(c("a", "b"), NULL))
   for (call in 1:2) {

@@ -255,7 +255,7 @@ fn row_swaps(order: &[f64]) -> Vec<usize> {
 
 #[cfg(test)]
 mod tests {
-    use crate::api::{gesv, getrf, Lu, Solution};
+    use crate::api::{gecon, gesv, getrf, Lu, Norm, Solution};
     use crate::dense::Dense;
     use crate::testing::*;
 
@@ -319,6 +319,28 @@ mod tests {
                 assert_eq!(solved, Solution::Solved);
                 let x = test.fetch(x);
                 test.assert_residual(&product(&a, &x), &b, norm(&a) * norm(&x), n);
+            }
+        });
+    }
+
+    #[test]
+    fn the_condition_number_is_in_the_norm_that_was_asked_for() {
+        // The inverse has the first row 1, -2, -2, so both matrices have norms of 3 and 5.
+        let a = from_fn(
+            3,
+            3,
+            |i, j| if i == j { 1.0 } else { 2.0 * f64::from(i == 0) },
+        );
+        for_each_setting(|test| {
+            for (norm, size) in [(Norm::One, 3.0), (Norm::Infinity, 5.0)] {
+                let rcond = test.run(gecon(
+                    test.context,
+                    test.operand(&a),
+                    norm,
+                    size,
+                    &test.options,
+                ));
+                assert!((rcond.unwrap() * size * size - 1.0).abs() < 10.0 * test.roundoff());
             }
         });
     }

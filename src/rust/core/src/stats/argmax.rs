@@ -47,3 +47,34 @@ pub async fn row_argmax(scope: &Scope<'_>, x: &Resident, ties: Ties, to: &Matrix
     };
     to.deliver(elementwise(&scope, &job).await?, scope.token)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::api::{row_argmax, Ties};
+    use crate::testing::*;
+
+    #[test]
+    fn ties_go_as_asked() {
+        let x = from_fn(3, 3, |i, j| {
+            [[1.0, 3.0, 2.0], [5.0, 0.0, 5.0], [1.0, 1.0, 4.0]][i][j]
+        });
+        let cases = [
+            (Ties::First, [2.0, 1.0, 3.0]),
+            (Ties::Last, [2.0, 3.0, 3.0]),
+            (Ties::Flag(1e-5), [2.0, 0.0, 0.0]),
+        ];
+        for_each_setting(|test| {
+            for (ties, expected) in cases {
+                let to = test.result(3, 1);
+                test.run(row_argmax(
+                    test.context,
+                    test.operand(&x),
+                    ties,
+                    to.clone(),
+                    &test.options,
+                ));
+                assert_eq!(test.fetch(to).cells, expected);
+            }
+        });
+    }
+}
