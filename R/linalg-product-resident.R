@@ -42,6 +42,15 @@ local(for (signature in c(resident_signatures, signatures_with_matrix)) {
 product_method <- function(op, x, y, left, right) {
   is_symmetric <- is.null(y) && op != "%*%"
   other <- if (is_symmetric) x else y
+  quick <- if (state$bare) .Call(
+    wrap__product_shortcut, op, if (is_symmetric) list(x) else list(x, y)
+  )
+  if (is.list(quick)) {
+    return(on_small(op, baseenv()[[op]], quick, is.object(x) && is.object(other)))
+  }
+  if (!is.null(quick)) {
+    return(quick)
+  }
   if_small(
     op, list(x, y), base_product(op, as_plain(x), as_plain(y)),
     resident_product(op, op, as_operand(x, "x"), if (!is_symmetric) as_operand(y, "y")),

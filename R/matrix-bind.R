@@ -36,7 +36,7 @@ deparsed_name <- function(code, level) {
 named_parts <- function(parts, call, level) {
   given <- if (is.null(names(parts))) rep("", length(parts)) else names(parts)
   for (k in seq_along(parts)) {
-    is_vector <- length(dim(parts[[k]])) != 2L
+    is_vector <- length(attr(parts[[k]], "dim")) != 2L && !is.matrix(parts[[k]])
     if (is_vector && !nzchar(given[k])) given[k] <- deparsed_name(call[[k + 1L]], level)
   }
   `names<-`(parts, given)

@@ -40,7 +40,10 @@ new_home <- function(prec, devices = NULL, weights = NULL) {
 
 home_of <- function(x) attr(x, ".ggmlvk", exact = TRUE)
 
-prec_of <- function(x) c(home_of(x)$prec, "f64")[1L]
+prec_of <- function(x) {
+  home <- attr(x, ".ggmlvk", exact = TRUE)
+  if (is.null(home)) "f64" else home$prec
+}
 
 devices_of <- function(x) home_of(x)$devices
 
@@ -52,7 +55,10 @@ placed_on <- function(ids, weights, prec = "f64") {
   structure(list(), .ggmlvk = new_home(prec, ids, weights))
 }
 
-home_like <- function(like, prec) new_home(prec, devices_of(like), home_of(like)$weights)
+home_like <- function(like, prec) {
+  home <- attr(like, ".ggmlvk", exact = TRUE)
+  if (identical(home$prec, prec)) home else new_home(prec, home$devices, home$weights)
+}
 
 # A matrix on the devices of `like`, for a `handle` from the native code.
 new_resident <- function(handle, like, shape = dim(like), dimnames = NULL, type = "double",

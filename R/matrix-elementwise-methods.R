@@ -77,7 +77,8 @@ resident_operator <- function(op, e1, e2) {
 }
 
 operator_formula <- function(op) {
-  builtin_formula(op, call(op, quote(a1), quote(a2)))
+  formula <- builtin_formulas[[op]]
+  if (is.null(formula)) builtin_formula(op, call(op, quote(a1), quote(a2))) else formula
 }
 
 # round(x, digits) and the like, which take all but their values from `x` and recycle in silence.

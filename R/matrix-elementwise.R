@@ -31,13 +31,17 @@ per_column <- function(x) structure(as.vector(x), dim = c(1L, length(x)), per_co
 # no device, and for operands that the devices cannot take, so it also raises R's errors.
 elementwise <- function(op, formula, operands, host, labelled = length(operands),
                         uneven = uneven_warning) {
-  operation(op, structure(operands, names = paste0("x", seq_along(operands))), {
-    result <- .Call(wrap__elementwise_shortcut, op, formula$glsl, operands, labelled)
-    if (!is.null(result)) result else if_small(
-      op, operands, call_on_plain(host, operands),
+  quick <- if (state$bare) .Call(wrap__elementwise_shortcut, op, formula$glsl, operands, labelled)
+  if (is.list(quick)) {
+    on_small(op, host, quick)
+  } else if (!is.null(quick)) {
+    quick
+  } else {
+    if_small(op, operands, call_on_plain(host, operands), operation(
+      op, structure(operands, names = paste0("x", seq_along(operands))),
       planned_cells(op, formula, lapply(operands, usable), host, labelled, uneven)
-    )
-  })
+    ))
+  }
 }
 
 # What the shortcut leaves: a formula's first use, plain vectors and matrices, mixed precisions,

@@ -56,7 +56,7 @@ run_fused <- function(formula, operands) {
   operation("ggml_fuse", structure(operands, names = unname(formula$program$inputs)), {
     count <- length(operands)
     result <- .Call(wrap__elementwise_shortcut, "ggml_fuse", formula$glsl, operands, count)
-    if (is.null(result)) planned_fused(formula, operands) else result
+    if (isS4(result)) result else planned_fused(formula, operands)
   })
 }
 

@@ -11,7 +11,7 @@ small_reason <- "the work is too small for a GPU to help"
 
 # Whether the package may choose where to work on the list `operands`, and chooses the host for a
 # result of this many `cells`.
-is_small_work <- function(operands, cells = 0) .Call(wrap__is_small_work, operands, cells)
+is_small_work <- function(operands, cells = 0) .Call(wrap__small_work, operands, cells)
 
 # The route for the list `operands`, of which some are resident. An `obstacle` is a reason to use
 # the host instead.
@@ -34,11 +34,21 @@ if_small <- function(op, operands, in_base_r, otherwise, cells = 0, stays = TRUE
   if (is.null(started)) {
     otherwise
   } else if (is.double(started)) {
-    value <- withCallingHandlers(in_base_r, error = reclass_base_error, warning = drop_values)
+    value <- withCallingHandlers(in_base_r, error = reclass_base_error, warning = as_callers)
     .Call(wrap__end_small, op, small_reason, started, value, stays)
   } else {
     reported_on_host(op, "no operand is a resident matrix", as_base_r(in_base_r))
   }
+}
+
+# The value of small work whose plain operands a shortcut has given in the list `x`.
+on_small <- function(op, f, x, stays = TRUE) {
+  started <- .Call(wrap__clock)
+  # do.call() takes longer than the work may.
+  value <- withCallingHandlers(error = reclass_base_error, warning = as_callers, {
+    switch(min(length(x), 3L), f(x[[1L]]), f(x[[1L]], x[[2L]]), do.call(f, x))
+  })
+  .Call(wrap__end_small, op, small_reason, started, value, stays)
 }
 
 # What `on_devices` may give run_routed() to hand the work to the host.

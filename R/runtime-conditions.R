@@ -39,17 +39,19 @@ brief_value <- function(x) {
 
 holds_values <- function(call) !identical(brief_call(call), call)
 
-# A handler of other code's errors and warnings, which raises those whose call holds values again,
-# as coming from the user's call.
-drop_values <- function(condition) {
-  if (is.list(condition) && holds_values(condition[["call"]])) {
-    condition$call <- entry_call()
-    if (inherits(condition, "error")) {
-      stop(condition)
-    }
-    warning(condition)
-    tryInvokeRestart("muffleWarning")
+# A handler of other code's errors and warnings, which raises them again as from the user's call.
+as_callers <- function(condition) {
+  condition$call <- entry_call()
+  if (inherits(condition, "error")) {
+    stop(condition)
   }
+  warning(condition)
+  tryInvokeRestart("muffleWarning")
+}
+
+# The same, for those whose call holds values.
+drop_values <- function(condition) {
+  if (is.list(condition) && holds_values(condition[["call"]])) as_callers(condition)
 }
 
 # `kind` is "input", "device", "memory", "device_lost", "fork", "kernel" or "internal".

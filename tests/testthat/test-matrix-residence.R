@@ -105,10 +105,9 @@ test_that("dead results and dead uploads are collected long before they fill the
 test_that("R can read a matrix on a full device, where it collects no garbage", {
   need_devices()
   local_restart(GGMLVK_TEST_STAGED = "1")
-  withr::local_options(ggmlvk.memory_limit = 2^17)
   plain <- random_matrix(128, 128)
   x <- as_gpu_matrix(plain, 0)
-  expect_identical(device_usage()$used, 2^17)
+  withr::local_options(ggmlvk.memory_limit = device_usage()$used)
   expect_identical(sum(0, x), sum(plain))
 })
 

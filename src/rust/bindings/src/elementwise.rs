@@ -32,7 +32,7 @@ pub fn formula(fields: &List) -> Result<Formula> {
 }
 
 /// A plain operand with no `dim` is a scalar, or columns of the result's height.
-pub fn operand(x: &Robj, height: usize, prec: Precision, loans: &mut Loans) -> Result<Operand> {
+fn operand(x: &Robj, height: usize, prec: Precision, loans: &mut Loans) -> Result<Operand> {
     if has_class(raw(x)) {
         return loans.operand(x).map(Operand::Matrix);
     }

@@ -13,7 +13,7 @@ use crate::rapi::{
 };
 use crate::registry;
 use crate::reply::{reply, Error, RState, Result};
-use crate::values::{choice, list, Fields};
+use crate::values::{choice, raw_field};
 
 const CLASS_NAME: &CStr = c"ggmlvk_matrix";
 /// The attribute with the precision and the devices. A matrix that lacks it has the defaults.
@@ -94,10 +94,10 @@ pub fn is_bare(x: SEXP) -> bool {
 }
 
 fn precision(home: Option<SEXP>) -> Result<Precision> {
-    match home.and_then(|home| list(&robj(home))) {
-        Some(home) => Precision::parse(&home.text("prec")?),
-        None => Ok(Precision::F64),
-    }
+    let Some(prec) = home.and_then(|home| raw_field(home, "prec")) else {
+        return Ok(Precision::F64);
+    };
+    Precision::parse(robj(prec).as_str().unwrap_or_default())
 }
 
 /// The handle of a resident matrix, unless its cells are an ordinary vector, or other code has
@@ -228,18 +228,17 @@ fn resident_is_current(x: Robj) -> bool {
 
 /// Whether `plain` has just the attributes of the resident matrix `x`, less its class and home.
 fn has_attributes_of(plain: SEXP, x: SEXP) -> bool {
-    let own = [c"class", HOME]
-        .into_iter()
-        .filter_map(|name| attribute(x, name))
-        .count();
+    let own = 1 + usize::from(attribute(x, HOME).is_some());
     // SAFETY: this is R's thread, and the list is protected while it is read.
     unsafe {
         let all = Rf_protect(attributes(plain));
-        let names = attribute(all, c"names").unwrap_or(R_NilValue);
+        let names = Rf_getAttrib(all, rapi::R_NamesSymbol);
         let is_same = |n| {
-            let name = Rf_install(rapi::R_CHAR(rapi::STRING_ELT(names, n)));
-            rapi::R_compute_identical(rapi::VECTOR_ELT(all, n), Rf_getAttrib(x, name), 0)
-                == Rboolean::TRUE
+            let (value, name) = (
+                rapi::VECTOR_ELT(all, n),
+                rapi::Rf_installChar(rapi::STRING_ELT(names, n)),
+            );
+            rapi::R_compute_identical(value, Rf_getAttrib(x, name), 0) == Rboolean::TRUE
         };
         let same =
             (0..length(all) as isize).all(is_same) && length(all) + own == length(attributes(x));
@@ -269,19 +268,22 @@ fn resident_plain_form(x: Robj) -> Robj {
 }
 
 /// The list `operands` with their plain forms, if all of those are at hand and are numbers.
-#[extendr]
-fn resident_plain_forms(operands: Robj) -> Robj {
+pub fn plain_forms(operands: &Robj) -> Option<Robj> {
     // SAFETY: this is R's thread, R passes a list, and the copy is protected by its `Robj`.
     unsafe {
-        let all = robj(rapi::Rf_shallow_duplicate(raw(&operands)));
+        let all = robj(rapi::Rf_shallow_duplicate(raw(operands)));
         for n in 0..all.len() as isize {
-            match plain_form(rapi::VECTOR_ELT(raw(&all), n)).filter(|&x| type_of(x).is_some()) {
-                Some(plain) => rapi::SET_VECTOR_ELT(raw(&all), n, plain),
-                None => return ().into(),
-            };
+            let plain =
+                plain_form(rapi::VECTOR_ELT(raw(&all), n)).filter(|&x| type_of(x).is_some())?;
+            rapi::SET_VECTOR_ELT(raw(&all), n, plain);
         }
-        all
+        Some(all)
     }
+}
+
+#[extendr]
+fn resident_plain_forms(operands: Robj) -> Robj {
+    plain_forms(&operands).unwrap_or_else(|| ().into())
 }
 
 /// Puts the `upgraded` form of a matrix in format 1 in place of its values, so that one upload

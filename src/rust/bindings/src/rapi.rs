@@ -13,6 +13,7 @@ extern "C" {
     pub fn Rf_asS4(x: SEXP, flag: Rboolean, complete: c_int) -> SEXP;
     pub fn Rf_eval(call: SEXP, env: SEXP) -> SEXP;
     pub fn Rf_inherits(x: SEXP, class: *const c_char) -> Rboolean;
+    pub fn Rf_installChar(name: SEXP) -> SEXP;
     pub fn Rf_lang2(function: SEXP, argument: SEXP) -> SEXP;
     pub fn Rf_mkString(text: *const c_char) -> SEXP;
     pub fn Rf_shallow_duplicate(x: SEXP) -> SEXP;

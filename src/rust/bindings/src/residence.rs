@@ -11,7 +11,7 @@ use crate::{options, registry};
 /// Starts a turn, during which the resident matrices in the list `operands` are not evicted.
 /// Returns the positions of those that have no usable device copy.
 #[extendr]
-pub fn resident_absent(operands: List) -> Vec<i32> {
+fn resident_absent(operands: List) -> Vec<i32> {
     registry::start_turn();
     let is_absent = |x: &Robj| has_class(raw(x)) && !handle(x).is_ok_and(registry::use_in_turn);
     let absent = operands.values().zip(1..).filter(|(x, _)| is_absent(x));

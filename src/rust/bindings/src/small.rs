@@ -6,13 +6,13 @@ use ggmlvk_core::api;
 use ggmlvk_core::api::log::{self, Level};
 
 use crate::object::{
-    attribute, has_class, is_object, length, matrix_shape, raw, resident_holding, robj, HOME,
+    attribute, has_class, is_object, length, matrix_shape, raw, resident_holding, HOME,
 };
 use crate::rapi::{SEXP, VECTOR_ELT};
 use crate::report::{clock, report_host};
-use crate::values::{list, Fields};
+use crate::values::raw_field;
 
-fn elements(operands: &Robj) -> impl Iterator<Item = SEXP> + Clone + '_ {
+pub fn elements(operands: &Robj) -> impl Iterator<Item = SEXP> + Clone + '_ {
     // SAFETY: R passes a list, which keeps its elements alive.
     (0..operands.len() as isize).map(|n| unsafe { VECTOR_ELT(raw(operands), n) })
 }
@@ -28,43 +28,49 @@ fn is_matrix(x: SEXP) -> bool {
 }
 
 fn names_no_device(x: SEXP) -> bool {
-    let home = attribute(x, HOME).and_then(|home| list(&robj(home)));
-    home.is_none_or(|home| home.field("devices").is_empty())
+    attribute(x, HOME)
+        .and_then(|home| raw_field(home, "devices"))
+        .is_none_or(|devices| length(devices) == 0)
 }
 
 /// Whether the package may choose where to work on `operands`, and chooses the host for a result of
 /// this many `cells`.
-#[extendr]
-pub fn is_small_work(operands: Robj, cells: f64) -> bool {
-    let most = elements(&operands)
+pub fn is_small_work(operands: &Robj, cells: f64) -> bool {
+    let most = elements(operands)
         .map(length)
         .fold(cells as usize, usize::max);
-    api::is_small(most)
-        && elements(&operands)
-            .filter(|&x| has_class(x))
-            .all(names_no_device)
+    elements(operands)
+        .filter(|&x| has_class(x))
+        .all(names_no_device)
+        && api::is_small(most)
 }
 
-/// Whether base R's function can simply be given the plain forms of `operands`. It is the time on
-/// `clock()` for small work in double precision, if that is `allowed` and need not be logged. It is
-/// `FALSE` if none of them is a resident matrix, and otherwise `NULL`.
 #[extendr]
-fn begin_small(operands: Robj, cells: f64, allowed: bool) -> Robj {
-    if !elements(&operands).any(is_matrix) {
-        return false.into();
-    }
+fn small_work(operands: Robj, cells: f64) -> bool {
+    is_small_work(&operands, cells)
+}
+
+/// Whether base R can simply be given the plain forms of `operands`: the work is small, is in double
+/// precision and need not be logged.
+pub fn is_quick(operands: &Robj, cells: f64) -> bool {
     let is_usual =
         |x| !is_object(x) || has_class(x) && attribute(x, HOME).is_none() && !is_format_1(x);
-    let most = elements(&operands)
-        .map(length)
-        .fold(cells as usize, usize::max);
-    match allowed
-        && api::is_small(most)
+    elements(operands).all(is_usual)
+        && elements(operands).any(is_matrix)
         && !log::is_enabled(Level::Info)
-        && elements(&operands).all(is_usual)
-    {
-        true => clock().into(),
-        false => ().into(),
+        && is_small_work(operands, cells)
+}
+
+/// The time on `clock()` if the work is quick and that is `allowed`. It is `FALSE` if no operand is a
+/// resident matrix, and otherwise `NULL`.
+#[extendr]
+fn begin_small(operands: Robj, cells: f64, allowed: bool) -> Robj {
+    if allowed && is_quick(&operands, cells) {
+        clock().into()
+    } else if elements(&operands).any(is_matrix) {
+        ().into()
+    } else {
+        false.into()
     }
 }
 
@@ -80,7 +86,7 @@ fn end_small(op: &str, reason: &str, started: f64, value: Robj, stays: bool) -> 
 
 extendr_module! {
     mod small;
-    fn is_small_work;
+    fn small_work;
     fn begin_small;
 fn end_small;
 }

@@ -1,10 +1,13 @@
 //! R's vectors as the core's plain values.
 
+use std::ffi::CStr;
+
 use extendr_api::prelude::*;
 use extendr_ffi::{R_xlen_t, Rf_allocVector, DATAPTR_RO, SEXPTYPE};
 use ggmlvk_core::api::host::{host_memory_available, try_collect};
 use ggmlvk_core::api::{Precision, Run};
 
+use crate::rapi::{self, SEXP};
 use crate::reply::{reply, Error, Result};
 
 /// The cells of a double, integer or logical vector. Asking for them does not copy a vector that
@@ -110,14 +113,27 @@ fn malformed(name: &str) -> Error {
     Error::internal(format!("the field {name} is malformed"))
 }
 
-impl Fields for List {
+/// The element of a live `list` that has this name.
+pub fn raw_field(list: SEXP, name: &str) -> Option<SEXP> {
+    // SAFETY: this is R's thread, the type is checked, and the list keeps its names alive.
+    unsafe {
+        let names = rapi::Rf_getAttrib(list, rapi::R_NamesSymbol);
+        let count = if rapi::TYPEOF(list) == SEXPTYPE::VECSXP {
+            rapi::Rf_xlength(names)
+        } else {
+            0
+        };
+        let is_named = |&n: &R_xlen_t| {
+            CStr::from_ptr(rapi::R_CHAR(rapi::STRING_ELT(names, n))).to_bytes() == name.as_bytes()
+        };
+        (0..count).find(is_named).map(|n| rapi::VECTOR_ELT(list, n))
+    }
+}
+
+impl<T: GetSexp> Fields for T {
     fn field(&self, name: &str) -> Robj {
-        let position = self
-            .names()
-            .and_then(|mut names| names.position(|found| found == name));
-        position
-            .and_then(|position| self.elt(position).ok())
-            .unwrap_or_else(|| ().into())
+        // SAFETY: this is R's thread, and the list keeps its elements alive.
+        unsafe { Robj::from_sexp(raw_field(self.get(), name).unwrap_or(rapi::R_NilValue)) }
     }
 }
 
