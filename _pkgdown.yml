@@ -13,8 +13,13 @@ reference:
       - ggmlvk_matrix-products
       - ggmlvk_matrix-elementwise
       - ggml_vulkan_synchronize
-  - title: Solve, correlate and cluster
-    contents: [ggmlvk_matrix-solve, ggmlvk_matrix-covariance, ggml_dist, ggml_svd]
+  - title: Solve, decompose, correlate and cluster
+    contents:
+      - ggmlvk_matrix-solve
+      - ggmlvk_matrix-decompositions
+      - ggmlvk_matrix-covariance
+      - ggml_dist
+      - ggml_svd
   - title: Write your own kernels
     contents: [ggml_fuse, ggml_vulkan_kernel]
   - title: Use several GPUs or machines

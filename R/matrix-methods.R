@@ -16,6 +16,8 @@
 #'   `sweep()`.
 #' * [Factorisations][ggmlvk_matrix-solve]: `chol()`, `solve()`, `backsolve()`, `chol2inv()`,
 #'   `det()`, and `rcond()` of a square matrix.
+#' * [Decompositions][ggmlvk_matrix-decompositions]: `eigen()`, `svd()`, `qr()`, `lm.fit()`,
+#'   `lm.wfit()`, `prcomp()`. These return base R's objects, with plain contents.
 #' * [Covariances][ggmlvk_matrix-covariance] and [distances][ggml_dist]: `var()`, `cov()`, `cor()`,
 #'   `dist()`.
 #' * Margins: `rowSums()`, `colSums()`, `rowMeans()`, `colMeans()`, `scale()`, `max.col()`, and

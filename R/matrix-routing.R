@@ -86,7 +86,7 @@ prepare <- function(route) {
 
 # The reason to go on on the host after the error `e`, which is raised again if there is none.
 leave_route <- function(route, e) {
-  if (isTRUE(route$optional)) {
+  if (isTRUE(route$optional) || isTRUE(route$spills) && inherits(e, "ggmlvk_error_memory")) {
     return(excuse(e))
   }
   residents <- Filter(is_resident, route$operands)

@@ -1,7 +1,8 @@
 # Where an operation on plain matrices runs.
 #
 # A route has a `reason` for the report, and the `ids` of its devices or else `is_host`. It may have
-# `weights` for their shares. It is `optional` if the caller left the choice to the package.
+# `weights` for their shares. It is `optional` if the caller left the choice to the package. If it
+# `spills`, work that does not fit runs on the host whoever chose the devices.
 
 host_route <- function(reason) list(is_host = TRUE, ids = integer(), reason = reason)
 
@@ -38,7 +39,7 @@ device_route <- function(device, prec, ...) {
 }
 
 # The best device that has `prec` and runs this `family` of kernels, or `all` of them, or with none
-# the host. Given the `form` of a product, it is whichever of that device and the host is faster.
+# the host. Given the `form` of the work, it is whichever of that device and the host is faster.
 automatic_route <- function(prec, family = NULL, all = FALSE, form = NULL) {
   request <- list(family = family, all = all, form = form)
   ask <- function() await(.Call(wrap__route, native_options("route", prec = prec), request))

@@ -47,9 +47,16 @@ selftest_checks <- list(
     checks_of(range(a, finite = TRUE), max(x), which(a > b))
   ),
   distances = checks_of(ggml_dist(x), ggml_dist(gaps, method = "manhattan"), roundoffs = 32),
-  solvers = checks_of(
-    chol(spd), chol2inv(u), backsolve(u, rhs), solve(shuffled, rhs), solve(shuffled, rhs[, 1]),
-    roundoffs = 128
+  solvers = c(
+    checks_of(
+      chol(spd), chol2inv(u), backsolve(u, rhs), solve(shuffled, rhs), solve(shuffled, rhs[, 1]),
+      roundoffs = 128
+    ),
+    checks_of(
+      with(eigen(spd, TRUE), vectors %*% (values * t(vectors))), with(La.svd(x), u %*% (d * vt)),
+      qr.X(qr(x, LAPACK = TRUE)),
+      roundoffs = 512
+    )
   )
 )
 

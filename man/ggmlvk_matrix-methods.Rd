@@ -70,6 +70,8 @@ A result that is a matrix stays resident, and a vector or a scalar is plain.
 \code{sweep()}.
 \item \link[=ggmlvk_matrix-solve]{Factorisations}: \code{chol()}, \code{solve()}, \code{backsolve()}, \code{chol2inv()},
 \code{det()}, and \code{rcond()} of a square matrix.
+\item \link[=ggmlvk_matrix-decompositions]{Decompositions}: \code{eigen()}, \code{svd()}, \code{qr()}, \code{lm.fit()},
+\code{lm.wfit()}, \code{prcomp()}. These return base R's objects, with plain contents.
 \item \link[=ggmlvk_matrix-covariance]{Covariances} and \link[=ggml_dist]{distances}: \code{var()}, \code{cov()}, \code{cor()},
 \code{dist()}.
 \item Margins: \code{rowSums()}, \code{colSums()}, \code{rowMeans()}, \code{colMeans()}, \code{scale()}, \code{max.col()}, and

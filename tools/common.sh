@@ -27,7 +27,26 @@ stage() {
   "${@:2}" || failures+=("$1")
 }
 
+beside=()
+# stage_beside TITLE COMMAND...: runs one stage while the next ones run. It needs $work.
+stage_beside() {
+  join_stage
+  # A job in the background would ignore Ctrl-C.
+  (trap - INT && "${@:2}") >"$work/beside.log" 2>&1 &
+  beside=("$1" $!)
+}
+
+# Waits for that stage, and prints its output.
+join_stage() {
+  [ ${#beside[@]} -gt 0 ] || return 0
+  wait "${beside[1]}" || failures+=("${beside[0]}")
+  step "${beside[0]}, which ran beside the stages above"
+  cat "$work/beside.log"
+  beside=()
+}
+
 end_stages() {
+  join_stage
   [ ${#failures[@]} -eq 0 ] || fail "These stages of $0 failed:" "${failures[@]}"
   step "Every stage of $0 passed"
 }

@@ -77,6 +77,10 @@ compare_calls <- function(calls, data, packages, device, judge) {
       fetch_all(withCallingHandlers(eval(call, c(data, tools), globalenv()), warning = note)),
       error = identity
     )
+    # R leaves the signs of vectors open.
+    if (any(c("eigen", "svd", "prcomp") %in% all.names(call))) {
+      value <- rapply(list(value), abs, "matrix", how = "replace")[[1L]]
+    }
     list(value = value, said = said)
   }
   vapply(stats::setNames(calls, vapply(calls, deparse1, "")), function(call) {

@@ -17,7 +17,7 @@ test_that("a named device that adds wrongly is refused by each family of kernels
   need_stand_in()
   cases <- alist(
     x %*% x, ggml_matmul(plain$x, plain$x, device = 0L) ~ NULL, x + x, colSums(x), dist(x),
-    chol(spd), solve(spd, x),
+    chol(spd), solve(spd, x), eigen(spd, TRUE), svd(x), qr(x),
     # The verdict stands.
     x %*% x
   )

@@ -100,3 +100,18 @@ test_that("a user's kernel runs in single precision", {
   expect_on_devices(0:1)
   expect_cells(as.matrix(found), as_single(x[31:1, ] / 41))
 })
+
+test_that("decompositions run in single precision, and a rank is decided on the host", {
+  withr::local_seed(9)
+  x <- whole_matrix(70, 53)
+  expect_equal(svd(in_singles(x))$d, svd(x)$d, tolerance = 1e-5)
+  expect_op_on_device("svd")
+  expect_equal(eigen(crossprod(in_singles(x)))$values, svd(x)$d^2, tolerance = 1e-5)
+  expect_op_on_device("eigen")
+  expect_equal(qr.X(qr(in_singles(x), LAPACK = TRUE)), x, tolerance = 1e-5)
+  expect_op_on_device("qr")
+  for (f in c(qr, function(x) lm.fit(x, 1:70), function(x) prcomp(x, tol = 1e-9))) {
+    expect_identical(f(in_singles(x)), f(x))
+    expect_on_host_because("needs double precision")
+  }
+})

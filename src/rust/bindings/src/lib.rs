@@ -7,6 +7,7 @@ mod altrep;
 mod assemble;
 mod call;
 mod context;
+mod decompose;
 mod devices;
 mod elementwise;
 mod garbage;
@@ -36,6 +37,7 @@ extendr_module! {
     mod ggmlvk;
     use assemble;
     use call;
+    use decompose;
     use devices;
     use elementwise;
     use shortcut;

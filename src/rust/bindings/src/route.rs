@@ -10,8 +10,8 @@ use ggmlvk_core::api::{
 use crate::call::{run, Started};
 use crate::context::context;
 use crate::options::option;
-use crate::reply::reply;
-use crate::values::{extents, list, Fields};
+use crate::reply::{reply, Result};
+use crate::values::{choice, extents, list, Fields};
 
 /// From this many cells on, R asks the host whether it has room for a result.
 const LARGE_RESULT: usize = 1 << 22;
@@ -42,9 +42,28 @@ fn explain(reason: Reason) -> String {
     }
 }
 
+/// A decomposition's `form` has its `routine`, its matrix's `shape`, and a `count` of vectors.
+fn work_of(form: &List) -> Result<Work> {
+    let shape @ [rows, cols] = extents(&form.field("shape"))?;
+    let Some(routine) = form.field("routine").as_str().map(String::from) else {
+        return Ok(Work::product(
+            [rows, cols, form.count("depth")?],
+            form.flag("symmetric")?,
+        ));
+    };
+    let count = form.count("count")?;
+    let all = [
+        ("eigen", Work::eigen(rows, count)),
+        ("svd", Work::svd(shape, count)),
+        ("qr", Work::qr(shape, count)),
+        ("reflections", Work::reflections(shape, count)),
+    ];
+    choice(&routine, &all)
+}
+
 /// The `ids` of the devices, the `reason`, and whether that is a lack of devices, which is `news`.
 /// `request` has a `family` of kernels, and says whether `all` devices are wanted. With the `form`
-/// of a product, the faster of the host and the devices is.
+/// of the work, the faster of the host and the devices is.
 #[extendr]
 fn route(options: List, request: List) -> Robj {
     let describe = |Route { devices, reason }| {
@@ -57,13 +76,7 @@ fn route(options: List, request: List) -> Robj {
     };
     run(&options, |_, options| {
         let policy = match list(&request.field("form")) {
-            Some(form) => {
-                let [rows, cols] = extents(&form.field("shape"))?;
-                Policy::Fastest(Work::product(
-                    [rows, cols, form.count("depth")?],
-                    form.flag("symmetric")?,
-                ))
-            }
+            Some(form) => Policy::Fastest(work_of(&form)?),
             None if request.flag("all")? => Policy::AllDevices,
             None => Policy::BestDevice,
         };

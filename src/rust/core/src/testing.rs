@@ -194,6 +194,19 @@ impl Test<'_> {
         }
     }
 
+    /// As [`Test::assert_residual`], within 20 times `n` epsilons. The roundings of equal entries
+    /// add up in a reflector, and LAPACK's own tests of these routines allow 50.
+    #[track_caller]
+    pub fn assert_decomposed(&self, found: &Dense, expected: &Dense, scale: f64, n: usize) {
+        self.assert_residual(found, expected, 4.0 * scale, n);
+    }
+
+    #[track_caller]
+    pub fn assert_orthonormal(&self, x: &Dense) {
+        let identity = Dense::identity(x.cols).unwrap();
+        self.assert_decomposed(&product(&transpose(x), x), &identity, 1.0, x.rows);
+    }
+
     /// LAPACK's test: the difference is within a small multiple of `n` roundoffs of `scale`.
     #[track_caller]
     pub fn assert_residual(&self, found: &Dense, expected: &Dense, scale: f64, n: usize) {

@@ -5,8 +5,11 @@ use super::call::Call;
 use super::context::{Context, Options};
 use crate::blas::trsm::Solution;
 pub use crate::lapack::cholesky::Cholesky;
+pub use crate::lapack::eigen::Values;
 pub use crate::lapack::lu::{Lu, Norm};
-use crate::lapack::{cholesky, lu};
+pub use crate::lapack::qr::{Pivoting, Projection, Qr};
+pub use crate::lapack::svd::Vectors;
+use crate::lapack::{cholesky, eigen, lu, qr, svd};
 use crate::matrix::{MatrixMut, MatrixRef};
 
 /// Factors `a` as `U'U` into `u`. Only the upper triangle of `a` counts.
@@ -65,5 +68,76 @@ pub fn gecon(
 ) -> Call<Option<f64>> {
     context.call(options, async move |scope| {
         lu::gecon(scope, &a, norm, a_norm).await
+    })
+}
+
+/// The eigenvalues of a symmetric matrix, of which only the lower triangle counts, with its
+/// eigenvectors as the columns of `vectors`. The largest entry of each vector is positive.
+pub fn syevd(
+    context: &Context,
+    a: MatrixRef,
+    vectors: Option<MatrixMut>,
+    options: &Options,
+) -> Call<Values> {
+    context.call(options, async move |scope| {
+        eigen::syevd(scope, &a, vectors).await
+    })
+}
+
+/// The singular values of `a`, and some of its left vectors `u` and right vectors `v`. In each pair,
+/// the largest entry of the shorter vector is positive, and for a square matrix that of the right one.
+pub fn gesdd(
+    context: &Context,
+    a: MatrixRef,
+    u: Option<Vectors>,
+    v: Option<Vectors>,
+    options: &Options,
+) -> Call<Values> {
+    context.call(options, async move |scope| {
+        svd::gesdd(scope, &a, [u, v]).await
+    })
+}
+
+/// Factors `a` with its columns reordered into `qr`: `R`, and below it the reflectors of `Q`. A `fit`
+/// is to as many of those columns as the rank says.
+pub fn geqp(
+    context: &Context,
+    a: MatrixRef,
+    pivoting: Pivoting,
+    qr: MatrixMut,
+    fit: Option<Projection>,
+    options: &Options,
+) -> Call<Qr> {
+    context.call(options, async move |scope| {
+        qr::geqp(scope, &a, pivoting, qr, fit).await
+    })
+}
+
+/// Multiplies `y`, or else the first `cols` columns of the identity, by the first reflectors of `qr`.
+/// `heads` has the entry on the diagonal of each, which is 0 for one that does nothing.
+pub fn ormqr(
+    context: &Context,
+    qr: MatrixRef,
+    heads: Vec<f64>,
+    y: Option<MatrixRef>,
+    cols: usize,
+    to: MatrixMut,
+    options: &Options,
+) -> Call<Solution> {
+    context.call(options, async move |scope| {
+        qr::ormqr(scope, &qr, &heads, y.as_ref(), cols, to).await
+    })
+}
+
+/// A least-squares fit to as many columns of `qr` as it has `heads` for: see [`ormqr`].
+pub fn project(
+    context: &Context,
+    qr: MatrixRef,
+    heads: Vec<f64>,
+    fit: Projection,
+    options: &Options,
+) -> Call<Solution> {
+    context.call(options, async move |scope| {
+        qr::project(scope, &qr, &heads, fit).await
     })
 }

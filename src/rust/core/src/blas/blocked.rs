@@ -32,10 +32,8 @@ pub fn subtract(
 
 /// Waits for a square view's diagonal.
 pub fn diagonal(stream: &Stream, a: &View) -> Result<Vec<f64>> {
-    let mut cells = a.window(0..1, 0..a.cols);
-    cells.ld += 1;
     let packed = View::scratch(stream.memory(), 1, a.cols, a.prec)?;
-    copy(stream, &cells, &packed, Mode::PLAIN)?;
+    copy(stream, &a.diagonal(), &packed, Mode::PLAIN)?;
     stream.read(&packed.reshaped(a.cols, 1))
 }
 

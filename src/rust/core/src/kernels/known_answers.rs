@@ -58,6 +58,12 @@ impl Sample {
         Self::from_fn(self.rows, self.cols, |i, j| self.at(i, j) + other.at(i, j))
     }
 
+    /// Whether each cell is within `roundoffs` of `prec` of the other's.
+    pub fn is_near(&self, other: &Self, prec: Precision, roundoffs: f64) -> bool {
+        let mut pairs = self.cells.iter().zip(&other.cells);
+        pairs.all(|(x, y)| (x - y).abs() <= roundoffs * prec.roundoff())
+    }
+
     /// A copy in scratch memory.
     pub fn upload(&self, stream: &Stream, prec: Precision) -> Result<View> {
         let view = View::scratch(stream.memory(), self.rows, self.cols, prec)?;

@@ -6,11 +6,13 @@ pub mod distance;
 pub mod elementwise;
 pub mod factor;
 pub mod gemm;
+pub mod householder;
 mod known_answers;
 pub mod overflow;
 pub mod pick;
 pub mod reduce;
 mod runs;
+pub mod secular;
 mod source;
 pub mod which;
 

@@ -1,9 +1,15 @@
 //! Factorisations, and the solves that stand on them. Each runs on one device, and writes its
 //! results only if it succeeds.
 //!
-//! No factorisation waits for the host midway. One that breaks down runs on to its end, and leaves
-//! the evidence on the diagonal.
+//! None waits for the host at each column. A Cholesky or LU factorisation that breaks down runs on
+//! to its end, and leaves the evidence on the diagonal.
 
 pub mod cholesky;
 mod condition;
+mod divide;
+pub mod eigen;
 pub mod lu;
+pub mod qr;
+mod reflectors;
+mod scaling;
+pub mod svd;

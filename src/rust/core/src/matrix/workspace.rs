@@ -59,9 +59,7 @@ impl<'a> Workspace<'a> {
 
     /// Working memory, with its columns aligned for the fastest products.
     pub fn alloc(&self, rows: usize, cols: usize) -> Result<View> {
-        let ld = View::padded_ld(rows, self.prec);
-        let whole = View::alloc(self.device.memory(self.token), ld, cols, self.prec)?;
-        Ok(View::padded(whole.buffer, rows, cols, self.prec))
+        View::aligned(self.device.memory(self.token), rows, cols, self.prec)
     }
 
     /// Takes the memory for a result.
@@ -100,6 +98,22 @@ impl<'a> Workspace<'a> {
         if self.only_band(&matrix).is_none() {
             matrix.write(0..view.rows, 0..view.cols, &view, self.token);
         }
+        to.deliver(matrix, self.token)
+    }
+
+    /// As [`Workspace::deliver`], for a result that was computed in memory of the routine's own.
+    pub fn hand_over(&self, view: View, to: MatrixMut) -> Result<()> {
+        let (rows, cols) = (view.rows, view.cols);
+        to.require_shape([rows, cols])?;
+        if let MatrixMut::Host(_) = to {
+            return self.deliver(Output {
+                view,
+                to,
+                matrix: None,
+            });
+        }
+        let matrix = Resident::alloc(rows, cols, self.stored, &self.placement, self.token)?;
+        matrix.write(0..rows, 0..cols, &view, self.token);
         to.deliver(matrix, self.token)
     }
 

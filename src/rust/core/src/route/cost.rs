@@ -14,6 +14,9 @@ const MARGIN: f64 = 1.4;
 /// From this many bytes on, a product has enough panels for its stages to overlap as far as they can.
 const OVERLAPPING_BYTES: f64 = 4e7 * CELL_BYTES;
 
+/// A card's own memory is at least this many times as fast as its link to the host.
+const DEVICE_MEMORY_GAIN: f64 = 10.0;
+
 /// Up to this many cells, the host has done a pass over a matrix, or has factored it, in about the
 /// time that a device takes to answer at all.
 const SMALL_CELLS: usize = 1 << 16;
@@ -32,6 +35,8 @@ pub struct Work {
     pub bytes_read: f64,
     /// The bytes of its results on the host.
     pub bytes_written: f64,
+    /// The bytes that its steps with single vectors read again, at the speed of memory.
+    pub bytes_reread: f64,
     /// The kernels that have to run one after the other.
     pub launches: f64,
 }
@@ -65,7 +70,56 @@ impl Work {
             flops: 2.0 * share * m * n * k,
             bytes_read: CELL_BYTES * share * (m + n) * k,
             bytes_written: CELL_BYTES * m * n,
+            bytes_reread: 0.0,
             launches: 1.0,
+        }
+    }
+
+    /// The eigenvalues of a symmetric matrix of this order, with this many `vectors`.
+    pub fn eigen(order: usize, vectors: usize) -> Self {
+        let [n, k] = [order, vectors].map(|n| n as f64);
+        Self {
+            flops: n * n * (1.5 * n + 3.5 * k),
+            bytes_read: CELL_BYTES * n * n,
+            bytes_written: CELL_BYTES * n * k,
+            bytes_reread: CELL_BYTES * n.powi(3) / 6.0,
+            launches: 2.0 * n,
+        }
+    }
+
+    /// The singular values of a matrix, with this many `vectors` on each side.
+    pub fn svd([rows, cols]: [usize; 2], vectors: usize) -> Self {
+        let [m, n, k] = [rows.max(cols), rows.min(cols), vectors].map(|n| n as f64);
+        Self {
+            flops: 2.0 * m * n * (n + 2.0 * k) + n * n * (n + 5.0 * k),
+            bytes_read: CELL_BYTES * m * n,
+            bytes_written: CELL_BYTES * (m + n) * k,
+            bytes_reread: CELL_BYTES * n.powi(3) / 1.5,
+            launches: 5.0 * n,
+        }
+    }
+
+    /// Applying the reflectors in a matrix of this shape to `count` columns. R's LINPACK takes
+    /// them one at a time.
+    pub fn reflections([rows, cols]: [usize; 2], count: usize) -> Self {
+        let [m, n, k] = [rows, rows.min(cols), count].map(|n| n as f64);
+        Self {
+            flops: 4.0 * m * n * k,
+            bytes_read: CELL_BYTES * m * (n + k),
+            bytes_written: CELL_BYTES * m * k,
+            bytes_reread: CELL_BYTES * 2.0 * m * n * k,
+            launches: n / 16.0,
+        }
+    }
+
+    /// A QR factorisation, and a fit of this many `responses`.
+    pub fn qr(shape @ [rows, cols]: [usize; 2], responses: usize) -> Self {
+        let bytes = CELL_BYTES * rows as f64 * (cols + responses) as f64;
+        Self {
+            bytes_read: bytes,
+            bytes_written: bytes,
+            launches: 1.5 * rows.min(cols) as f64,
+            ..Self::reflections(shape, cols / 2 + 2 * responses)
         }
     }
 
@@ -95,7 +149,7 @@ impl Work {
     }
 
     pub(super) fn host_seconds(self, host: Costs) -> f64 {
-        self.stages(host).iter().sum()
+        self.stages(host).iter().sum::<f64>() + self.bytes_reread * host.per_byte_read
     }
 
     /// Devices take equal bands, so the slowest sets the pace. They share the host's copying.
@@ -114,7 +168,12 @@ impl Work {
             stages.iter().sum::<f64>(),
         );
         let overlap = (self.bytes() / OVERLAPPING_BYTES).min(1.0) / 2.0;
-        let waiting = DEVICE_LATENCY + self.launches * LAUNCH_SECONDS;
+        let link = devices
+            .iter()
+            .map(|costs| costs.per_byte_read)
+            .fold(0.0, f64::max);
+        let rereading = self.bytes_reread * link / DEVICE_MEMORY_GAIN;
+        let waiting = DEVICE_LATENCY + self.launches * LAUNCH_SECONDS + rereading;
         Estimate {
             host: self.host_seconds(host),
             devices: waiting + longest + (total - longest) * (1.0 - overlap),
@@ -144,5 +203,10 @@ mod tests {
             launches: 2000.0,
             ..square
         }));
+        assert!(gains(Work::eigen(1000, 1000)) && !gains(Work::eigen(100, 100)));
+        assert!(gains(Work::svd([500, 5000], 500)) && !gains(Work::svd([50, 100], 0)));
+        assert!(gains(Work::qr([100_000, 100], 1)) && !gains(Work::qr([1000, 10], 1)));
+        assert!(gains(Work::reflections([10_000, 500], 500)));
+        assert!(!gains(Work::reflections([1000, 50], 1)));
     }
 }

@@ -34,6 +34,14 @@ impl Default for Push {
 }
 
 impl Push {
+    /// A `Ptr` to each of the `views`, and then the `numbers`.
+    pub fn of<const V: usize, const N: usize>(views: [&View; V], numbers: [usize; N]) -> Self {
+        numbers.into_iter().fold(
+            views.into_iter().fold(Self::default(), Self::ptr),
+            Self::uint,
+        )
+    }
+
     pub fn bytes<const N: usize>(mut self, value: [u8; N]) -> Self {
         let start = self.used.next_multiple_of(N);
         self.used = start + N;

@@ -53,6 +53,13 @@ impl Stream {
         Ok(())
     }
 
+    /// A copy of `values` in scratch memory.
+    pub fn column(&self, values: &[f64], prec: crate::Precision) -> Result<View> {
+        let view = View::scratch(self.memory(), values.len(), 1, prec)?;
+        let from = HostMatrix::owned(values.into(), values.len(), 1);
+        self.upload(&from, &Scales::default(), &view).map(|()| view)
+    }
+
     /// Copies `from` into `view`, converting it to the view's precision.
     pub fn upload(&self, from: &HostMatrix, scales: &Scales, view: &View) -> Result<()> {
         assert_eq!(from.shape(), [view.rows, view.cols]);

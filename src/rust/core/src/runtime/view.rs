@@ -29,6 +29,12 @@ impl View {
         Ok(Self::dense(memory.alloc(bytes)?, rows, cols, prec))
     }
 
+    /// A new matrix within the memory limit, with its columns aligned for the fastest products.
+    pub fn aligned(memory: Memory<'_>, rows: usize, cols: usize, prec: Precision) -> Result<Self> {
+        let whole = Self::alloc(memory, Self::padded_ld(rows, prec), cols, prec)?;
+        Ok(Self::padded(whole.buffer, rows, cols, prec))
+    }
+
     /// A new matrix with no gaps: see [`Memory::scratch`].
     pub fn scratch(memory: Memory<'_>, rows: usize, cols: usize, prec: Precision) -> Result<Self> {
         Ok(Self::dense(
@@ -82,6 +88,16 @@ impl View {
             ld: self.ld,
             offset: self.offset + rows.start + cols.start * self.ld,
             owns_gaps: self.owns_gaps && rows.len() == self.rows,
+        }
+    }
+
+    /// The diagonal of a square view, as a row.
+    pub fn diagonal(&self) -> Self {
+        Self {
+            rows: 1,
+            ld: self.ld + 1,
+            owns_gaps: false,
+            ..self.clone()
         }
     }
 

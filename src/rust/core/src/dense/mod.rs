@@ -1,7 +1,11 @@
 //! Small dense steps on the host, by the BLAS and LAPACK that the program is linked with. They run
 //! on the caller's thread only, since a LAPACK's error handler may belong to the caller.
 
+mod banded;
+
 use std::ffi::{c_char, c_int};
+
+pub use banded::{bidiagonal_svd, tridiagonal_eigen};
 
 use crate::runtime::{require_host_memory, HostMatrix};
 use crate::{Error, Result};

@@ -1,0 +1,20 @@
+# Principal components, by R's own prcomp() around a singular value decomposition on the device.
+
+#' @export
+prcomp.ggmlvk_matrix <- function(x, ...) {
+  if_small("prcomp", list(x), prcomp(as_plain(x), ...), principal_components(usable(x), ...))
+}
+
+principal_components <- function(x, retx = TRUE, center = TRUE, scale. = FALSE, tol = NULL, ...) {
+  analyse <- function(prcomp.default, x) prcomp.default(x, retx, center, scale., tol, ...)
+  base <- utils::getS3method("prcomp", "default")
+  decides_rank <- !is.null(tol)
+  around <- function(main) {
+    copy <- private_copy(base, as.matrix = identity, svd = function(...) main("svd", ...))
+    analyse(copy, in_precision(x, if (decides_rank) "f64" else working_prec(prec_of(x))))
+  }
+  operation("prcomp", list(x = x), run_around(
+    "prcomp", decomposition_route(x, is_real_matrix(x), NULL, decides_rank),
+    singular_decomposition, around, analyse(base, as_plain(x))
+  ))
+}

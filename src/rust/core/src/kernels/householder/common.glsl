@@ -1,0 +1,24 @@
+// What the kernels of Householder's method share.
+
+// A sum of squares below this has lost digits, and is nothing beside a matrix's entries of about 1.
+#if PREC == 64
+const real NEGLIGIBLE = 1e-270LF;
+#else
+const real NEGLIGIBLE = 1e-28;
+#endif
+
+real at(Ptr vector, uint i) { return load(advance(vector, i, CELL_BYTES)); }
+real at(Ptr matrix, uint i, uint j, uint ld) { return load(cell(matrix, i, j, ld, CELL_BYTES)); }
+void put(Ptr vector, uint i, real x) { store(advance(vector, i, CELL_BYTES), x); }
+void put(Ptr matrix, uint i, uint j, uint ld, real x) { store(cell(matrix, i, j, ld, CELL_BYTES), x); }
+
+// I - tau v v' turns a vector x into (beta, 0, ...). v is 1, and then `inverse` times the rest of x.
+struct Reflector { real beta, tau, inverse; };
+
+// `rest` is the sum of the squares after the `head`. If there are none, LAPACK leaves the vector as
+// it is, and LINPACK `always` changes its sign.
+Reflector reflector(real head, real rest, bool always) {
+    if (rest <= NEGLIGIBLE) return always && head != 0 ? Reflector(-head, 2, 0) : Reflector(head, 0, 0);
+    real norm = sqrt(fma(head, head, rest)), beta = head < 0 ? norm : -norm;
+    return Reflector(beta, (beta - head) / beta, 1 / (head - beta));
+}
