@@ -13,7 +13,7 @@ setMethod("eigen", "ggmlvk_matrix", function(x, symmetric, only.values = FALSE, 
 # eigen() of a plain or resident `x`.
 eigen_decomposition <- function(x, symmetric, only.values = FALSE) {
   is_told <- !missing(symmetric)
-  regular <- is_real_matrix(x) && is_square(x) && is_flag(only.values) &&
+  regular <- all(is_real_matrix(x) && is_square(x), is_flag(only.values)) &&
     (!is_told || is_flag(symmetric))
   on_devices <- function(route) {
     if (!(if (is_told) symmetric else could_be_symmetric(x))) {

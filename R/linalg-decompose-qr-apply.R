@@ -7,7 +7,7 @@ local(for (name in c("qr.coef", "qr.qy", "qr.qty", "qr.resid")) {
   )))
 })
 
-setMethod("qr.Q", "ANY", function(qr, complete = FALSE, Dvec) {
+setMethod("qr.Q", "ANY", function(qr, complete = FALSE, Dvec) { # nolint: object_name_linter.
   if (!missing(Dvec) || !is_flag(complete)) {
     return(private_copy(base::qr.Q, qr.qy = qr.qy)(qr, complete, Dvec))
   }
@@ -41,7 +41,7 @@ result_like <- function(y) new_result(length(y), marks = plain_attributes(y))
 apply_qr <- function(op, qr, y, complete = FALSE) {
   in_base_r <- function() get(op, baseenv())(qr, if (op == "qr.Q") complete else own_plain(y))
   factors <- if (is.list(qr) && inherits(qr, "qr")) qr$qr
-  if (!is_real_matrix(factors) || is_resident(factors) || is_left_to_base_r(factors, y, complete)) {
+  if (is_left_to_base_r(factors, y, complete)) {
     return(in_base_r())
   }
   y <- usable(y)
@@ -60,6 +60,9 @@ apply_qr <- function(op, qr, y, complete = FALSE) {
 
 # Small plain work is none of this package's business, so it leaves the report alone.
 is_left_to_base_r <- function(factors, y, complete) {
+  if (!is_real_matrix(factors) || is_resident(factors)) {
+    return(TRUE)
+  }
   !is_resident(y) && is_small_work(list(factors, y), complete * nrow(factors)^2) &&
     identical(getOption("ggmlvk.device", "auto"), "auto")
 }

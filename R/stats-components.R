@@ -5,7 +5,8 @@ prcomp.ggmlvk_matrix <- function(x, ...) {
   if_small("prcomp", list(x), prcomp(as_plain(x), ...), principal_components(usable(x), ...))
 }
 
-principal_components <- function(x, retx = TRUE, center = TRUE, scale. = FALSE, tol = NULL, ...) {
+principal_components <- function(x, retx = TRUE, center = TRUE,
+                                 scale. = FALSE, tol = NULL, ...) { # nolint: object_name_linter.
   analyse <- function(prcomp.default, x) prcomp.default(x, retx, center, scale., tol, ...)
   base <- utils::getS3method("prcomp", "default")
   decides_rank <- !is.null(tol)

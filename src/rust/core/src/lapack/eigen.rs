@@ -9,7 +9,7 @@ use crate::matrix::{MatrixMut, MatrixRef, Scope, Workspace};
 use crate::runtime::Stream;
 use crate::{Error, Result};
 
-/// How a spectral decomposition ended. Only `Found` has written results.
+/// How a spectral decomposition ended. Only `Found` leaves results.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Values {
     /// The largest comes first.
@@ -26,6 +26,7 @@ pub async fn syevd(scope: &Scope<'_>, a: &MatrixRef, vectors: Option<MatrixMut>)
     vectors.iter().try_for_each(|to| to.require_shape([n, n]))?;
     let workspace = Workspace::new(scope, &[a], n)?;
     let (source, work) = (workspace.corner(a, n, n)?, workspace.alloc(n, n)?);
+    vectors.iter().for_each(|to| workspace.prepare(to));
     let a = work.clone();
     let condense = move |stream: &Stream| {
         if largest_entries(stream, &source)?.is_none() {

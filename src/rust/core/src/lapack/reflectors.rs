@@ -98,7 +98,11 @@ impl Reflectors {
             },
         )?;
         let s = scratch.triangle.window(all.clone(), all.clone());
-        Gemm::new(&v, &v, &s, [true, false]).run(stream)?;
+        Gemm {
+            triangle: Triangle::Upper,
+            ..Gemm::new(&v, &v, &s, [true, false])
+        }
+        .run(stream)?;
         assign(stream, &s.diagonal(), Source::Halves)?;
         let (w, c) = (
             scratch.products.window(all, 0..c.cols),

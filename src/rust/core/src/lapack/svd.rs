@@ -60,6 +60,9 @@ pub async fn gesdd(
         workspace.corner(a, rows, cols)?,
         workspace.alloc(m, rows.min(cols))?,
     );
+    for side in wanted.iter().flatten() {
+        workspace.prepare(&side.to);
+    }
     if transpose {
         wanted.reverse();
     }

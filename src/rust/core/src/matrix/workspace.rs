@@ -62,6 +62,17 @@ impl<'a> Workspace<'a> {
         View::aligned(self.device.memory(self.token), rows, cols, self.prec)
     }
 
+    /// Readies the host's memory for a result that will take a while to compute.
+    pub fn prepare(&self, to: &MatrixMut) {
+        if let MatrixMut::Host(to) = to {
+            let to = to.clone();
+            self.device.queue(self.token, &[], move |stream| {
+                stream.touch_pages(to);
+                Ok(())
+            });
+        }
+    }
+
     /// Takes the memory for a result.
     pub fn output(&self, rows: usize, cols: usize, to: MatrixMut) -> Result<Output> {
         to.require_shape([rows, cols])?;

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::lanes::{Note, DOWNLOAD};
 use super::staging::{Ring, CHUNKS_PER_RING};
 use super::{parallel, trace, Buffer, Chunk, Device, HostResult, Scales, Stream, Token, View};
+use crate::plan::cuts;
 use crate::threads::lock;
 use crate::Result;
 
@@ -106,6 +107,33 @@ impl Stream {
         self.when_written(&view.clone(), move |stream| {
             stream.download(&view, &Scales::default(), &to)
         })
+    }
+
+    /// Has the drainer write a zero on each page of `to`. A download spends most of its time on the
+    /// page faults of a fresh result, and those can be taken while the device computes.
+    pub fn touch_pages(&self, to: HostResult) {
+        const PAGE_CELLS: usize = 512;
+        const PIECE_CELLS: usize = parallel::PIECE_BYTES / size_of::<f64>();
+        const CELLS_AT_ONCE: usize = 256 * PIECE_CELLS;
+        let [rows, cols] = to.shape();
+        if !to.is_dense() || rows * cols <= PIECE_CELLS {
+            return;
+        }
+        self.later(move |stream| {
+            cuts(0..cols, CELLS_AT_ONCE.div_ceil(rows)).try_for_each(|cols| {
+                stream.check()?;
+                to.write(&(0..rows), &cols, |writer| {
+                    // SAFETY: these columns are claimed, and this is their only run.
+                    let cells = unsafe { writer.run(0, cols.start, rows * cols.len()) };
+                    let bytes = size_of_val(cells);
+                    parallel::for_each(cells.chunks_mut(PIECE_CELLS).collect(), bytes, |piece| {
+                        for cell in piece.iter_mut().step_by(PAGE_CELLS) {
+                            cell.write(0.0);
+                        }
+                    })
+                })
+            })
+        });
     }
 
     /// Runs `work` on the drainer once `view` has been written, or here and now if `view` is so

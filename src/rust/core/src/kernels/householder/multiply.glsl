@@ -10,8 +10,10 @@ shared real across[STRIP];
 
 void main() {
     uint me = gl_LocalInvocationIndex, block = gl_WorkGroupID.x;
-    // The panel's strips come first, and then the longest of the matrix's.
+    // The panel's strips come first. The matrix's go forth and back by turns, so that a launch starts
+    // on those that the last one left in the cache.
     uint panel_strips = gl_NumWorkGroups.y - strips, strip = gl_WorkGroupID.y - panel_strips;
+    if (SIDE == SYMMETRIC ? head % 2 == 0 : SIDE == RIGHT) strip = strips - 1 - strip;
     bool in_panel = gl_WorkGroupID.y < panel_strips;
     uint left = in_panel ? gl_WorkGroupID.y * STRIP : first_column() + strip * STRIP;
     uint right = in_panel ? count : SIDE == RIGHT ? end : last, step = in_panel ? pitch : ld;

@@ -32,7 +32,7 @@ pub enum Pivoting {
     Lapack,
 }
 
-/// How a QR factorisation ended. Only `Factored` has written results.
+/// How a QR factorisation ended. Only `Factored` leaves results.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Qr {
     Factored {
@@ -64,6 +64,7 @@ pub async fn geqp(
     }
     qr.require_shape([m, n])?;
     let (source, factors) = (workspace.corner(a, m, n)?, workspace.alloc(m, n)?);
+    workspace.prepare(&qr);
     let view = factors.clone();
     let work = move |stream: &Stream| pivoted(stream, &source, &view, pivoting);
     let Some((outcome @ Qr::Factored { rank, .. }, q)) = scope.ask(&workspace.device, work).await?

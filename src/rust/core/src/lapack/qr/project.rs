@@ -71,6 +71,7 @@ pub async fn ormqr(
         || workspace.alloc(m, cols),
         |y| load_responses(&workspace, y, m),
     )?;
+    workspace.prepare(&to);
     let multiply = move |stream: &Stream| {
         if is_identity {
             assign(stream, &c, Source::Identity)?;
