@@ -1,17 +1,24 @@
 # Uses the factors of a QR decomposition, which are plain.
 
-# The class "qr" is not known to S4, so these take the place of the default methods.
-local(for (name in c("qr.coef", "qr.qy", "qr.qty", "qr.resid")) {
-  setMethod(name, "ANY", where = topenv(), eval(envir = topenv(), bquote(
-    function(qr, y) apply_qr(.(name), qr, y)
-  )))
-})
+# S4 finds these by the name "qr", and remarks that it has no such class. Registering one would
+# clash with any other package that does, and loading Matrix replaces a method for "ANY".
+suppressMessages({
+  local(for (name in c("qr.coef", "qr.qy", "qr.qty", "qr.resid")) {
+    in_base_r <- bquote(.(call("::", quote(base), as.name(name)))(qr, own_plain(y)))
+    setMethod(name, "qr", where = topenv(), eval(envir = topenv(), bquote(function(qr, y) {
+      if (is_left_to_base_r(qr, y)) .(in_base_r) else apply_qr(.(name), qr, y)
+    })))
+  })
 
-setMethod("qr.Q", "ANY", function(qr, complete = FALSE, Dvec) { # nolint: object_name_linter.
-  if (!missing(Dvec) || !is_flag(complete)) {
-    return(private_copy(base::qr.Q, qr.qy = qr.qy)(qr, complete, Dvec))
-  }
-  apply_qr("qr.Q", qr, NULL, complete)
+  setMethod("qr.Q", "qr", function(qr, complete = FALSE, Dvec) { # nolint: object_name_linter.
+    if (!missing(Dvec) || !is_flag(complete)) {
+      private_copy(base::qr.Q, qr.qy = qr.qy)(qr, complete, Dvec)
+    } else if (is_left_to_base_r(qr, NULL, complete)) {
+      base::qr.Q(qr, complete)
+    } else {
+      apply_qr("qr.Q", qr, NULL, complete)
+    }
+  })
 })
 
 uses_lapack <- function(qr) isTRUE(attr(qr, "useLAPACK"))
@@ -40,10 +47,7 @@ result_like <- function(y) new_result(length(y), marks = plain_attributes(y))
 # Base R's function `op` for a plain or resident `y`. qr.Q() has none, and may be `complete`.
 apply_qr <- function(op, qr, y, complete = FALSE) {
   in_base_r <- function() get(op, baseenv())(qr, if (op == "qr.Q") complete else own_plain(y))
-  factors <- if (is.list(qr) && inherits(qr, "qr")) qr$qr
-  if (is_left_to_base_r(factors, y, complete)) {
-    return(in_base_r())
-  }
+  factors <- qr$qr
   y <- usable(y)
   heads <- reflector_heads(qr)
   count <- if (op != "qr.Q") NCOL(y) else if (complete) nrow(factors) else min(dim(factors))
@@ -59,8 +63,9 @@ apply_qr <- function(op, qr, y, complete = FALSE) {
 }
 
 # Small plain work is none of this package's business, so it leaves the report alone.
-is_left_to_base_r <- function(factors, y, complete) {
-  if (!is_real_matrix(factors) || is_resident(factors)) {
+is_left_to_base_r <- function(qr, y, complete = FALSE) {
+  factors <- if (is.list(qr)) .subset2(qr, "qr")
+  if (!is.double(factors) || !is.matrix(factors) || isS4(factors) || !length(factors)) {
     return(TRUE)
   }
   !is_resident(y) && is_small_work(list(factors, y), complete * nrow(factors)^2) &&

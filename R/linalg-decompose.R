@@ -9,7 +9,7 @@
 #' * [base::eigen()] of a symmetric matrix.
 #' * [base::svd()] and [base::La.svd()], and [stats::prcomp()].
 #' * [base::qr()] and [base::qr.solve()]. The rank, the order of the columns and the layout of the
-#'   result are base R's, with or without `LAPACK = TRUE`.
+#'   result are base R's. With `LAPACK = TRUE`, rounding decides the order of columns that tie.
 #' * [stats::lm.fit()] and [stats::lm.wfit()], with `NA` for the coefficients that base R drops.
 #'
 #' [base::qr.coef()], [base::qr.qy()], [base::qr.qty()], [base::qr.resid()] and [base::qr.Q()] take
@@ -37,7 +37,8 @@
 #' tolerance of 100 times the machine epsilon of the arithmetic.
 #'
 #' A matrix that is divided among several devices is first copied to the first of them. That needs
-#' room for about four matrices of its size for `eigen()`, seven for `svd()` and three for `qr()`.
+#' room for about four matrices of its size for `eigen()`, six for `svd()` and three for `qr()`,
+#' the matrix itself included.
 #'
 #' @section When the CPU does the work:
 #' In these cases base R's own code runs instead, and [ggml_vulkan_report()] says why:
@@ -58,8 +59,8 @@
 #' @name ggmlvk_matrix-decompositions
 #' @aliases eigen svd La.svd qr.solve qr.coef qr.qy qr.qty qr.resid qr.Q lm.fit lm.wfit
 #' @aliases eigen,ggmlvk_matrix-method svd,ggmlvk_matrix-method La.svd,ggmlvk_matrix-method
-#' @aliases qr.solve,ggmlvk_matrix-method qr.coef,ANY-method qr.qy,ANY-method qr.qty,ANY-method
-#' @aliases qr.resid,ANY-method qr.Q,ANY-method qr.ggmlvk_matrix prcomp.ggmlvk_matrix
+#' @aliases qr.solve,ggmlvk_matrix-method qr.coef,qr-method qr.qy,qr-method qr.qty,qr-method
+#' @aliases qr.resid,qr-method qr.Q,qr-method qr.ggmlvk_matrix prcomp.ggmlvk_matrix
 #' @aliases lm.fit,ggmlvk_matrix,ANY-method lm.fit,ANY,ggmlvk_matrix-method
 #' @aliases lm.fit,ggmlvk_matrix,ggmlvk_matrix-method lm.wfit,ggmlvk_matrix,ggmlvk_matrix-method
 #' @aliases lm.wfit,ggmlvk_matrix,ANY-method lm.wfit,ANY,ggmlvk_matrix-method

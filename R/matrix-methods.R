@@ -39,7 +39,9 @@
 #' matrix, so replace many cells at once, not one in each turn of a loop.
 #'
 #' Several of these are S4 generics that this package attaches. Called by its full name, as in
-#' `stats::cor(x)`, or from inside another package, such a function runs on the CPU.
+#' `stats::cor(x)`, or from inside another package, such a function runs on the CPU. As with any S4
+#' generic, an error in an argument loses its class, so compute the argument first if you want to
+#' catch that error by its class.
 #'
 #' @section Small matrices:
 #' If a matrix was made with `device = "auto"`, work runs in base R whenever no operand and no

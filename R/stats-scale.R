@@ -36,9 +36,17 @@ column_statistic <- function(given, arg, x, computed) {
 
 root_mean_squares <- function(x) {
   root <- function(squares, counts) sqrt(squares / pmax(1, counts - 1))
-  on_devices <- function(counts = new_result(ncol(x))) {
+  of_columns <- function(x, counts = new_result(ncol(x))) {
     squares <- resident_sums("scale", x, "squares", "columns", TRUE, counts)
     root(squares, counts)
+  }
+  on_devices <- function(found = of_columns(x)) {
+    # The squares of such small numbers have lost digits in single precision.
+    tiny <- which(found < 2^-50 & prec_of(x) == "f32")
+    if (length(tiny)) {
+      found[tiny] <- of_columns(x[, tiny, drop = FALSE] * 2^90) / 2^90
+    }
+    found
   }
   on_host <- function(x) root(colSums(x^2, na.rm = TRUE), colSums(!is.na(x)))
   found <- run_routed("scale", reduction_route(x), on_devices(), on_host(as_plain(x)))

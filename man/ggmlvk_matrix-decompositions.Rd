@@ -17,11 +17,11 @@
 \alias{svd,ggmlvk_matrix-method}
 \alias{La.svd,ggmlvk_matrix-method}
 \alias{qr.solve,ggmlvk_matrix-method}
-\alias{qr.coef,ANY-method}
-\alias{qr.qy,ANY-method}
-\alias{qr.qty,ANY-method}
-\alias{qr.resid,ANY-method}
-\alias{qr.Q,ANY-method}
+\alias{qr.coef,qr-method}
+\alias{qr.qy,qr-method}
+\alias{qr.qty,qr-method}
+\alias{qr.resid,qr-method}
+\alias{qr.Q,qr-method}
 \alias{qr.ggmlvk_matrix}
 \alias{prcomp.ggmlvk_matrix}
 \alias{lm.fit,ggmlvk_matrix,ANY-method}
@@ -44,7 +44,7 @@ which every matrix is plain:
 \item \code{\link[base:eigen]{base::eigen()}} of a symmetric matrix.
 \item \code{\link[base:svd]{base::svd()}} and \code{\link[base:svd]{base::La.svd()}}, and \code{\link[stats:prcomp]{stats::prcomp()}}.
 \item \code{\link[base:qr]{base::qr()}} and \code{\link[base:qr]{base::qr.solve()}}. The rank, the order of the columns and the layout of the
-result are base R's, with or without \code{LAPACK = TRUE}.
+result are base R's. With \code{LAPACK = TRUE}, rounding decides the order of columns that tie.
 \item \code{\link[stats:lmfit]{stats::lm.fit()}} and \code{\link[stats:lmfit]{stats::lm.wfit()}}, with \code{NA} for the coefficients that base R drops.
 }
 
@@ -76,7 +76,8 @@ a \code{tol}. If \code{symmetric} is not given, \code{eigen()} applies the test 
 tolerance of 100 times the machine epsilon of the arithmetic.
 
 A matrix that is divided among several devices is first copied to the first of them. That needs
-room for about four matrices of its size for \code{eigen()}, seven for \code{svd()} and three for \code{qr()}.
+room for about four matrices of its size for \code{eigen()}, six for \code{svd()} and three for \code{qr()},
+the matrix itself included.
 }
 
 \section{When the CPU does the work}{

@@ -94,7 +94,9 @@ An index may be of any kind that base R takes, or a resident matrix. An assignme
 matrix, so replace many cells at once, not one in each turn of a loop.
 
 Several of these are S4 generics that this package attaches. Called by its full name, as in
-\code{stats::cor(x)}, or from inside another package, such a function runs on the CPU.
+\code{stats::cor(x)}, or from inside another package, such a function runs on the CPU. As with any S4
+generic, an error in an argument loses its class, so compute the argument first if you want to
+catch that error by its class.
 }
 
 \section{Small matrices}{

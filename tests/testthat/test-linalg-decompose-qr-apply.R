@@ -63,3 +63,20 @@ test_that("what is no real factorisation is left to base R", {
   expect_error(qr.Q(diag(2)), "not a QR decomposition")
   expect_error(qr.qy(qr(diag(2)), 1:3), "same number of rows")
 })
+
+test_that("the methods outlast the loading of Matrix, whose own still work", {
+  need_devices()
+  skip_if_not_installed("Matrix")
+  seen <- in_child(function() {
+    x <- cbind(1, c(2, 3, 5, 7))
+    y <- as_gpu_matrix(cbind(c(1, 4, 9, 16)), 0L)
+    library(Matrix)
+    found <- qr.resid(qr(x), y)
+    report <- ggml_vulkan_report()
+    list(found, c(report$op, report$route), qr.resid(qr(as(x, "sparseMatrix")), c(1, 4, 9, 16)))
+  })
+  expected <- base::qr.resid(qr(cbind(1, c(2, 3, 5, 7))), cbind(c(1, 4, 9, 16)))
+  expect_equal(seen[[1L]], expected)
+  expect_identical(seen[[2L]], c("qr.resid", "gpu"))
+  expect_equal(seen[[3L]], c(expected))
+})

@@ -29,3 +29,14 @@ test_that("low precisions are analysed in single precision, and in double if a r
     expect_identical(ggml_vulkan_report()$prec, "f64")
   }
 })
+
+test_that("single precision scales columns whose squares it cannot hold", {
+  need_devices()
+  withr::local_seed(3)
+  x <- random_matrix(12, 4) * rep(c(1, 1e-22, 1e-30, 1e-36), each = 12)
+  found <- prcomp(as_gpu_matrix(x, 0L, "f32"), scale. = TRUE)
+  expect_op_on_device("prcomp")
+  expected <- prcomp(x, scale. = TRUE)
+  expect_equal(found$scale / expected$scale, rep(1, 4), tolerance = 1e-5)
+  expect_equal(found$sdev, expected$sdev, tolerance = 1e-5)
+})
