@@ -65,7 +65,7 @@ apply_qr <- function(op, qr, y, complete = FALSE) {
 # Small plain work is none of this package's business, so it leaves the report alone.
 is_left_to_base_r <- function(qr, y, complete = FALSE) {
   factors <- if (is.list(qr)) .subset2(qr, "qr")
-  if (!is.double(factors) || !is.matrix(factors) || isS4(factors) || !length(factors)) {
+  if (!all(is.double(factors), is.matrix(factors), !isS4(factors), length(factors) > 0L)) {
     return(TRUE)
   }
   !is_resident(y) && is_small_work(list(factors, y), complete * nrow(factors)^2) &&

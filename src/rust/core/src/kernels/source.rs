@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use std::sync::Arc;
 
 use crate::runtime::Stream;
-use crate::vulkan::{Caps, Pipeline};
+use crate::vulkan::{Caps, DeviceKind, Pipeline, Vendor};
 use crate::{Precision, Result};
 
 const PRELUDE: &str = include_str!("prelude.glsl");
@@ -79,6 +79,10 @@ impl<'a> Kernel<'a> {
             ("FP16", caps.fp16),
             ("INT64", caps.int64),
             ("IEEE", caps.ieee),
+            (
+                "SLOW_COMPILER",
+                caps.kind == DeviceKind::Software && caps.vendor != Vendor::Mesa,
+            ),
         ];
         for (name, on) in switches {
             let _ = writeln!(text, "#define HAS_{name} {}", u8::from(on));

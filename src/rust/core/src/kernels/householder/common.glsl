@@ -1,5 +1,12 @@
 // What the kernels of Householder's method share.
 
+// For a loop over the columns of a strip. SwiftShader runs out of memory if those are unrolled.
+#if HAS_SLOW_COMPILER
+#define UNROLL_STRIP [[dont_unroll]]
+#else
+#define UNROLL_STRIP [[unroll]]
+#endif
+
 // A sum of squares below this has lost digits, and is nothing beside a matrix's entries of about 1.
 #if PREC == 64
 const real NEGLIGIBLE = 1e-270LF;

@@ -26,19 +26,19 @@ void main() {
     barrier();
 
     real sums[STRIP + 1];
-    [[unroll]] for (uint k = 0; k <= STRIP; k++) sums[k] = 0;
+    UNROLL_STRIP for (uint k = 0; k <= STRIP; k++) sums[k] = 0;
     for (uint turn = 0; turn < turns; turn++) {
         uint i = top + (block * turns + turn) * THREADS + me;
         if (i >= bottom || (is_triangle && i < left)) continue;
         real down = (in_panel || SIDE != RIGHT) && i > head ? at(x, i) : 0, sum = 0;
         Ptr mine = cell(in_panel ? near : a, i, left, step, CELL_BYTES);
         uint width = min(right - left, is_triangle ? i - left + 1 : STRIP);
-        [[unroll]] for (uint start = 0; start < STRIP; start += BATCH) {
+        UNROLL_STRIP for (uint start = 0; start < STRIP; start += BATCH) {
             real cells[BATCH];
-            [[unroll]] for (uint k = 0; k < BATCH; k++) {
+            UNROLL_STRIP for (uint k = 0; k < BATCH; k++) {
                 cells[k] = start + k < width ? at(mine, 0, start + k, step) : 0;
             }
-            [[unroll]] for (uint k = 0; k < BATCH; k++) {
+            UNROLL_STRIP for (uint k = 0; k < BATCH; k++) {
                 // The diagonal goes into both sums.
                 real value = is_triangle && left + start + k == i ? 0.5 * cells[k] : cells[k];
                 sums[start + k] = fma(value, down, sums[start + k]);

@@ -36,25 +36,25 @@ void main() {
     barrier();
 
     real sums[STRIP + 1], cells[STRIP];
-    [[unroll]] for (uint k = 0; k <= STRIP; k++) sums[k] = 0;
+    UNROLL_STRIP for (uint k = 0; k <= STRIP; k++) sums[k] = 0;
     uint count = width - next;
     for (uint row = gl_GlobalInvocationID.x; row < rows; row += THREADS * groups) {
         if (row + 1 < next) continue;
         Ptr mine = cell(panel, row, next, ld, CELL_BYTES);
-        [[unroll]] for (uint k = 0; k < STRIP; k++) cells[k] = k < count ? at(mine, 0, k, ld) : 0;
+        UNROLL_STRIP for (uint k = 0; k < STRIP; k++) cells[k] = k < count ? at(mine, 0, k, ld) : 0;
         if (next > 0) {
             real v = row == column ? 1 : h.inverse * at(panel, row, column, ld);
             put(panel, row, column, ld, row == column ? h.beta : is_linpack != 0 ? h.tau * v : v);
-            [[unroll]] for (uint k = 0; k + 1 < STRIP; k++) {
+            UNROLL_STRIP for (uint k = 0; k + 1 < STRIP; k++) {
                 cells[k] = fma(-v, updates[k + 1], cells[k]);
                 if (k < count) put(mine, 0, k, ld, cells[k]);
             }
         }
         if (row == next) {
-            [[unroll]] for (uint k = 0; k < STRIP; k++) put(now, k, cells[k]);
+            UNROLL_STRIP for (uint k = 0; k < STRIP; k++) put(now, k, cells[k]);
         }
         real x = row > next ? cells[0] : 0;
-        [[unroll]] for (uint k = 0; k < STRIP; k++) sums[k] = fma(x, cells[k], sums[k]);
+        UNROLL_STRIP for (uint k = 0; k < STRIP; k++) sums[k] = fma(x, cells[k], sums[k]);
     }
     real total = workgroup_total(sums);
     if (me < STRIP) put(now, me, gl_WorkGroupID.x + 1, STRIP, total);

@@ -7,7 +7,7 @@ real workgroup_total(real sums[STRIP + 1]) {
     uint me = gl_LocalInvocationIndex, lane = me % 32;
     for (uint turn = 0; turn < THREADS / 32; turn++) {
         if (me / 32 == turn) {
-            [[unroll]] for (uint k = 0; k <= STRIP; k++) {
+            UNROLL_STRIP for (uint k = 0; k <= STRIP; k++) {
                 lanes[k][lane] = turn == 0 ? sums[k] : lanes[k][lane] + sums[k];
             }
         }
@@ -15,7 +15,7 @@ real workgroup_total(real sums[STRIP + 1]) {
     }
     real total = 0;
     if (me <= STRIP) {
-        [[unroll]] for (uint k = 0; k < 32; k++) total += lanes[me][k];
+        UNROLL_STRIP for (uint k = 0; k < 32; k++) total += lanes[me][k];
     }
     return total;
 }
