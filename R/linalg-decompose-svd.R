@@ -17,6 +17,10 @@ setMethod("La.svd", "ggmlvk_matrix", function(x, nu = min(dim(x)), nv = min(dim(
   )
 })
 
+# The generic has base R's defaults, which name two of base R's local variables. It never evaluates
+# them, but R CMD check looks for them.
+utils::globalVariables(c("n", "p"))
+
 is_vector_count <- function(count) is_number(count) && count >= 0 && count == floor(count)
 
 # svd() or La.svd(), as `op` says, of a plain or resident `x`.

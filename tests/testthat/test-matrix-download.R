@@ -39,7 +39,7 @@ test_that("other functions download a matrix once, leave it resident, and show i
 test_that("a write by C code reaches the device, and no other variable", {
   need_devices(2L)
   skip_if_not_installed("data.table")
-  fill <- function(x) data.table::setnafill(list(x), fill = 7)
+  fill <- function(x) data.table::set(structure(list(a = x), class = "data.frame"), 2L, 1L, 7)
   for (rows in c(3L, 100L)) {
     plain <- replace(whole_matrix(rows, 2), 2L, NA)
     filled <- replace(plain, 2L, 7)

@@ -1,6 +1,9 @@
 # The calls that ?"ggmlvk_matrix-methods" lists, by what they do with a resident matrix.
 exceptions <- list(
-  error = c("Matrix::Matrix", "Matrix::Diagonal", "data.table::fifelse", "data.table::fcoalesce"),
+  error = c(
+    "Matrix::Matrix", "Matrix::Diagonal", "Matrix::drop0", "data.table::fifelse",
+    "data.table::fcoalesce"
+  ),
   warning = c("I", "noquote"),
   keeps = c("formatC", "encodeString", "ts", "as.difftime")
 )
