@@ -10,8 +10,8 @@ setMethod("eigen", "ggmlvk_matrix", function(x, symmetric, only.values = FALSE, 
   )
 })
 
-# eigen() of a plain or resident `x`.
-eigen_decomposition <- function(x, symmetric, only.values = FALSE) {
+# eigen() of a plain or resident `x`. See vector_room() for `kept`.
+eigen_decomposition <- function(x, symmetric, only.values = FALSE, kept = NULL) {
   is_told <- !missing(symmetric)
   regular <- all(is_real_matrix(x) && is_square(x), is_flag(only.values)) &&
     (!is_told || is_flag(symmetric))
@@ -19,13 +19,14 @@ eigen_decomposition <- function(x, symmetric, only.values = FALSE) {
     if (!(if (is_told) symmetric else could_be_symmetric(x))) {
       return(declined(no_gpu_code("a matrix that is not symmetric")))
     }
-    vectors <- if (!only.values) new_result(dim(x))
+    room <- if (!only.values) vector_room(dim(x), kept)
     if (!ready(list(x))) {
       return(declined(in_main_memory))
     }
-    found <- await(.Call(wrap__syevd, native_options("eigen", route), x, vectors))
+    found <- await(.Call(wrap__syevd, native_options("eigen", route), x, room))
     result <- base::eigen(1, only.values = only.values)
-    result[c("values", "vectors")] <- list(require_finite(found, base::eigen)$values, vectors)
+    result$values <- require_finite(found, base::eigen)$values
+    result["vectors"] <- list(vectors_in(room, found$vectors[[1L]]))
     result
   }
   operation("eigen", list(x = x, only.values = only.values), {

@@ -23,18 +23,18 @@ utils::globalVariables(c("n", "p"))
 
 is_vector_count <- function(count) is_number(count) && count >= 0 && count == floor(count)
 
-# svd() or La.svd(), as `op` says, of a plain or resident `x`.
-singular_decomposition <- function(op, x, nu = min(dim(x)), nv = min(dim(x)), ...) {
+# svd() or La.svd(), as `op` says, of a plain or resident `x`. See vector_room() for `kept`.
+singular_decomposition <- function(op, x, nu = min(dim(x)), nv = min(dim(x)), ..., kept = NULL) {
   base <- get(op, baseenv())
   regular <- is_real_matrix(x) && is_vector_count(nu) && is_vector_count(nv) && !...length()
   on_devices <- function(route, transposed = op == "La.svd") {
     right <- c(ncol(x), min(nv, ncol(x)))
-    u <- if (nu) new_result(c(nrow(x), min(nu, nrow(x))))
-    v <- if (nv) new_result(if (transposed) rev(right) else right)
+    u <- if (nu) vector_room(c(nrow(x), min(nu, nrow(x))), kept)
+    v <- if (nv) vector_room(if (transposed) rev(right) else right, kept)
     found <- await(.Call(wrap__gesdd, native_options(op, route), x, u, v, transposed))
     result <- list(d = require_finite(found, base)$values)
-    result$u <- u
-    result[[if (transposed) "vt" else "v"]] <- v
+    result$u <- vectors_in(u, found$vectors[[1L]])
+    result[[if (transposed) "vt" else "v"]] <- vectors_in(v, found$vectors[[2L]])
     result
   }
   operation(op, list(x = x, nu = nu, nv = nv), {

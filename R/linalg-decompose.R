@@ -85,10 +85,12 @@ decomposition_route <- function(x, regular, work, needs_doubles = FALSE) {
     device_route("auto", "f64", "solvers", form = work)
   }
   if (is.null(route$is_host) && (needs_doubles || !is_resident(x)) && lacks_doubles(x, route)) {
-    return(host_route("the work needs double precision, which the device lacks"))
+    return(host_route(no_doubles_reason))
   }
   c(route, spills = TRUE)
 }
+
+no_doubles_reason <- "the work needs double precision, which the device lacks"
 
 lacks_doubles <- function(x, route) {
   if (is_resident(x) && (!is_single(x) || identical(devices_of(x), host_only))) {
@@ -106,6 +108,18 @@ declined_unless_found <- function(found, value) {
     not_finite = declined(not_finite_reason),
     singular = declined("the triangular factor has a zero on its diagonal")
   )
+}
+
+# Where the core puts vectors of this `shape`: in a plain matrix, or on the device if the route
+# `kept` keeps them there.
+vector_room <- function(shape, kept) {
+  like <- kept_like(kept, shape)
+  if (is.null(like)) new_result(shape) else list(shape = shape, like = like)
+}
+
+# The vectors that the core has put in that `room`, or has given the `handle` of.
+vectors_in <- function(room, handle) {
+  if (is.list(room)) new_resident(handle, room$like, room$shape) else room
 }
 
 # Raises base R's error for missing values, as `f` words it, with no need to fetch the matrix.

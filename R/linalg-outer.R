@@ -32,6 +32,7 @@ pair_functions <- mget(c("+", "-", "*", "/", "^", "%%", "%/%", "pmax", "pmin"), 
 
 # The name of a function for which there is a kernel, or NA.
 pair_operation <- function(f) {
+  f <- unmasked(f)
   if (isS4(f) && methods::is(f, "standardGeneric")) {
     return(intersect(f@generic, names(pair_functions))[f@package == "base"][1L])
   }

@@ -12,7 +12,7 @@ chol.ggmlvk_matrix <- function(x, pivot = FALSE, ...) {
   )
 }
 
-cholesky <- function(x, pivot, ...) {
+cholesky <- function(x, pivot, ..., route = NULL) {
   operation("chol", list(x = x, pivot = pivot), {
     if (isTRUE(as.logical(pivot)[1L])) {
       run_routed("chol", host_route("`pivot` is TRUE"), on_host = chol(as_plain(x), pivot, ...))
@@ -21,9 +21,9 @@ cholesky <- function(x, pivot, ...) {
         "chol", list(x), is_square(x) && isFALSE(as.logical(pivot)), dim(x), dimnames(x),
         start = function(options, result) .Call(wrap__potrf, options, x, result),
         in_base_r = chol(as_plain(x), pivot, ...),
-        bad_pivot = function(number) abort_like(chol(-1), "1", number)
+        bad_pivot = function(number) abort_like(chol(-1), "1", number), route = route
       )
-      with_extras(factor, extras_of(x))
+      with_extras(factor, extras_of(x), plain_too = !is.null(route))
     }
   })
 }
@@ -36,12 +36,12 @@ setMethod("chol2inv", "ggmlvk_matrix", function(x, size = NCOL(x), ...) {
   )
 })
 
-cholesky_inverse <- function(x, size, ...) {
+cholesky_inverse <- function(x, size, ..., route = NULL) {
   count <- leading_count(size, min(dim(x)))
   operation("chol2inv", list(x = x, size = size), run_solver(
     "chol2inv", list(x), !is.na(count) && !...length(), c(count, count),
     start = function(options, result) .Call(wrap__potri, options, x, count, result),
     in_base_r = base::chol2inv(as_plain(x), size, ...),
-    bad_pivot = function(number) abort_like(base::chol2inv(matrix(0)), "1", number)
+    bad_pivot = function(number) abort_like(base::chol2inv(matrix(0)), "1", number), route = route
   ))
 }

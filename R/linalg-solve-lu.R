@@ -29,7 +29,7 @@ resident_solve <- function(a, b, tol, ...) {
 }
 
 # `operands` holds `a`, and `b` unless the inverse is wanted.
-solve_system <- function(operands, tol, ...) {
+solve_system <- function(operands, tol, ..., route = NULL) {
   a <- operands$a
   b <- operands$b
   given <- shape_as_matrix(if (is.null(b)) a else b)
@@ -40,7 +40,7 @@ solve_system <- function(operands, tol, ...) {
     "solve", operands, regular, given[c(TRUE, !is_vector)], if (any(lengths(labels))) labels,
     start = function(options, result) .Call(wrap__gesv, options, a, b, as.double(tol), result),
     in_base_r = do.call(solve.default, c(lapply(operands, as_plain), list(tol = tol, ...))),
-    bad_pivot = function(number) abort_like(solve.default(0), "1", number)
+    bad_pivot = function(number) abort_like(solve.default(0), "1", number), route = route
   )
   if (is_vector) {
     names(x) <- colnames(a)
@@ -65,20 +65,20 @@ local(for (signature in c(resident_signatures, signatures_with_matrix[1L])) {
 determinant.ggmlvk_matrix <- function(x, logarithm = TRUE, ...) {
   if_small(
     "determinant", list(x), determinant(as_plain(x), logarithm, ...),
-    resident_determinant(usable(x), logarithm, ...)
+    lu_determinant(usable(x), logarithm, ...)
   )
 }
 
-resident_determinant <- function(x, logarithm, ...) {
-  on_devices <- function(in_logs) {
-    lu <- await(.Call(wrap__getrf, native_options("determinant", with_operands), x))
+lu_determinant <- function(x, logarithm, ..., route = NULL) {
+  on_devices <- function(route, in_logs) {
+    lu <- await(.Call(wrap__getrf, native_options("determinant", route), x))
     if (lu$outcome == "factored") as_determinant(lu, in_logs) else declined(not_finite_reason)
   }
   operation("determinant", list(x = x, logarithm = logarithm), {
     in_logs <- as.logical(logarithm)
+    route <- solver_route(list(x), is_square(x) && is_flag(in_logs), route)
     run_routed(
-      "determinant", solver_route(list(x), is_square(x) && is_flag(in_logs)), on_devices(in_logs),
-      determinant(as_plain(x), logarithm, ...)
+      "determinant", route, on_devices(route, in_logs), determinant(as_plain(x), logarithm, ...)
     )
   })
 }

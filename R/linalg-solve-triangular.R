@@ -41,7 +41,7 @@ triangle_method <- function(op, r, x, k, upper, transpose) {
   )
 }
 
-solve_triangle <- function(op, r, x, k, upper, transpose) {
+solve_triangle <- function(op, r, x, k, upper, transpose, route = NULL) {
   drops <- !is.matrix(x)
   x <- solve_operand(x, "x")
   given <- shape_as_matrix(x)
@@ -56,7 +56,7 @@ solve_triangle <- function(op, r, x, k, upper, transpose) {
         .Call(wrap__trsm, options, r, c(form, size = count), x, result)
       },
       in_base_r = base::backsolve(as_plain(r), as_plain(x), k, upper, transpose),
-      bad_pivot = function(number) abort_like(base::backsolve(0, 0), "1", number)
+      bad_pivot = function(number) abort_like(base::backsolve(0, 0), "1", number), route = route
     )
     if (drops) drop(solution) else solution
   })

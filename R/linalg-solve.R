@@ -77,8 +77,11 @@ leading_count <- function(size, most) {
 }
 
 # Arguments that are not `regular` are left to base R, which also has the error for wrong ones.
-solver_route <- function(operands, regular) {
+solver_route <- function(operands, regular, chosen = NULL) {
   is_usable <- regular && !any(vapply(operands, is.complex, NA))
+  if (is_usable && !is.null(chosen)) {
+    return(chosen)
+  }
   resident_route(unname(operands), if (!is_usable) no_gpu_code("these arguments"))
 }
 
@@ -89,12 +92,16 @@ unstable_reason <- "the pivots grow so much that the result depends on how sums 
 # - `start(options, result)` calls the entry point.
 # - `in_base_r` is evaluated only if the host has to do the work.
 # - `bad_pivot(number)` raises the error for a pivot that cannot be used.
-run_solver <- function(op, operands, regular, shape, dimnames = NULL, start, in_base_r, bad_pivot) {
-  like <- if (all(vapply(operands, is_resident, NA))) operands[[1L]]
-  prec <- highest_prec(operands)
+# - `route` is NULL for work that goes where its resident operands are.
+run_solver <- function(op, operands, regular, shape, dimnames = NULL, start, in_base_r, bad_pivot,
+                       route = NULL) {
+  route <- solver_route(operands, regular, route)
+  are_resident <- vapply(operands, is_resident, NA)
+  like <- if (all(are_resident)) operands[[1L]] else kept_like(route, shape)
+  prec <- if (any(are_resident)) highest_prec(operands) else "f64"
   on_devices <- function() {
     result <- if (is.null(like)) new_result(shape, dimnames)
-    found <- await(start(native_options(op, with_operands), result))
+    found <- await(start(native_options(op, route), result))
     switch(found$outcome,
       solved = if (is.null(like)) result else
         new_resident(found$values, like, shape, dimnames, prec = prec),
@@ -110,5 +117,5 @@ run_solver <- function(op, operands, regular, shape, dimnames = NULL, start, in_
       }
     )
   }
-  run_routed(op, solver_route(operands, regular), on_devices(), in_base_r, like, prec)
+  run_routed(op, route, on_devices(), in_base_r, like, prec)
 }

@@ -8,10 +8,11 @@ extras_of <- function(x) {
   all[!names(all) %in% structural_attributes]
 }
 
-# `x` with each of the `extras` that it lacks. Base R has seen to those of a result that is plain.
-with_extras <- function(x, extras) {
+# `x` with each of the `extras` that it lacks. Base R has seen to those of a result that is plain,
+# unless a device made it.
+with_extras <- function(x, extras, plain_too = FALSE) {
   for (name in names(extras)) {
-    if (is_resident(x) && is.null(attr(x, name, exact = TRUE))) {
+    if ((plain_too || is_resident(x)) && is.null(attr(x, name, exact = TRUE))) {
       attr(x, name) <- extras[[name]]
     }
   }

@@ -56,7 +56,7 @@ own_plain <- function(x) {
 
 # The `value` of a download of `x`, which R code has asked for and the report tells of.
 counted <- function(x, value) {
-  force(value)
+  if (is.null(state$watch)) force(value) else state$watch("download", value)
   .Call(wrap__report_download, checked(.Call(wrap__resident_cells, x))$bytes)
   value
 }

@@ -51,6 +51,14 @@ on_small <- function(op, f, x, stays = TRUE) {
   .Call(wrap__end_small, op, small_reason, started, value, stays)
 }
 
+# The home of a result of this `shape` if that stays on the devices, as it may where the route has a
+# matrix to `keep` it like. A single row or column is of more use to R's own code.
+kept_like <- function(route, shape) {
+  is_kept <- length(shape) == 2L && min(shape) > 1L &&
+    (!is.null(home_of(route$keep)) || !is_small_work(list(), prod(shape)))
+  if (is_kept) route$keep
+}
+
 # What `on_devices` may give run_routed() to hand the work to the host.
 declined <- function(reason) structure(list(reason = reason), class = "ggmlvk_declined")
 
@@ -71,7 +79,7 @@ run_routed <- function(op, route, on_devices, on_host, like = NULL, prec = prec_
     }
     reason <- value$reason
   }
-  value <- reported_on_host(op, reason, as_base_r(on_host), kernel)
+  value <- reported_on_host(op, reason, as_base_r(without_preload(on_host)), kernel)
   keeps <- !is.null(like) && is.matrix(value) && is_plain_numbers(value)
   if (keeps) host_resident(value, like, prec) else value
 }

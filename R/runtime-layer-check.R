@@ -8,7 +8,9 @@ check_operation <- function(op, proceed) {
   result <- proceed()
   args <- op$args
   if (is.character(args[["product"]])) {
-    wrong <- wrong_cell(args[["product"]], args[["A"]], args[["B"]], result, args[["prec"]])
+    wrong <- without_preload(
+      wrong_cell(args[["product"]], args[["A"]], args[["B"]], result, args[["prec"]])
+    )
     if (!is.null(wrong)) {
       abort(
         "kernel", "The layer \"check\" found a wrong result of `", op$name, "`: cell [", wrong$row,

@@ -20,6 +20,7 @@ at_exit <- function(anchor) {
 
 # The library stays loaded: finalizers and threads' destructors point into it.
 .onUnload <- function(libpath) {
+  ggml_accelerate(FALSE)
   ggml_vulkan_shutdown()
   state$loaded <- FALSE
 }

@@ -16,10 +16,20 @@ check_device <- function(device, arg = "device") {
 # As check_device(), with "auto" replaced by what the option makes of it.
 wished_device <- function(device) {
   device <- check_device(device)
-  if (identical(device, "auto")) {
+  # An accelerated script must go on working in a forked child, whatever the option says.
+  if (identical(device, "auto") && (is.null(state$masks) || !.Call(wrap__is_forked))) {
     device <- check_device(getOption("ggmlvk.device", "auto"), "options(ggmlvk.device)")
   }
   device
+}
+
+# Evaluates `value` on the host's own BLAS and LAPACK, even if the package's are preloaded.
+without_preload <- function(value) {
+  if (state$preloaded) {
+    before <- .Call(wrap__preload_pause, TRUE)
+    on.exit(.Call(wrap__preload_pause, before))
+  }
+  value
 }
 
 # The route for a `device` argument. The other arguments are for automatic_route().

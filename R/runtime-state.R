@@ -22,6 +22,11 @@ state$bare <- FALSE
 # How many running operations need the devices, and the shutdown that waits for them, if any.
 state$holds <- 0L
 state$deferred <- NULL
+# What ggml_accelerate() has set up, or NULL, and whether it serves a preloaded BLAS.
+state$masks <- NULL
+state$preloaded <- FALSE
+# While ggml_profile() runs, the function that it watches a step with.
+state$watch <- NULL
 state$stopping <- FALSE
 state$exiting <- FALSE
 

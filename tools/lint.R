@@ -2,7 +2,7 @@
 
 files <- commandArgs(trailingOnly = TRUE)
 if (length(files) == 0) {
-  folders <- c("R", "tests", "tools", "bench", "inst", "vignettes")
+  folders <- c("R", "tests", "tools", "bench", "inst", "src", "vignettes")
   files <- list.files(folders, "[.](R|Rmd)$", recursive = TRUE, full.names = TRUE)
 }
 

@@ -1,16 +1,17 @@
-//! Eigenvalues, singular values and QR factorisations, whose results are all plain.
+//! Eigenvalues, singular values and QR factorisations.
 //!
 //! The reply's `outcome` is "found" if the results have been written. A result that is `NULL` is
-//! not wanted.
+//! not wanted. Vectors that are given as a list with their `shape` stay on the device, and the reply
+//! has their handles in `vectors`.
 
 use extendr_api::prelude::*;
 use ggmlvk_core::api::{self, MatrixMut, Pivoting, Projection, Qr, Solution, Values, Vectors};
 
-use crate::call::{run, Started};
+use crate::call::{run, values, Started};
 use crate::context::context;
-use crate::loans::Loans;
+use crate::loans::{new_resident, Loans};
 use crate::reply::Result;
-use crate::values::{doubles, list, optional, shape, Fields};
+use crate::values::{doubles, extents, list, optional, shape, Fields};
 
 fn wanted(loans: &mut Loans, result: &Robj) -> Result<Option<MatrixMut>> {
     optional(result, |result| loans.result(result))
@@ -26,9 +27,25 @@ fn projection(loans: &mut Loans, fit: &List) -> Result<Projection> {
     })
 }
 
-fn describe_values(values: Values) -> List {
-    match values {
-        Values::Found(values) => list!(outcome = "found", values = values),
+/// Where vectors go, and their shape.
+fn vectors(loans: &mut Loans, to: &Robj) -> Result<Option<(MatrixMut, [usize; 2])>> {
+    optional(to, |to| match to.is_list() {
+        true => Ok((new_resident(), extents(&to.field("shape"))?)),
+        false => Ok((loans.result(to)?, shape(to)?)),
+    })
+}
+
+fn describe_values(found: Values, vectors: &[Option<MatrixMut>]) -> List {
+    let handle = |to: &Option<MatrixMut>| to.as_ref().map_or_else(|| ().into(), values);
+    match found {
+        Values::Found(found) => {
+            let handles: Vec<_> = vectors.iter().map(handle).collect();
+            list!(
+                outcome = "found",
+                values = found,
+                vectors = List::from_values(handles)
+            )
+        }
         Values::NotFinite => list!(outcome = "not_finite"),
     }
 }
@@ -42,15 +59,13 @@ fn describe_solution(solution: Solution) -> List {
 }
 
 #[extendr]
-fn syevd(options: List, a: Robj, vectors: Robj) -> Robj {
+fn syevd(options: List, a: Robj, to: Robj) -> Robj {
     run(&options, |loans, options| {
-        let call = api::syevd(
-            context(),
-            loans.operand(&a)?,
-            wanted(loans, &vectors)?,
-            options,
-        );
-        Ok(Started::finishing(call, describe_values))
+        let to = vectors(loans, &to)?.map(|(to, _)| to);
+        let call = api::syevd(context(), loans.operand(&a)?, to.clone(), options);
+        Ok(Started::finishing(call, |found| {
+            describe_values(found, &[to])
+        }))
     })
 }
 
@@ -58,20 +73,19 @@ fn syevd(options: List, a: Robj, vectors: Robj) -> Robj {
 #[extendr]
 fn gesdd(options: List, a: Robj, u: Robj, v: Robj, transposed: bool) -> Robj {
     run(&options, |loans, options| {
-        let mut side = |to: &Robj, as_rows: bool| {
-            optional(to, |to| {
-                Ok(Vectors {
-                    count: shape(to)?[usize::from(!as_rows)],
-                    as_rows,
-                    to: loans.result(to)?,
-                })
-            })
+        let mut side = |to: &Robj, as_rows: bool| -> Result<_> {
+            Ok(vectors(loans, to)?.map(|(to, shape)| Vectors {
+                count: shape[usize::from(!as_rows)],
+                as_rows,
+                to,
+            }))
         };
         let (u, v) = (side(&u, false)?, side(&v, transposed)?);
-        Ok(Started::finishing(
-            api::gesdd(context(), loans.operand(&a)?, u, v, options),
-            describe_values,
-        ))
+        let results = [&u, &v].map(|side| Some(side.as_ref()?.to.clone()));
+        let call = api::gesdd(context(), loans.operand(&a)?, u, v, options);
+        Ok(Started::finishing(call, move |found| {
+            describe_values(found, &results)
+        }))
     })
 }
 

@@ -10,14 +10,18 @@ mod context;
 mod decompose;
 mod devices;
 mod elementwise;
+mod fork;
 mod garbage;
 mod handle;
 mod layers;
 mod lifecycle;
 mod loans;
+mod masks;
 mod object;
 mod options;
+mod preload;
 mod product;
+mod profile;
 mod rapi;
 mod reduce;
 mod registry;
@@ -32,6 +36,7 @@ mod solve;
 mod stats;
 mod testing;
 mod values;
+mod workload;
 
 extendr_module! {
     mod ggmlvk;
@@ -43,7 +48,11 @@ extendr_module! {
     use shortcut;
     use layers;
     use lifecycle;
+    use masks;
+    use fork;
+    use preload;
     use product;
+    use profile;
     use reduce;
     use object;
     use residence;

@@ -58,6 +58,9 @@ fn is_forked() -> bool {
 #[extendr]
 fn shutdown(for_good: bool) -> Robj {
     reply(|| {
+        if for_good {
+            ggmlvk_fortran::register(None);
+        }
         if !forked() {
             call::end_all();
             registry::clear();

@@ -58,14 +58,27 @@ pub fn length(x: SEXP) -> usize {
     unsafe { rapi::Rf_xlength(x) as usize }
 }
 
+/// The text of a string vector with one element. It lives as long as `x` does.
+pub fn word<'a>(x: SEXP) -> Option<&'a [u8]> {
+    // SAFETY: `x` is alive, and its type and length are checked.
+    unsafe {
+        (TYPEOF(x) == SEXPTYPE::STRSXP && length(x) == 1)
+            .then(|| CStr::from_ptr(rapi::R_CHAR(rapi::STRING_ELT(x, 0))).to_bytes())
+    }
+}
+
+pub fn inherits(x: SEXP, class: &CStr) -> bool {
+    // SAFETY: `x` is alive.
+    is_object(x) && unsafe { rapi::Rf_inherits(x, class.as_ptr()) == Rboolean::TRUE }
+}
+
 pub fn is_object(x: SEXP) -> bool {
     // SAFETY: `x` is alive.
     unsafe { rapi::Rf_isObject(x) == Rboolean::TRUE }
 }
 
 pub fn has_class(x: SEXP) -> bool {
-    // SAFETY: `x` is alive.
-    is_object(x) && unsafe { rapi::Rf_inherits(x, CLASS_NAME.as_ptr()) == Rboolean::TRUE }
+    inherits(x, CLASS_NAME)
 }
 
 /// The name and the code of the type of a double, integer or logical vector.

@@ -5,46 +5,83 @@ use std::ffi::CStr;
 use extendr_api::prelude::*;
 use ggmlvk_core::api::{host, Options, Precision};
 
-use crate::rapi::{Rf_GetOption1, Rf_install};
+use crate::object::{length, type_of, word};
+use crate::rapi::{
+    R_NilValue, Rf_GetOption1, Rf_install, INTEGER_ELT, LOGICAL_ELT, REAL_ELT, SEXP, SEXPTYPE,
+};
 use crate::reply::{Error, Result};
 use crate::values::{counts, doubles, optional, Fields};
 
 /// CRAN's limit for checks.
 const THREADS_UNDER_CHECK: usize = 2;
 
-pub fn option(name: &CStr) -> Robj {
+/// Options are read without allocating, since the BLAS's callers do not expect R to collect garbage.
+fn option(name: &CStr) -> Option<SEXP> {
     // SAFETY: this is R's thread, and an option's value is protected by the list of options.
-    unsafe { Robj::from_sexp(Rf_GetOption1(Rf_install(name.as_ptr()))) }
+    unsafe { Some(Rf_GetOption1(Rf_install(name.as_ptr()))).filter(|&value| value != R_NilValue) }
 }
 
-fn positive(name: &CStr, unit: &str) -> Result<Option<usize>> {
-    let value = option(name);
-    match value.as_real().or(value.as_integer().map(f64::from)) {
-        _ if value.is_null() => Ok(None),
-        Some(number) if number >= 1.0 => Ok(Some(number as usize)),
-        _ => Err(Error::Input(
-            format!(
-                "The option `{}` must be NULL or one positive number of {unit}.",
-                name.to_string_lossy()
-            )
-            .into(),
-        )),
-    }
+/// The option as `read` takes it, or an error that says what it `must` be.
+fn checked<T>(name: &CStr, must: &str, read: impl FnOnce(SEXP) -> Option<T>) -> Result<Option<T>> {
+    let complaint = || format!("The option `{}` must be {must}.", name.to_string_lossy());
+    option(name)
+        .map(|value| read(value).ok_or_else(|| Error::Input(complaint().into())))
+        .transpose()
+}
+
+/// The numbers in a double or integer vector.
+fn numbers(x: SEXP) -> Option<impl Iterator<Item = f64>> {
+    let (_, kind) = type_of(x).filter(|known| known.1 != SEXPTYPE::LGLSXP)?;
+    // SAFETY: the type is checked, and each place lies within `x`.
+    Some((0..length(x) as isize).map(move |n| unsafe {
+        match kind {
+            SEXPTYPE::REALSXP => REAL_ELT(x, n),
+            _ => INTEGER_ELT(x, n).into(),
+        }
+    }))
+}
+
+fn positive(name: &CStr, must: &str) -> Result<Option<usize>> {
+    checked(name, must, |value| {
+        let number = numbers(value).filter(|_| length(value) == 1)?.next()?;
+        (number >= 1.0).then_some(number as usize)
+    })
 }
 
 fn flag(name: &CStr) -> Result<Option<bool>> {
-    let value = option(name);
-    match value.as_bool() {
-        _ if value.is_null() => Ok(None),
-        Some(flag) => Ok(Some(flag)),
-        None => Err(Error::Input(
-            format!(
-                "The option `{}` must be NULL, TRUE or FALSE.",
-                name.to_string_lossy()
-            )
-            .into(),
-        )),
-    }
+    checked(name, "NULL, TRUE or FALSE", |value| {
+        type_of(value).filter(|known| known.1 == SEXPTYPE::LGLSXP && length(value) == 1)?;
+        // SAFETY: it is a logical vector with one cell.
+        let cell = unsafe { LOGICAL_ELT(value, 0) };
+        (cell != i32::MIN).then_some(cell != 0)
+    })
+}
+
+/// What the option `ggmlvk.device` asks for.
+#[derive(PartialEq)]
+pub enum Wish {
+    Auto,
+    Host,
+    BestDevice,
+    Devices(Vec<usize>),
+}
+
+pub fn wish() -> Result<Wish> {
+    let read = |value| match word(value) {
+        Some(b"auto") => Some(Wish::Auto),
+        Some(b"cpu") => Some(Wish::Host),
+        Some(b"gpu") => Some(Wish::BestDevice),
+        _ => {
+            let ids = numbers(value)?.map(|id| (id >= 0.0).then_some(id as usize));
+            ids.collect::<Option<_>>().map(Wish::Devices)
+        }
+    };
+    let found = checked(
+        c"ggmlvk.device",
+        r#""auto", "gpu", "cpu" or device ids"#,
+        read,
+    )?;
+    Ok(found.unwrap_or(Wish::Auto))
 }
 
 /// R's options, for an operation with this name.
@@ -55,8 +92,11 @@ pub fn current(name: String) -> Result<Options> {
     Ok(Options {
         name,
         emulate: flag(c"ggmlvk.emulate")?,
-        memory_limit: positive(c"ggmlvk.memory_limit", "bytes")?,
-        threads: positive(c"ggmlvk.threads", "threads")?
+        memory_limit: positive(
+            c"ggmlvk.memory_limit",
+            "NULL or one positive number of bytes",
+        )?,
+        threads: positive(c"ggmlvk.threads", "NULL or one positive number of threads")?
             .or(checking.then_some(THREADS_UNDER_CHECK)),
         ..Options::default()
     })

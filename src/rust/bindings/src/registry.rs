@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use ggmlvk_core::api::{forked, Resident};
+use ggmlvk_core::api::{forked, HostMatrix, Resident};
 
 use crate::handle::Handle;
 use crate::rapi::{R_RegisterCFinalizerEx, Rboolean, SEXP};
@@ -16,6 +16,8 @@ pub struct Entry {
     pub matrix: Resident,
     /// The turn in which it was last an operand or a result.
     pub used: u64,
+    /// The cells, if they were fetched for a forked child.
+    pub fetched: Option<HostMatrix>,
 }
 
 struct Registry {
@@ -53,6 +55,7 @@ pub fn enter(handle: Handle, matrix: Resident) {
                 handle,
                 matrix,
                 used,
+                fetched: None,
             },
         );
     });
@@ -66,6 +69,20 @@ pub fn device_copy(handle: Handle) -> Result<Resident> {
             "This matrix was lost with its device. Make it again from its data.".into(),
         )
     })
+}
+
+pub fn fetched(handle: Handle) -> Option<HostMatrix> {
+    REGISTRY.with(|registry| registry.entries.get(&handle.id())?.fetched.clone())
+}
+
+/// Calls `visit` with each entry, the most recently used first. It must not call R.
+#[cfg(unix)]
+pub fn newest_first(visit: impl FnMut(&mut Entry)) {
+    REGISTRY.with(|registry| {
+        let mut all: Vec<_> = registry.entries.values_mut().rev().collect();
+        all.sort_by_key(|entry| std::cmp::Reverse(entry.used));
+        all.into_iter().for_each(visit);
+    });
 }
 
 pub fn clear() {

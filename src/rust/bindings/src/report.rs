@@ -14,7 +14,8 @@ use crate::values::{counts, Fields};
 enum Operation {
     /// On the host if it has no bands.
     Finished(Report),
-    OnDevices(Watch),
+    /// With the name that the caller knows it by, if it is the last step of another.
+    OnDevices(Watch, Option<String>),
 }
 
 /// The last operation, and the reason for its route.
@@ -29,7 +30,33 @@ fn keep(operation: Operation, reason: &str) {
 }
 
 pub fn follow(watch: Watch, reason: &str) {
-    keep(Operation::OnDevices(watch), reason);
+    keep(Operation::OnDevices(watch, None), reason);
+}
+
+/// For a call that R's own code is about to make, so that its time is not known.
+pub fn left_to_r(op: &str, reason: &str) {
+    let report = Report {
+        op: op.into(),
+        kernel: Some("base R".into()),
+        seconds: f64::na(),
+        ..Report::default()
+    };
+    keep(Operation::Finished(report), reason);
+}
+
+#[extendr]
+fn report_left_to_r(op: &str, reason: &str) {
+    left_to_r(op, reason);
+}
+
+/// Gives the last operation, if it ran on devices, the name and the reason of the one it served.
+#[extendr]
+fn report_as(op: &str, reason: &str) {
+    LAST.with(|last| {
+        if let Some((Operation::OnDevices(_, name), why)) = last {
+            (*name, *why) = (Some(op.into()), reason.into());
+        }
+    });
 }
 
 #[extendr]
@@ -102,12 +129,21 @@ fn report() -> Robj {
             Some((Operation::Finished(report), reason)) => {
                 (!report.bands.is_empty(), report, reason)
             }
-            Some((Operation::OnDevices(watch), reason)) if !forked() => {
-                match watch.is_finished(TURN) {
-                    Ok(true) => (true, watch.report(), reason),
+            Some((Operation::OnDevices(watch, name), reason)) if !forked() => {
+                let reason = match watch.is_finished(TURN) {
+                    Ok(true) => reason,
                     Ok(false) => return Ok(Robj::from(false)),
-                    Err(error) => (true, watch.report(), format!("it failed: {error}")),
-                }
+                    Err(error) => format!("it failed: {error}"),
+                };
+                let report = watch.report();
+                (
+                    true,
+                    Report {
+                        op: name.unwrap_or(report.op),
+                        ..report
+                    },
+                    reason,
+                )
             }
             _ => return Ok(Robj::from(())),
         };
@@ -139,6 +175,8 @@ extendr_module! {
     mod report;
     fn clock;
     fn report_host;
+    fn report_left_to_r;
+    fn report_as;
     fn report_composite;
     fn report_download;
     fn report;

@@ -1,12 +1,13 @@
 //! Moves matrices to, from and among devices.
 
 use extendr_api::prelude::*;
-use ggmlvk_core::api::{self, MatrixMut, MatrixRef};
+use ggmlvk_core::api::{self, forked, MatrixMut, MatrixRef};
 
 use crate::call::{run, Started};
 use crate::context::context;
 use crate::loans::new_resident;
-use crate::object::resident;
+use crate::object::{handle, resident};
+use crate::registry;
 use crate::values::{extents, optional, Fields};
 
 /// Copies `from$x`, which is plain if it comes with a `shape`, or only its `rows` from one number
@@ -16,7 +17,10 @@ fn copy_matrix(options: List, from: List, to: List) -> Robj {
     run(&options, |loans, options| {
         let x = match optional(&from.field("shape"), extents)? {
             Some(shape) => loans.shaped(&from.field("x"), shape)?,
-            None => MatrixRef::Resident(resident(&from.field("x"))?),
+            None => match registry::fetched(handle(&from.field("x"))?).filter(|_| forked()) {
+                Some(cells) => MatrixRef::Host(cells),
+                None => MatrixRef::Resident(resident(&from.field("x"))?),
+            },
         };
         let [height, width] = x.shape();
         let [low, high] = optional(&from.field("rows"), extents)?.unwrap_or([0, height]);

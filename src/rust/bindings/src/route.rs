@@ -9,15 +9,17 @@ use ggmlvk_core::api::{
 
 use crate::call::{run, Started};
 use crate::context::context;
-use crate::options::option;
-use crate::reply::{reply, Result};
+use crate::options::{wish, Wish};
+use crate::reply::{reply, Error, Result};
+use crate::small::elements;
 use crate::values::{choice, extents, list, Fields};
+use crate::workload;
 
 /// From this many cells on, R asks the host whether it has room for a result.
 const LARGE_RESULT: usize = 1 << 22;
 
 /// Follows "because".
-fn explain(reason: Reason) -> String {
+pub fn explain(reason: Reason) -> String {
     match reason {
         Reason::Small => "the work is small".into(),
         Reason::NotWorthStarting => {
@@ -43,7 +45,12 @@ fn explain(reason: Reason) -> String {
 }
 
 /// A decomposition's `form` has its `routine`, its matrix's `shape`, and a `count` of vectors.
+/// That of a masked function has its name as `masked`, and its `operands`.
 fn work_of(form: &List) -> Result<Work> {
+    if let Some(name) = form.field("masked").as_str() {
+        let work = workload::of_call(name.as_bytes(), elements(&form.field("operands")));
+        return work.ok_or_else(|| Error::internal("a call with no work"));
+    }
     let shape @ [rows, cols] = extents(&form.field("shape"))?;
     let Some(routine) = form.field("routine").as_str().map(String::from) else {
         return Ok(Work::product(
@@ -136,12 +143,10 @@ fn usual_product(op: &str, x: &Robj, y: &Robj) -> Option<Work> {
 /// once, or else `NULL`. Checking the arguments in R would take longer than a small product does.
 #[extendr]
 fn product_host_reason(op: &str, x: Robj, y: Robj, device: Robj, prec: Robj) -> Robj {
-    let is_auto = |choice: &Robj| choice.as_str() == Some("auto");
-    let wish = option(c"ggmlvk.device");
     let reason = || {
         let prec = Precision::parse(prec.as_str()?).ok()?;
         let work = usual_product(op, &x, &y)
-            .filter(|_| is_auto(&device) && (wish.is_null() || is_auto(&wish)))?;
+            .filter(|_| device.as_str() == Some("auto") && wish() == Ok(Wish::Auto))?;
         // R then asks in the usual way, and meets any error again.
         catching(|| api::reason_for_host(context(), work, prec)).ok()?
     };

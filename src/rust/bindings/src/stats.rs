@@ -2,13 +2,13 @@
 
 use extendr_api::prelude::*;
 use ggmlvk_core::api::{
-    self, Covariance, Covariances, Distances, Metric, Missing, TruncatedSvd, Truncation,
+    self, Covariance, Covariances, Distances, MatrixRef, Metric, Missing, TruncatedSvd, Truncation,
 };
 
 use crate::call::{run, values, Started};
 use crate::context::context;
 use crate::loans::new_resident;
-use crate::reply::reply;
+use crate::reply::{reply, Error};
 use crate::values::{choice, Fields};
 
 /// `wanted` has R's `use`, and says whether it `correlates` and `ranks`. `y` may be `NULL`.
@@ -64,6 +64,19 @@ fn distances(options: List, x: Robj, y: Robj, method: &str, packed: bool, result
     })
 }
 
+/// The full matrix for the `dist` object `packed` of `size` points. `result` may be `NULL`.
+#[extendr]
+fn square_form(options: List, packed: Robj, size: i32, result: Robj) -> Robj {
+    run(&options, |loans, options| {
+        let MatrixRef::Host(packed) = loans.operand(&packed)? else {
+            return Err(Error::internal("resident distances"));
+        };
+        Ok(Started::making(loans.result(&result)?, |to| {
+            api::square_form(context(), packed, size as usize, to, options)
+        }))
+    })
+}
+
 /// `wanted` has `k`, `tol` and `maxit`. If `u` and `v` are `NULL`, the reply has their values.
 #[extendr]
 fn truncated_svd(options: List, x: Robj, wanted: List, u: Robj, v: Robj) -> Robj {
@@ -101,6 +114,7 @@ extendr_module! {
     mod stats;
     fn covariance;
     fn distances;
+    fn square_form;
     fn truncated_svd;
     fn noise;
 }

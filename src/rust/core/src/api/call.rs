@@ -1,5 +1,6 @@
 //! A routine under way. The caller drives it in short waits, and can give up between them.
 
+use std::cell::Cell;
 use std::future::Future;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
@@ -10,6 +11,22 @@ use crate::runtime::{Report, Task};
 use crate::{Error, Result};
 
 type Routine<T> = Pin<Box<dyn Future<Output = Result<T>>>>;
+
+thread_local!(static IN_CALL: Cell<bool> = const { Cell::new(false) });
+
+/// Whether this thread is inside a routine, which may call the host's BLAS. A BLAS that stands on
+/// this crate must pass such calls on.
+pub fn is_in_call() -> bool {
+    IN_CALL.get()
+}
+
+/// Runs a step of a routine. A panic becomes an error.
+pub(super) fn in_call<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
+    let before = IN_CALL.replace(true);
+    let value = catching(step);
+    IN_CALL.set(before);
+    value
+}
 
 /// A call has its value once it has queued all its work, and is finished once that work has run.
 /// A resident result can be used as soon as there is a value, and a host result when it is finished.
@@ -48,7 +65,7 @@ impl<T> Call<T> {
             .task
             .wait(1, timeout.saturating_sub(started.elapsed()))?
         {
-            let polled = catching(|| {
+            let polled = in_call(|| {
                 Ok(routine
                     .as_mut()
                     .poll(&mut Context::from_waker(Waker::noop())))

@@ -16,7 +16,7 @@ mod stats;
 pub mod testing;
 
 pub use blas::*;
-pub use call::{Call, Watch};
+pub use call::{is_in_call, Call, Watch};
 pub use context::{Context, Options};
 pub use devices::{synchronize, Failure, Status, Usage};
 pub use lapack::*;
@@ -33,9 +33,10 @@ pub use crate::runtime::{
 };
 pub use crate::vulkan::{Caps, Details, QueueFamily};
 
-/// The process's environment, and its memory.
+/// The process's environment, its memory and its threads.
 pub mod host {
     pub use crate::env::{switch, text};
+    pub use crate::runtime::parallel::for_each;
     pub use crate::runtime::{host_memory_available, require_host_memory, try_collect};
     pub use crate::vulkan::loader_is_mapped;
 }
@@ -47,5 +48,5 @@ pub mod log {
 
 /// A record of what each queue did, and when.
 pub mod trace {
-    pub use crate::runtime::trace::{clear, events, set_on, Event};
+    pub use crate::runtime::trace::{clear, count, events, events_after, set_on, Event};
 }

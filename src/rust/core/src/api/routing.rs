@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::call::Call;
+use super::call::{in_call, Call};
 use super::context::{Context, Options};
 use crate::kernels::gemm::tiles;
 use crate::route::Tuning;
@@ -21,9 +21,11 @@ pub fn route(context: &Context, request: Request, options: &Options) -> Call<Rou
 /// The first step of [`route`] alone, which never waits: why `work` belongs on the host, if that
 /// can be told without a device. A caller that gets a reason is taken to do the work there.
 pub fn reason_for_host(context: &Context, work: Work, prec: Precision) -> Result<Option<Reason>> {
-    context
-        .router()
-        .reason_for_host(context.runtime(), work, prec)
+    in_call(|| {
+        context
+            .router()
+            .reason_for_host(context.runtime(), work, prec)
+    })
 }
 
 /// Weights for the devices of the options, by their speed and their free memory. The bands will

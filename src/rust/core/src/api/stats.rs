@@ -6,6 +6,7 @@ use super::context::{Context, Options};
 use crate::dense::Dense;
 pub use crate::kernels::distance::Metric;
 use crate::matrix::{MatrixMut, MatrixRef};
+use crate::runtime::HostMatrix;
 pub use crate::stats::argmax::{Ties, MAX_ARGMAX_COLUMNS};
 pub use crate::stats::covariance::{Covariance, Covariances, Missing};
 pub use crate::stats::distance::Distances;
@@ -26,6 +27,19 @@ pub fn covariance(
 pub fn distances(context: &Context, job: Distances, to: MatrixMut, options: &Options) -> Call<()> {
     context.call(options, async move |scope| {
         stats::distance::distances(scope, &job, &to).await
+    })
+}
+
+/// The full matrix of order `n` whose cells below the diagonal are the column `packed`.
+pub fn square_form(
+    context: &Context,
+    packed: HostMatrix,
+    n: usize,
+    to: MatrixMut,
+    options: &Options,
+) -> Call<()> {
+    context.call(options, async move |scope| {
+        stats::square_form::square_form(scope, packed, n, to).await
     })
 }
 

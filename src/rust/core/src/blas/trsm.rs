@@ -11,7 +11,7 @@ use crate::matrix::{MatrixMut, MatrixRef, Scope, Workspace};
 use crate::runtime::{Stream, View};
 use crate::Result;
 
-/// How a solve or an inversion ended. Only `Solved` has written a result.
+/// How a solve or an inversion ended. Only `Solved` leaves a result.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Solution {
     Solved,

@@ -17,7 +17,7 @@ use crate::Result;
 /// The products that make an inverse, a panel of columns each. More of them skip more zeros.
 const INVERSE_PANELS: usize = 8;
 
-/// How a Cholesky factorisation ended. Only `Factored` has written a result.
+/// How a Cholesky factorisation ended. Only `Factored` leaves a result.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cholesky {
     Factored,

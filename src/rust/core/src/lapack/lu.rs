@@ -26,7 +26,7 @@ pub enum Lu {
         /// The diagonal of `U`, which has a zero if the matrix is singular.
         diagonal: Vec<f64>,
     },
-    /// The matrix has a missing or infinite value, and no result was written.
+    /// The matrix has a missing or infinite value, and there is no result.
     NotFinite,
 }
 

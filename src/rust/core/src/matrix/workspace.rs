@@ -76,6 +76,7 @@ impl<'a> Workspace<'a> {
     /// Takes the memory for a result.
     pub fn output(&self, rows: usize, cols: usize, to: MatrixMut) -> Result<Output> {
         to.require_shape([rows, cols])?;
+        self.prepare(&to);
         let matrix = match to {
             MatrixMut::Host(_) => None,
             MatrixMut::Resident(_) => Some(Resident::alloc(

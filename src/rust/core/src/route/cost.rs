@@ -9,6 +9,8 @@ const CELL_BYTES: f64 = 8.0;
 pub const DEVICE_LATENCY: f64 = 1e-3;
 /// What one more launch adds when it has to wait for the one before.
 const LAUNCH_SECONDS: f64 = 1e-5;
+/// A step of a loop in C that runs on one core, with no vector instructions.
+const SCALAR_STEP_SECONDS: f64 = 1e-9;
 /// The host has to lose by this factor, since it is what the caller would otherwise have used.
 const MARGIN: f64 = 1.4;
 /// From this many bytes on, a product has enough panels for its stages to overlap as far as they can.
@@ -39,6 +41,8 @@ pub struct Work {
     pub bytes_reread: f64,
     /// The kernels that have to run one after the other.
     pub launches: f64,
+    /// The steps of the host's own loops, where it has no BLAS for the work. They replace its flops.
+    pub scalar_steps: f64,
 }
 
 /// Seconds for each unit of [`Work`], on the host or on one device.
@@ -70,8 +74,65 @@ impl Work {
             flops: 2.0 * share * m * n * k,
             bytes_read: CELL_BYTES * share * (m + n) * k,
             bytes_written: CELL_BYTES * m * n,
-            bytes_reread: 0.0,
             launches: 1.0,
+            ..Self::default()
+        }
+    }
+
+    /// A triangular system of this order, with this many right-hand sides.
+    pub fn triangular(order: usize, sides: usize) -> Self {
+        let [n, k] = [order, sides].map(|n| n as f64);
+        Self {
+            flops: n * n * k,
+            bytes_read: CELL_BYTES * n * (n + k),
+            bytes_written: CELL_BYTES * n * k,
+            launches: n / 32.0,
+            ..Self::default()
+        }
+    }
+
+    /// A Cholesky factor of this order, or the inverse from it.
+    pub fn cholesky(order: usize, inverts: bool) -> Self {
+        let n = order as f64;
+        Self {
+            flops: n.powi(3) / if inverts { 1.5 } else { 3.0 },
+            bytes_read: CELL_BYTES * n * n,
+            bytes_written: CELL_BYTES * n * n,
+            launches: n / 8.0,
+            ..Self::default()
+        }
+    }
+
+    /// An LU factorisation of this order, and a solve with this many right-hand sides.
+    pub fn lu(order: usize, sides: usize) -> Self {
+        let [n, k] = [order, sides].map(|n| n as f64);
+        Self {
+            flops: n * n * (n / 1.5 + 2.0 * k),
+            // The host copies the matrix, takes its norm, and estimates its condition.
+            bytes_reread: CELL_BYTES * 8.0 * n * n,
+            launches: n,
+            ..Self::triangular(order, sides)
+        }
+    }
+
+    /// Sums of `depth` terms for each pair of `m` and `n` vectors, as in covariances and distances.
+    pub fn pairs(extents: [usize; 3], symmetric: bool) -> Self {
+        let product = Self::product(extents, symmetric);
+        Self {
+            scalar_steps: product.flops + product.bytes() / 2.0,
+            launches: 20.0,
+            ..product
+        }
+    }
+
+    /// A pass that turns `read` cells into `written` ones, for each of which the host takes `steps`.
+    pub fn pass(read: usize, written: usize, steps: f64) -> Self {
+        Self {
+            bytes_read: CELL_BYTES * read as f64,
+            bytes_written: CELL_BYTES * written as f64,
+            scalar_steps: steps * written as f64,
+            launches: 20.0,
+            ..Self::default()
         }
     }
 
@@ -84,6 +145,7 @@ impl Work {
             bytes_written: CELL_BYTES * n * k,
             bytes_reread: CELL_BYTES * n.powi(3) / 6.0,
             launches: 2.0 * n,
+            ..Self::default()
         }
     }
 
@@ -96,6 +158,7 @@ impl Work {
             bytes_written: CELL_BYTES * (m + n) * k,
             bytes_reread: CELL_BYTES * n.powi(3) / 1.5,
             launches: 5.0 * n,
+            ..Self::default()
         }
     }
 
@@ -109,6 +172,7 @@ impl Work {
             bytes_written: CELL_BYTES * m * k,
             bytes_reread: CELL_BYTES * 2.0 * m * n * k,
             launches: n / 16.0,
+            ..Self::default()
         }
     }
 
@@ -129,14 +193,14 @@ impl Work {
 
     /// Whether even the slowest BLAS is done before any device could answer.
     pub(super) fn is_tiny(self) -> bool {
-        self.flops <= 6e5
+        self.flops.max(self.scalar_steps) <= 6e5
             && self.bytes_read <= 7e4 * CELL_BYTES
             && self.bytes_written <= 3e5 * CELL_BYTES
     }
 
     /// Whether it is too small to justify measuring anything.
     pub(super) fn is_small(self) -> bool {
-        self.flops < 2e7 && self.bytes() < 2e6 * CELL_BYTES
+        self.flops.max(self.scalar_steps) < 2e7 && self.bytes() < 2e6 * CELL_BYTES
     }
 
     /// The seconds of its arithmetic, its reading and its writing.
@@ -149,6 +213,9 @@ impl Work {
     }
 
     pub(super) fn host_seconds(self, host: Costs) -> f64 {
+        if self.scalar_steps > 0.0 {
+            return self.scalar_steps * SCALAR_STEP_SECONDS;
+        }
         self.stages(host).iter().sum::<f64>() + self.bytes_reread * host.per_byte_read
     }
 

@@ -16,7 +16,7 @@ pub use tuning::Tuning;
 
 use crate::kernels::gemm::tiles::Tile;
 use crate::matrix::Scope;
-use crate::runtime::{Family, Runtime, TunedTile};
+use crate::runtime::{trace, Family, Runtime, TunedTile};
 use crate::threads::lock;
 use crate::{Error, Precision, Result};
 
@@ -144,7 +144,7 @@ impl Router {
                 None => {
                     scope
                         .ask(&*runtime.device(id)?, move |stream| {
-                            measure::device_costs(stream, prec)
+                            trace::muted(|| measure::device_costs(stream, prec))
                         })
                         .await?
                 }

@@ -48,7 +48,7 @@ pub fn is_on() -> bool {
 }
 
 /// Runs `work`, which is not part of the caller's operation, with no record of it.
-pub(super) fn muted<T>(work: impl FnOnce() -> T) -> T {
+pub fn muted<T>(work: impl FnOnce() -> T) -> T {
     let before = MUTED.replace(true);
     let value = work();
     MUTED.set(before);
@@ -100,7 +100,13 @@ pub(super) fn on_host<T>(
 
 /// The events so far, in order of their starts.
 pub fn events() -> Vec<Event> {
-    let entries = lock(&EVENTS);
+    events_after(0)
+}
+
+/// As [`events`], without the first `count` that were recorded.
+pub fn events_after(count: usize) -> Vec<Event> {
+    let all = lock(&EVENTS);
+    let entries = all.get(count..).unwrap_or_default();
     // Nothing starts before it is submitted, and work sent to an idle queue starts at once.
     let mut offsets: HashMap<u64, f64> = HashMap::new();
     for Entry(event, clock) in entries.iter() {
@@ -119,6 +125,10 @@ pub fn events() -> Vec<Event> {
     let mut events: Vec<_> = entries.iter().map(on_host_clock).collect();
     events.sort_by(|a, b| a.span[0].total_cmp(&b.span[0]));
     events
+}
+
+pub fn count() -> usize {
+    lock(&EVENTS).len()
 }
 
 pub fn clear() {

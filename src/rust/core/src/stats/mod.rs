@@ -3,5 +3,6 @@
 pub mod argmax;
 pub mod covariance;
 pub mod distance;
+pub mod square_form;
 mod steps;
 pub mod svd;

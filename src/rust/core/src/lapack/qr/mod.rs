@@ -30,6 +30,8 @@ pub enum Pivoting {
     Linpack { tol: f64 },
     /// `dgeqp3`: the column of which most is left comes next.
     Lapack,
+    /// `dgeqrf`: the columns stay in their order.
+    None,
 }
 
 /// How a QR factorisation ended. Only `Factored` leaves results.
@@ -57,7 +59,7 @@ pub async fn geqp(
 ) -> Result<Qr> {
     let [m, n] = a.shape();
     let workspace = Workspace::new(scope, &[a], m)?;
-    if pivoting != Pivoting::Lapack && workspace.prec != Precision::F64 {
+    if matches!(pivoting, Pivoting::Linpack { .. }) && workspace.prec != Precision::F64 {
         return Err(Error::Input(
             "A rank can be decided only in double precision.".into(),
         ));
@@ -123,6 +125,7 @@ fn pivoted(
                 squares.map(weight).collect(),
             )
         }
+        Pivoting::None => (Convention::Lapack, Rule::NextAbove(0.0), vec![1.0; a.cols]),
         Pivoting::Lapack => {
             let least = scales.iter().copied().fold(f64::INFINITY, f64::min);
             (

@@ -18,7 +18,7 @@ fn check(test: &Test<'_>, a: &Dense, pivoting: Pivoting) -> (Vec<usize>, usize) 
         panic!("a finite matrix was refused")
     };
     let head = |j: usize| match pivoting {
-        Pivoting::Lapack => f64::from(taus[j] != 0.0),
+        Pivoting::Lapack | Pivoting::None => f64::from(taus[j] != 0.0),
         Pivoting::Linpack { .. } => taus[j] * f64::from(j + 1 < m),
     };
     let (heads, to) = ((0..m.min(n)).map(head).collect(), test.result(m, m));

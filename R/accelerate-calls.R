@@ -1,0 +1,130 @@
+# What a masked function does with a call that it cannot leave to R at once.
+
+# The value of the call of the mask `name`, in a list, or NULL if R's own code is to go on with it.
+# `mode` is "plain", "resident", or "inner" for a call from one of the copies.
+accelerated <- function(name, mode, operands) {
+  frame <- parent.frame()
+  number <- sys.parent()
+  mask <- list(
+    name = name, frame = frame, call = sys.call(number), definition = sys.function(number),
+    caller = parent.frame(2L), keeps = mode == "resident"
+  )
+  if (any(vapply(operands, isS4, NA))) {
+    return(with_s4_operands(mask, operands))
+  }
+  if (!.Call(wrap__has_work, name, operands)) {
+    return(if (name %in% product_names) unusual_product(mask, operands))
+  }
+  if (is.null(state$watch)) {
+    return(on_best_route(mask, operands))
+  }
+  # The step lasts until the mask returns, since R's own code may have to do the work.
+  finish <- state$watch(name)
+  do.call(on.exit, list(as.call(list(finish)), add = TRUE), envir = frame)
+  on_best_route(mask, operands)
+}
+
+on_best_route <- function(mask, operands) {
+  form <- list(masked = mask$name, operands = operands)
+  route <- c(device_route("auto", "f64", family_of(mask$name), form = form), spills = TRUE)
+  has_doubles <- !is.null(route$is_host) || !lacks_doubles(NULL, route)
+  if (!has_doubles && !mask$name %in% product_names) {
+    route <- host_route(no_doubles_reason)
+  }
+  if (mask$keeps && has_doubles) {
+    route$keep <- placed_by(marked_ids(route), NULL, "f64")
+  }
+  run_routine(mask, route)
+}
+
+run_routine <- function(mask, route) {
+  call <- if (is.null(route$is_host)) routine_call(mask, route)
+  value <- if (is.null(route$is_host)) unusual_arguments() else declined(route$reason)
+  if (!is.null(call)) {
+    value <- tryCatch(
+      withCallingHandlers(warning = function(w) as_r_warning(w, mask$call), {
+        if (prepare(route)) eval(call, mask$frame) else declined(in_main_memory)
+      }),
+      # R's own code then raises the error, in its words and with the user's call.
+      ggmlvk_error_input = function(e) declined(conditionMessage(e)),
+      ggmlvk_error = function(e) declined(leave_route(route, e))
+    )
+  }
+  if (is.list(value) && inherits(value, "ggmlvk_declined")) {
+    .Call(wrap__report_left_to_r, mask$name, value$reason)
+    return(NULL)
+  }
+  .Call(wrap__report_as, mask$name, route$reason)
+  list(value)
+}
+
+as_r_warning <- function(w, call) {
+  warning(simpleWarning(conditionMessage(w), call))
+  tryInvokeRestart("muffleWarning")
+}
+
+# The arguments that the mask was given, as the names that they have in its frame.
+given_arguments <- function(mask) {
+  names <- names(formals(mask$definition))
+  is_given <- function(name) name == "..." || !eval(call("missing", as.name(name)), mask$frame)
+  names <- names[vapply(names, is_given, NA)]
+  structure(lapply(names, as.name), names = replace(names, names == "...", ""))
+}
+
+# The call of the mask's routine, or NULL if that does not take all the arguments.
+routine_call <- function(mask, route) {
+  arguments <- given_arguments(mask)
+  # The user's code runs here, where no handler of the package's is in the way.
+  eval(as.call(c(list, arguments)), mask$frame)
+  route[c("call", "caller")] <- mask[c("call", "caller")]
+  routine <- routines[[mask$name]]
+  call <- as.call(c(routine, list(route = route), arguments))
+  tryCatch(match.call(routine, call, envir = mask$frame), error = function(e) NULL)
+}
+
+# R's primitives would name the mask's own call in their errors.
+unusual_product <- function(mask, operands) {
+  if (!any(vapply(operands, is.object, NA)) || any(vapply(operands, is.data.frame, NA))) {
+    inner <- function(e) identical(e$call[[1L]], as.name(mask$name))
+    withCallingHandlers(
+      list(eval(as.call(c(as.name(mask$name), unname(given_arguments(mask)))), mask$frame)),
+      error = function(e) if (inner(e)) stop(`$<-`(e, "call", mask$call))
+    )
+  }
+}
+
+# Resident matrices have their own methods, and so may other classes. The routine is needed only to
+# keep a result that the method would fetch, and for the call that dist() stores.
+with_s4_operands <- function(mask, operands) {
+  if (needs_routine(mask, operands)) {
+    operands <- lapply(operands, usable)
+    route <- c(with_operands, list(operands = operands))
+    route$keep <- if (mask$keeps) Find(is_resident, operands)
+    found <- run_routine(mask, route)
+    if (!is.null(found)) {
+      return(found)
+    }
+  }
+  generic <- own_generic(mask$name)
+  if (!is.null(generic) && !isS4(mask$definition) && mask$name != "lm.fit") {
+    # By its name, so that a traceback does not print the whole function.
+    scope <- list2env(structure(list(generic), names = mask$name), parent = mask$frame)
+    list(eval(as.call(c(as.name(mask$name), given_arguments(mask))), scope))
+  }
+}
+
+needs_routine <- function(mask, operands) {
+  name <- mask$name
+  is_mixed <- !all(vapply(operands, function(x) is.null(x) || is_resident(x), NA))
+  is_fetched <- name %in% c("eigen", "svd", "La.svd") ||
+    is_mixed && name %in% c(product_names, "solve", "backsolve", "forwardsolve")
+  is_kept <- mask$keeps && is_fetched && highest_prec(operands) == "f64" && !is_small_work(operands)
+  (is_kept || name %in% c("dist", "lm.fit")) && .Call(wrap__has_work, name, operands)
+}
+
+# The S4 generic that the package exports for this function of R's, or NULL.
+own_generic <- function(name) {
+  is_exported <- exists(name, .getNamespaceInfo(topenv(), "exports"), inherits = FALSE)
+  generic <- if (is_exported) getExportedValue(topenv(), name)
+  if (isS4(generic) && !is.primitive(generic)) generic
+}

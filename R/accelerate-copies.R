@@ -1,0 +1,174 @@
+# Makes private copies of functions that only call the masked ones, such as lm() and prcomp().
+#
+# A copy is the installed function with another environment: a *twin* of its namespace, in which the
+# masks and the other copies come first. No loaded code is changed.
+
+# The functions of R itself that are copied.
+copied_from_r <- list(
+  base = c("det", "qr.solve", "%o%"),
+  stats = c(
+    "lm", "lm.fit", "lm.wfit", ".lm.fit", "glm", "glm.fit", "aov", "prcomp", "prcomp.default",
+    "prcomp.formula", "princomp", "princomp.default", "princomp.formula", "cmdscale", "mahalanobis",
+    "cov.wt", "cancor"
+  )
+)
+
+# The twins of R's namespaces and of `packages`, by name. Each has the `env` and the names `copied`.
+make_twins <- function(packages, masked) {
+  twins <- list()
+  for (package in union(names(copied_from_r), packages)) {
+    twins[[package]] <- new_twin(asNamespace(package), copied_from_r[[package]], masked, twins)
+  }
+  twins
+}
+
+# Binds `name` in `env` to `make(name)`, which is evaluated when it is first used.
+bind_lazily <- function(env, name, make) {
+  force(name)
+  force(make)
+  delayedAssign(name, make(name), assign.env = env)
+}
+
+# What the code in `namespace` means by `name`, short of the search path.
+as_seen_from <- function(namespace, name) {
+  for (env in list(namespace, parent.env(namespace), baseenv(), asNamespace("stats"))) {
+    if (!identical(env, globalenv()) && exists(name, env, inherits = FALSE)) {
+      return(env[[name]])
+    }
+  }
+}
+
+new_twin <- function(namespace, copied, masked, earlier) {
+  env <- new.env(parent = namespace)
+  for (name in masked) {
+    bind_lazily(env, name, function(name) {
+      f <- as_seen_from(namespace, name)
+      if (is_maskable(f, name)) new_mask(f, name, "inner") else f
+    })
+  }
+  lapply(earlier, function(twin) {
+    lapply(twin$copied, bind_lazily, env = env, make = function(name) {
+      f <- as_seen_from(namespace, name)
+      if (identical(f, parent.env(twin$env)[[name]])) twin$env[[name]] else f
+    })
+  })
+  if (is.null(copied)) {
+    copied <- functions_reaching(namespace, names(env))
+  }
+  lapply(copied, bind_lazily, env = env, make = function(name) copy_into(env, namespace[[name]]))
+  if (!isBaseNamespace(namespace)) {
+    # R then saves the twin as it saves the namespace, by name. So a formula or a function in a
+    # fitted model opens where this package is missing.
+    env$.__NAMESPACE__. <- namespace$.__NAMESPACE__. # nolint: object_name_linter.
+    makeActiveBinding(".__S3MethodsTable__.", method_table_of(env, copied), env)
+  }
+  list(env = env, copied = copied)
+}
+
+# The names of the namespace's own functions from which a call can lead to one of `targets`.
+functions_reaching <- function(namespace, targets) {
+  is_own <- function(f) is.function(f) && !isS4(f) && identical(environment(f), namespace)
+  own <- Filter(is_own, as.list(namespace, all.names = TRUE))
+  uses <- Map(function(f, name) {
+    used <- unique(all.names(as.call(c(quote(c), formals(f), body(f)))))
+    methods <- if ("UseMethod" %in% used) names(own)[startsWith(names(own), paste0(name, "."))]
+    c(used, methods)
+  }, own, names(own))
+  reaching <- character()
+  targets <- setdiff(targets, names(own))
+  while (length(targets)) {
+    targets <- setdiff(names(Filter(function(used) any(used %in% targets), uses)), reaching)
+    reaching <- c(reaching, targets)
+  }
+  reaching
+}
+
+# A function that gives the S3 methods registered with the twin's namespace, with the `copied` ones
+# in place of their originals. Packages that load later may register more.
+method_table_of <- function(env, copied) {
+  registered <- parent.env(env)$.__S3MethodsTable__.
+  table <- new.env(parent = baseenv())
+  count <- 0L
+  function() {
+    if (length(registered) != count) {
+      count <<- length(registered)
+      lapply(setdiff(names(registered), names(table)), bind_lazily, env = table, function(name) {
+        is_copied <- name %in% copied && identical(registered[[name]], parent.env(env)[[name]])
+        if (is_copied) env[[name]] else registered[[name]]
+      })
+    }
+    table
+  }
+}
+
+copy_into <- function(env, f) {
+  used <- all.names(body(f))
+  inlined <- Filter(function(name) is.primitive(r_function(name)), product_names)
+  if (!any(c(inlined, "C_Cdqrls") %in% used)) {
+    return(`attributes<-`(.External(C_rehoused, f, env), attributes(f)))
+  }
+  # Byte code calls R's primitives directly, so this copy starts from the source.
+  environment(f) <- env
+  if ("C_Cdqrls" %in% used) {
+    env$.ggmlvk_fit <- new_mask(function(x, y, tol) NULL, "lm.fit", "inner", c("x", "y"))
+    body(f) <- rewritten(body(f), ".Call", offering_fit)
+  }
+  f
+}
+
+# `code` with `change(call)` in place of each call of `name`, outside the functions that it defines.
+rewritten <- function(code, name, change) {
+  if (!is.call(code) || identical(code[[1L]], quote(`function`)) || !name %in% all.names(code)) {
+    return(code)
+  }
+  if (identical(code[[1L]], as.name(name))) {
+    return(change(code))
+  }
+  for (i in seq_along(code)) {
+    if (is.call(code[[i]])) code[[i]] <- rewritten(code[[i]], name, change)
+  }
+  code
+}
+
+# The heavy step of R's linear models is a routine in C, whose arguments begin with `x`, `y`, `tol`.
+offering_fit <- function(call) {
+  if (!identical(call[[2L]], quote(C_Cdqrls))) {
+    return(call)
+  }
+  given <- as.call(c(quote(list), as.list(call[3:5])))
+  call[3:5] <- list(quote(.fit[[1L]]), quote(.fit[[2L]]), quote(.fit[[3L]]))
+  bquote({
+    .fit <- .(given)
+    .found <- .ggmlvk_fit(.fit[[1L]], .fit[[2L]], .fit[[3L]])
+    .fit <- if (is.null(.found)) .(call) else .found
+    .found <- NULL
+    .fit
+  })
+}
+
+# The copy `f` as a script calls it. Its value has no resident matrix, even if its data had.
+returning_plain <- function(f) {
+  fetch <- bquote(on.exit(add = TRUE, {
+    if (.Call(.(own_name("wrap__holds_resident")), returnValue())) {
+      return(.(own_name("plain_throughout"))(returnValue()))
+    }
+  }))
+  with_first_step(f, fetch, rewritten(body(f), "on.exit", function(own) call("{", own, fetch)))
+}
+
+plain_throughout <- function(x) {
+  if (is_resident(x)) {
+    return(own_plain(x))
+  }
+  if (!.Call(wrap__holds_resident, x)) {
+    return(x)
+  }
+  `attributes<-`(lapply(unclass(x), plain_throughout), stored_attributes(x))
+}
+
+# attributes() spells out a data frame's automatic row names.
+stored_attributes <- function(x) {
+  marks <- attributes(x)
+  if (is.data.frame(x)) marks$row.names <- .row_names_info(x, 0L)
+  marks
+}

@@ -1,0 +1,143 @@
+#' Run an unchanged script on the GPU
+#'
+#' Put `ggmlvk::ggml_accelerate()` at the top of a script. Its calls on large matrices then run on
+#' the GPU wherever that is expected to be faster, and everything else runs as before. With no GPU,
+#' the script runs as before, and one message says so. On Linux, `gpu-Rscript` needs no edit at all.
+#'
+#' @section What runs on the GPU:
+#' * `%*%`, [crossprod()], [tcrossprod()], [outer()] and [t()].
+#' * [chol()], [chol2inv()], [solve()], [backsolve()], [forwardsolve()], [determinant()] and [det()].
+#' * [eigen()] of a symmetric matrix, [svd()], [La.svd()], [qr()] and the functions that use its
+#'   result.
+#' * [cor()], [cov()], [var()], [dist()], [as.matrix()] of a distance, [scale()] and [sweep()].
+#' * Through those, [lm()], [glm()], [aov()], their fitting functions, [prcomp()], [princomp()],
+#'   [cmdscale()], [mahalanobis()], [cov.wt()] and [cancor()].
+#'
+#' Results are base R's objects, with its errors and warnings. They differ by rounding, and in the
+#' signs of eigenvectors and singular vectors. The GPU starts once R has spent about as long on such
+#' calls as starting takes, so a short script never pays for it. `options(ggmlvk.device = "gpu")`
+#' sends every such call to the GPU, whatever its size. [ggml_profile()] shows where each call ran.
+#'
+#' @section How it works, and what it misses:
+#' An environment at the front of the search path holds *masks*: versions of those functions that
+#' ask whether the GPU would be faster, and otherwise run the function that they hide. They stay in
+#' front when [library()] attaches another package. If that package gives a name another meaning, as
+#' proxy does with `dist()`, its function is used and is not accelerated.
+#'
+#' The masks do not reach:
+#' * `pkg::f()`, including `base::solve()` and `stats::lm()`.
+#' * Other packages' functions, unless `packages` names them. Even then they miss S4 methods,
+#'   compiled code, and the methods of other packages' generics, such as `predict()`.
+#' * `%*%` in a function that R compiled before this call. R compiles a function when it is called
+#'   for the second time, and a loop at the top level as it starts.
+#'
+#' `gpu-Rscript` reaches all of these.
+#'
+#' @section Resident results:
+#' With `resident = TRUE`, a large matrix that a mask returns to the script stays on the GPU as a
+#' [resident matrix][as_gpu_matrix], and so do the vectors of [eigen()] and [svd()]. The arithmetic
+#' that follows then runs there too. A single row or column, the result of [t()] on an ordinary
+#' matrix, a QR decomposition and a fitted model are always ordinary R objects.
+#'
+#' * A resident matrix is an R matrix with a class. See [ggmlvk_matrix-methods] for the differences.
+#' * Reading or setting one cell of it takes tens of microseconds or more. Call [as.matrix()] before
+#'   a long loop over its cells.
+#' * An ordinary matrix is copied to the GPU for each call, since C code may have changed it. Use
+#'   [as_gpu_matrix()] on one that a loop uses on every turn.
+#' * Before R forks, as [parallel::mclapply()] does, resident matrices are copied to main memory so
+#'   that the children can read them. They may take up to half of the free memory.
+#' * If the GPU is lost, say in a driver reset, so are the matrices that were on it alone. Using one
+#'   then raises an error of class `ggmlvk_error_device_lost`.
+#'
+#' @section gpu-Rscript:
+#' On Linux, the script at `system.file("bin", "gpu-Rscript", package = "ggmlvk")` takes the place
+#' of `Rscript`. Link to it from a folder on your `PATH`.
+#'
+#' ```sh
+#' gpu-Rscript [--resident] script.R [arguments]
+#' ```
+#'
+#' It calls `ggml_accelerate()`, and also preloads a BLAS and LAPACK, the libraries that R and
+#' compiled packages call for matrix work. That serves `dgemm`, `dsyrk`, `dtrsm`, `dpotrf`, `dpotri`,
+#' `dgetrf`, `dgesv`, `dsyev`, `dsyevd`, `dsyevr`, `dgesdd`, `dgeqrf`, `dgeqp3` and R's `dqrdc2` and
+#' `dqrls`. [ggml_vulkan_report()] and [ggml_profile()] list such calls under those names.
+#'
+#' Your own BLAS still gets small calls, calls from other threads, and calls in forked children and
+#' child processes. A call that the preloaded library serves cannot be interrupted.
+#'
+#' To work interactively in the same way, start R or RStudio with the library preloaded, and then
+#' call `ggml_accelerate()`, which your `.Rprofile` may do:
+#'
+#' ```sh
+#' blas=$(Rscript -e 'cat(system.file("lib", "libggmlvk_blas.so", package = "ggmlvk"))')
+#' LD_PRELOAD=$blas R
+#' LD_PRELOAD=$blas rstudio
+#' ```
+#'
+#' @param enable `FALSE` puts everything back. Matrices that are resident stay so.
+#' @param resident Whether large results stay on the GPU.
+#' @param packages The names of packages whose functions are accelerated too, such as `"MASS"`. Each
+#'   call replaces the settings of the one before.
+#' @return Whether acceleration was on before the call, invisibly.
+#' @examples
+#' ggml_accelerate()
+#' x <- matrix(rnorm(2000), 200)
+#' fit <- prcomp(x)
+#' solve(crossprod(x))[1:2, 1:2]
+#' ggml_vulkan_report()$reason
+#' ggml_accelerate(FALSE)
+#' @export
+ggml_accelerate <- function(enable = TRUE, resident = FALSE, packages = NULL) {
+  enable <- check_flag(enable, "enable")
+  mode <- if (check_flag(resident, "resident")) "resident" else "plain"
+  twins <- if (enable) make_twins(check_packages(packages), routine_names())
+  was_on <- !is.null(state$masks)
+  if (was_on) {
+    stop_accelerating()
+  }
+  if (enable) {
+    start_accelerating(mode, twins)
+  }
+  invisible(was_on)
+}
+
+routine_names <- function() intersect(names(routines), names(masked_operands))
+
+check_packages <- function(packages) {
+  if (!is.null(packages) && (!is.character(packages) || anyNA(packages))) {
+    abort("input", "`packages` must be NULL or the names of packages, such as \"MASS\".")
+  }
+  for (package in packages) {
+    if (!nzchar(package) || !requireNamespace(package, quietly = TRUE)) {
+      abort(
+        "input", "`packages` names \"", package, "\", which cannot be loaded.\n",
+        "Install it, or leave it out."
+      )
+    }
+  }
+  setdiff(packages, "ggmlvk")
+}
+
+start_accelerating <- function(mode, twins) {
+  # If there is no device, this says so.
+  has_device <- length(automatic_route("f64", "products")$ids) > 0L
+  state$masks <- list(mode = mode, twins = twins)
+  attach_masks()
+  .Call(wrap__masks_switch, TRUE, has_device)
+  if (!state$tuning_loaded) {
+    load_tuning()
+  }
+  state$preloaded <- .Call(wrap__preload_switch, has_device)
+  if (mode == "resident") {
+    .Call(wrap__fetch_before_forks)
+  }
+}
+
+stop_accelerating <- function() {
+  .Call(wrap__masks_switch, FALSE, FALSE)
+  .Call(wrap__preload_switch, FALSE)
+  state$preloaded <- FALSE
+  unwatch_packages()
+  detach_masks()
+  state$masks <- NULL
+}
