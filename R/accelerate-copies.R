@@ -14,10 +14,10 @@ copied_from_r <- list(
 )
 
 # The twins of R's namespaces and of `packages`, by name. Each has the `env` and the names `copied`.
-make_twins <- function(packages, masked) {
+make_twins <- function(packages) {
   twins <- list()
   for (package in union(names(copied_from_r), packages)) {
-    twins[[package]] <- new_twin(asNamespace(package), copied_from_r[[package]], masked, twins)
+    twins[[package]] <- new_twin(asNamespace(package), copied_from_r[[package]], twins)
   }
   twins
 }
@@ -38,9 +38,10 @@ as_seen_from <- function(namespace, name) {
   }
 }
 
-new_twin <- function(namespace, copied, masked, earlier) {
+# With no names to be `copied`, it copies what can reach a mask, or a copy in an `earlier` twin.
+new_twin <- function(namespace, copied, earlier) {
   env <- new.env(parent = namespace)
-  for (name in masked) {
+  for (name in intersect(names(routines), names(masked_operands))) {
     bind_lazily(env, name, function(name) {
       f <- as_seen_from(namespace, name)
       if (is_maskable(f, name)) new_mask(f, name, "inner") else f

@@ -38,6 +38,22 @@ product_routine <- function(op) {
   }
 }
 
+eigen_routine <- function(route, x, symmetric, only.values = FALSE) {
+  x <- usable(x)
+  is_told <- !missing(symmetric)
+  edges_agree <- function() isTRUE(all.equal(unname(x[1L, ]), unname(x[, 1L])))
+  if (if (is_told) !isTRUE(symmetric) else !is_resident(x) && !edges_agree()) {
+    return(declined(no_gpu_code("a matrix that is not symmetric")))
+  }
+  if (is_told) {
+    return(eigen_decomposition(x, TRUE, only.values, route))
+  }
+  # R's own test of symmetry takes longer than the decomposition does.
+  on_resident_copy(route, x, function(x) {
+    eigen_decomposition(x, only.values = only.values, kept = route)
+  })
+}
+
 singular_routine <- function(op) {
   function(route, x, nu = min(dim(x)), nv = min(dim(x))) {
     singular_decomposition(op, as_operand(x, "x"), nu, nv, kept = route)
@@ -127,18 +143,7 @@ routines <- list(
     solve_triangle("forwardsolve", usable(l), x, k, upper.tri, transpose, route)
   },
   determinant = function(route, x, logarithm = TRUE) lu_determinant(x, logarithm, route = route),
-  eigen = function(route, x, symmetric, only.values = FALSE) {
-    if (missing(symmetric)) {
-      # R's own test of symmetry takes longer than the decomposition does.
-      return(on_resident_copy(route, usable(x), function(x) {
-        eigen_decomposition(x, only.values = only.values, kept = route)
-      }))
-    }
-    if (!isTRUE(symmetric)) {
-      return(declined(no_gpu_code("a matrix that is not symmetric")))
-    }
-    eigen_decomposition(usable(x), TRUE, only.values, route)
-  },
+  eigen = eigen_routine,
   svd = singular_routine("svd"),
   La.svd = singular_routine("La.svd"),
   qr = function(route, x, tol = 1e-07, LAPACK = FALSE) qr_decomposition(x, tol, LAPACK),

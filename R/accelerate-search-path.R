@@ -21,8 +21,14 @@ attach_masks <- function(leaving = NULL) {
   for (twin in masks$twins) {
     lapply(exported_copies(twin), function(name, from = twin$env) {
       original <- parent.env(from)[[name]]
-      if (stands_for(next_definition(name, original), original, name)) {
+      f <- next_definition(name, original)
+      if (identical(f, original)) {
         bind_lazily(env, name, function(name) returning_plain(from[[name]]))
+      } else if (identical(f, original, ignore.environment = TRUE) && isNamespace(environment(f))) {
+        # Matrix has R's det() in its own namespace, so that it finds Matrix's methods.
+        bind_lazily(env, name, function(name) {
+          returning_plain(new_twin(environment(f), name, list())$env[[name]])
+        })
       }
     })
   }
@@ -33,11 +39,6 @@ exported_copies <- function(twin) {
   namespace <- parent.env(twin$env)
   if (isBaseNamespace(namespace)) twin$copied else
     intersect(twin$copied, getNamespaceExports(namespace))
-}
-
-# Whether `f` does what `original` does. Matrix has a det() of its own only so that it dispatches.
-stands_for <- function(f, original, name) {
-  identical(f, original, ignore.environment = name == "det")
 }
 
 detach_masks <- function() {

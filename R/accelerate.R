@@ -90,7 +90,7 @@
 ggml_accelerate <- function(enable = TRUE, resident = FALSE, packages = NULL) {
   enable <- check_flag(enable, "enable")
   mode <- if (check_flag(resident, "resident")) "resident" else "plain"
-  twins <- if (enable) make_twins(check_packages(packages), routine_names())
+  twins <- if (enable) make_twins(check_packages(packages))
   was_on <- !is.null(state$masks)
   if (was_on) {
     stop_accelerating()
@@ -100,8 +100,6 @@ ggml_accelerate <- function(enable = TRUE, resident = FALSE, packages = NULL) {
   }
   invisible(was_on)
 }
-
-routine_names <- function() intersect(names(routines), names(masked_operands))
 
 check_packages <- function(packages) {
   if (!is.null(packages) && (!is.character(packages) || anyNA(packages))) {

@@ -4,6 +4,8 @@
   # The native library outlives an unloaded namespace, and so does what it was told.
   apply_settings(state$settings)
   .Call(wrap__trace_clear)
+  holder <- file.path(libname, pkgname, "lib", "ggmlvk-clocks")
+  .Call(wrap__set_clock_holder, if (file.exists(holder)) normalizePath(holder) else "")
   state$loaded <- TRUE
   # R runs this before the C runtime starts to destroy the drivers under their own threads. The
   # base environment is never collected, so it runs at no other time.

@@ -10,7 +10,8 @@
 #' the code runs a little slower than usual.
 #'
 #' Lines have numbers where R has kept the source: at the prompt, and in a file that `expr` reads
-#' with [source()]. Otherwise the row has the call.
+#' with [source()]. Otherwise the row has the call. R hides the lines of a compiled loop or function
+#' from the preloaded library, whose calls from there go under the nearest caller's line.
 #'
 #' @param expr The code to run, in the caller's environment.
 #' @param x A profile.

@@ -49,6 +49,7 @@ extendr_module! {
     use layers;
     use lifecycle;
     use masks;
+    use options;
     use fork;
     use preload;
     use product;

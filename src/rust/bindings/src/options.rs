@@ -1,6 +1,8 @@
 //! The options of a call: R's own as they stand now, and those that `native_options()` gives.
 
 use std::ffi::CStr;
+use std::path::Path;
+use std::sync::Arc;
 
 use extendr_api::prelude::*;
 use ggmlvk_core::api::{host, Options, Precision};
@@ -9,11 +11,19 @@ use crate::object::{length, type_of, word};
 use crate::rapi::{
     R_NilValue, Rf_GetOption1, Rf_install, INTEGER_ELT, LOGICAL_ELT, REAL_ELT, SEXP, SEXPTYPE,
 };
-use crate::reply::{Error, Result};
+use crate::reply::{Error, RState, Result};
 use crate::values::{counts, doubles, optional, Fields};
 
 /// CRAN's limit for checks.
 const THREADS_UNDER_CHECK: usize = 2;
+
+static CLOCK_HOLDER: RState<Option<Arc<Path>>> = RState::new(None);
+
+/// An empty `path` means that this system has no such program.
+#[extendr]
+fn set_clock_holder(path: &str) {
+    CLOCK_HOLDER.with(|program| *program = (!path.is_empty()).then(|| Path::new(path).into()));
+}
 
 /// Options are read without allocating, since the BLAS's callers do not expect R to collect garbage.
 fn option(name: &CStr) -> Option<SEXP> {
@@ -98,6 +108,10 @@ pub fn current(name: String) -> Result<Options> {
         )?,
         threads: positive(c"ggmlvk.threads", "NULL or one positive number of threads")?
             .or(checking.then_some(THREADS_UNDER_CHECK)),
+        clock_holder: match flag(c"ggmlvk.hold_clocks")? {
+            Some(false) => None,
+            _ => CLOCK_HOLDER.with(|program| program.clone()),
+        },
         ..Options::default()
     })
 }
@@ -113,4 +127,9 @@ pub fn read(given: &List) -> Result<Options> {
         weights: optional(&given.field("weights"), doubles)?.filter(|weights| !weights.is_empty()),
         ..current(given.text("op")?)?
     })
+}
+
+extendr_module! {
+    mod options;
+    fn set_clock_holder;
 }

@@ -1,5 +1,6 @@
 //! A context, and the options of one call.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -30,6 +31,8 @@ pub struct Options {
     /// The most host threads for copying and converting. All calls share them, so the last call's
     /// number counts. It never changes a result.
     pub threads: Option<usize>,
+    /// The program `ggmlvk-clocks`, if it may keep the call's cards at full speed for a minute after.
+    pub clock_holder: Option<Arc<Path>>,
 }
 
 #[derive(Default)]
@@ -85,6 +88,7 @@ impl Context {
         let settings = Settings {
             memory_limit: options.memory_limit,
             emulate: options.emulate,
+            clock_holder: options.clock_holder.clone(),
             tiles: self.router().tuning().tiles.clone(),
         };
         let task = Task::new(&options.name, settings);

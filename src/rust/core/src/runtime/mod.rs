@@ -1,6 +1,7 @@
 //! Devices at work: their lifecycle, threads, memory and transfers.
 
 mod budget;
+mod clocks;
 mod compiler;
 mod device;
 mod download;

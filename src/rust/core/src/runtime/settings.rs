@@ -1,5 +1,6 @@
 //! What an operation must obey, as it stood when the operation began.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::Precision;
@@ -20,5 +21,6 @@ pub struct Settings {
     pub memory_limit: Option<usize>,
     /// Whether products use the emulating engines wherever they can, or nowhere.
     pub emulate: Option<bool>,
+    pub clock_holder: Option<Arc<Path>>,
     pub tiles: Arc<[TunedTile]>,
 }

@@ -1,11 +1,15 @@
 //! A device's two threads. The feeder uploads and launches, and the drainer waits and downloads,
 //! so that the link works in both directions while kernels run.
 
+use std::convert::Infallible;
+use std::ops::ControlFlow;
+use std::path::Path;
 use std::sync::mpsc::{channel, Receiver, RecvTimeoutError, Sender, TryRecvError};
 use std::sync::Arc;
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use super::clocks::{self, Hold};
 use super::marks::Marks;
 use super::{Buffer, Device, Stream, Token};
 use crate::error::catching;
@@ -104,10 +108,52 @@ impl Device {
     }
 }
 
+/// What the feeder does between jobs.
+#[derive(Default)]
+struct Idler {
+    /// The program that the last job would have hold the card's clocks.
+    program: Option<Arc<Path>>,
+    hold: Option<Arc<Hold>>,
+}
+
+impl Idler {
+    fn follow(&mut self, job: &Job) {
+        self.program.clone_from(&job.token.settings().clock_holder);
+        self.hold.take_if(|_| self.program.is_none());
+    }
+
+    /// The next job, unless the device is closing.
+    fn wait(&mut self, device: &Device, jobs: &Receiver<Job>) -> Option<Job> {
+        let began = Instant::now();
+        let until = |idle: Duration| match jobs.recv_timeout(idle.saturating_sub(began.elapsed())) {
+            Err(RecvTimeoutError::Timeout) => ControlFlow::Continue(()),
+            outcome => ControlFlow::Break(outcome.ok()),
+        };
+        let mut idle = || {
+            until(clocks::BEGINS_AFTER)?;
+            self.hold = self
+                .program
+                .as_ref()
+                .and_then(|program| Hold::on(device.caps(), program));
+            until(IDLE.min(clocks::ends_after()))?;
+            let _ = device.trim();
+            until(clocks::ends_after())?;
+            self.hold = None;
+            // Garbage collections go on returning memory to the pool.
+            loop {
+                until(began.elapsed() + IDLE)?;
+                let _ = device.trim();
+            }
+        };
+        let ControlFlow::<_, Infallible>::Break(job) = idle();
+        job
+    }
+}
+
 fn feed(device: &Arc<Device>, jobs: &Receiver<Job>) {
     // Jobs that follow each other closely share a submission.
     const MAX_UNSETTLED: usize = 64;
-    let mut unsettled = Vec::new();
+    let (mut unsettled, mut idler) = (Vec::new(), Idler::default());
     loop {
         let job = match jobs.try_recv() {
             Ok(job) => job,
@@ -119,16 +165,13 @@ fn feed(device: &Arc<Device>, jobs: &Receiver<Job>) {
                     next = jobs.try_recv().ok();
                     next.is_some()
                 });
-                match next.map_or_else(|| jobs.recv_timeout(IDLE), Ok) {
-                    Ok(job) => job,
-                    Err(RecvTimeoutError::Disconnected) => break,
-                    Err(RecvTimeoutError::Timeout) => {
-                        let _ = device.trim();
-                        continue;
-                    }
+                match next.or_else(|| idler.wait(device, jobs)) {
+                    Some(job) => job,
+                    None => break,
                 }
             }
         };
+        idler.follow(&job);
         let (token, marks) = job.run(device);
         if !device.lanes.passed(&marks) {
             unsettled.push((token, marks));

@@ -1,0 +1,58 @@
+# Whole analyses, each in a process of its own from R's start to its exit. Arguments choose among
+# the scripts by name, and BENCH_WAYS among the ways to run them.
+source("bench/common.R")
+
+rscript <- file.path(R.home("bin"), "Rscript")
+gpu_rscript <- system.file("bin", "gpu-Rscript", package = "ggmlvk")
+
+# Each way has its command, and the line that goes at the top of the script.
+ways <- function(package) {
+  line <- function(resident) deparse(bquote(
+    ggmlvk::ggml_accelerate(resident = .(resident), packages = .(package))
+  ))
+  list(
+    base = list(command = rscript),
+    plain = list(command = rscript, line = line(FALSE)),
+    resident = list(command = rscript, line = line(TRUE)),
+    preloaded = list(command = c(gpu_rscript, "--resident"))
+  )
+}
+chosen_ways <- strsplit(Sys.getenv("BENCH_WAYS", "base plain resident preloaded"), " ")[[1]]
+
+# The script's lines, with its sizes scaled.
+script_lines <- function(path) {
+  lines <- readLines(path)
+  sizes <- grep("^\\w+ <- [0-9]+$", lines)
+  scaled_sizes <- vapply(as.numeric(sub(".* ", "", lines[sizes])), scaled, 0)
+  replace(lines, sizes, paste(sub(" [0-9]+$", "", lines[sizes]), pmax(scaled_sizes, 4)))
+}
+
+# The seconds that the script takes, and the numbers in its `result`.
+run_script <- function(lines, way) {
+  files <- c(script = tempfile(fileext = ".R"), result = tempfile())
+  keep <- sprintf("saveRDS(lapply(result, as.double), '%s', compress = FALSE)", files[["result"]])
+  writeLines(c(way$line, lines, keep), files[["script"]])
+  started <- now()
+  status <- system2(way$command[1], c(way$command[-1], files[["script"]]))
+  stopifnot(status == 0)
+  list(seconds = now() - started, result = readRDS(files[["result"]]))
+}
+
+compare_ways <- function(path) {
+  name <- sub("[.]R$", "", basename(path))
+  package <- if (startsWith(name, "package-")) sub("package-", "", name)
+  runs <- lapply(ways(package)[chosen_ways], run_script, lines = script_lines(path))
+  for (way in setdiff(chosen_ways, "base")) {
+    error <- max(mapply(relative_error, runs[[way]]$result, runs[[1]]$result))
+    show_row(paste0(name, ", ", way), runs[[way]]$seconds, chosen_ways[1], runs[[1]]$seconds, error)
+    stopifnot(error < 1e-6)
+  }
+  vapply(runs, `[[`, 0, "seconds")
+}
+
+paths <- list.files("bench/scripts", full.names = TRUE)
+if (length(commandArgs(TRUE))) paths <- file.path("bench/scripts", paste0(commandArgs(TRUE), ".R"))
+seconds <- do.call(rbind, lapply(paths, compare_ways))
+ratios <- seconds[, 1] / seconds
+print(rbind(`geometric mean` = exp(colMeans(log(ratios))), slowest = apply(ratios, 2, min)), digits = 3)
+show_machine()
