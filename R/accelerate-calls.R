@@ -25,7 +25,7 @@ accelerated <- function(name, mode, operands) {
 }
 
 on_best_route <- function(mask, operands) {
-  form <- list(masked = mask$name, operands = operands)
+  form <- list(masked = mask$name, operands = operands, keeps = mask$keeps)
   route <- c(device_route("auto", "f64", family_of(mask$name), form = form), spills = TRUE)
   has_doubles <- !is.null(route$is_host) || !lacks_doubles(NULL, route)
   if (!has_doubles && !mask$name %in% product_names) {

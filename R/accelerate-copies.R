@@ -7,7 +7,7 @@
 copied_from_r <- list(
   base = c("det", "qr.solve", "%o%"),
   stats = c(
-    "lm", "lm.fit", "lm.wfit", ".lm.fit", "glm", "glm.fit", "aov", "prcomp", "prcomp.default",
+    "lm", "lm.fit", "lm.wfit", ".lm.fit", "glm", "glm.fit", "prcomp", "prcomp.default",
     "prcomp.formula", "princomp", "princomp.default", "princomp.formula", "cmdscale", "mahalanobis",
     "cov.wt", "cancor"
   )

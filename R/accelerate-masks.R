@@ -16,8 +16,9 @@ masked_operands <- c(
   )),
   list(
     solve = c("a", "b"), backsolve = c("r", "x"), forwardsolve = c("l", "x"), qr.Q = "qr",
-    cor = c("y", "x"), cov = c("y", "x"), outer = c("X", "Y"), apply = "X", all.equal = "target",
-    ifelse = "test", max.col = "m", plogis = "q", pnorm = "q", pmax = "...", pmin = "..."
+    cor = c("y", "x"), cov = c("y", "x"), outer = c("X", "Y"), apply = "X",
+    all.equal = c("target", "current"), ifelse = "test", max.col = "m", plogis = "q", pnorm = "q",
+    pmax = "...", pmin = "..."
   )
 )
 
@@ -31,7 +32,7 @@ is_maskable <- function(f, name) {
 }
 
 # Code that finds one of the package's objects, even in a mask that is sent to another process.
-own_name <- function(name) call(":::", quote(ggmlvk), as.name(name))
+own_name <- function(name) call("$", topenv(), as.name(name))
 
 # A mask for `f`, which is known as `name`. See accelerated() for `mode`.
 new_mask <- function(f, name, mode, operands = masked_operands[[name]]) {
@@ -45,7 +46,7 @@ new_mask <- function(f, name, mode, operands = masked_operands[[name]]) {
     if (is_optional) bquote(if (!missing(.(as.name(operand)))) .(as.name(operand))) else
       as.name(operand)
   })
-  may_gain <- as.call(c(quote(.External), own_name("C_may_gain"), name, mode != "inner", operands))
+  may_gain <- as.call(c(quote(.External), own_name("C_may_gain"), name, mode, operands))
   ask <- as.call(list(own_name("accelerated"), name, mode, as.call(c(quote(list), operands))))
   with_first_step(f, bquote(
     if (.(may_gain) && !is.null(.accelerated <- .(ask))) return(.accelerated[[1L]])
@@ -56,13 +57,17 @@ new_mask <- function(f, name, mode, operands = masked_operands[[name]]) {
 with_first_step <- function(f, step, rest = body(f)) {
   marks <- attributes(f)
   copy <- as.function(c(formals(f), call("{", step, rest)), environment(f))
+  # R compiles a long function when it is called again, but never a short one.
+  if (length(all.names(rest)) < 80L) {
+    copy <- compiler::cmpfun(copy, list(suppressAll = TRUE))
+  }
   attributes(copy) <- marks[names(marks) != "srcref"]
   asS4(copy, isS4(f), FALSE)
 }
 
 # R's own function if `f` is a mask for it, and otherwise `f`.
 unmasked <- function(f) {
-  opening <- c("{", "if", "&&", ".External", ":::", "ggmlvk", "C_may_gain")
+  opening <- c("{", "if", "&&", ".External", "$", "C_may_gain")
   is_mask <- is.function(f) && identical(all.names(body(f), max.names = length(opening)), opening)
   if (is_mask) r_function(body(f)[[c(2L, 2L, 2L, 3L)]]) else f
 }

@@ -10,13 +10,13 @@
 #' * [eigen()] of a symmetric matrix, [svd()], [La.svd()], [qr()] and the functions that use its
 #'   result.
 #' * [cor()], [cov()], [var()], [dist()], [as.matrix()] of a distance, [scale()] and [sweep()].
-#' * Through those, [lm()], [glm()], [aov()], their fitting functions, [prcomp()], [princomp()],
+#' * Through those, [lm()], [glm()], their fitting functions, [prcomp()], [princomp()],
 #'   [cmdscale()], [mahalanobis()], [cov.wt()] and [cancor()].
 #'
 #' Results are base R's objects, with its errors and warnings. They differ by rounding, and in the
-#' signs of eigenvectors and singular vectors. The GPU starts once R has spent about as long on such
-#' calls as starting takes, so a short script never pays for it. `options(ggmlvk.device = "gpu")`
-#' sends every such call to the GPU, whatever its size. [ggml_profile()] shows where each call ran.
+#' signs of eigenvectors and singular vectors. The GPU starts in the background, while the script
+#' goes on. `options(ggmlvk.device = "gpu")` sends every such call to the GPU, whatever its size.
+#' [ggml_profile()] shows where each call ran.
 #'
 #' @section How it works, and what it misses:
 #' An environment at the front of the search path holds *masks*: versions of those functions that
@@ -31,7 +31,7 @@
 #' * `%*%` in a function that R compiled before this call. R compiles a function when it is called
 #'   for the second time, and a loop at the top level as it starts.
 #'
-#' `gpu-Rscript` reaches all of these.
+#' `gpu-Rscript` reaches the products and decompositions in all of these.
 #'
 #' @section Resident results:
 #' With `resident = TRUE`, a large matrix that a mask returns to the script stays on the GPU as a
@@ -40,8 +40,8 @@
 #' matrix, a QR decomposition and a fitted model are always ordinary R objects.
 #'
 #' * A resident matrix is an R matrix with a class. See [ggmlvk_matrix-methods] for the differences.
-#' * Reading or setting one cell of it takes tens of microseconds or more. Call [as.matrix()] before
-#'   a long loop over its cells.
+#' * Reading or setting a few of its cells takes tens of microseconds. So a resident matrix that a
+#'   long loop indexes in that way becomes an ordinary one.
 #' * An ordinary matrix is copied to the GPU for each call, since C code may have changed it. Use
 #'   [as_gpu_matrix()] on one that a loop uses on every turn.
 #' * Before R forks, as [parallel::mclapply()] does, resident matrices are copied to main memory so
@@ -54,7 +54,7 @@
 #' of `Rscript`. Link to it from a folder on your `PATH`.
 #'
 #' ```sh
-#' gpu-Rscript [--resident] script.R [arguments]
+#' gpu-Rscript [--resident] [--packages=MASS,vegan] script.R [arguments]
 #' ```
 #'
 #' It calls `ggml_accelerate()`, and also preloads a BLAS and LAPACK, the libraries that R and
@@ -63,7 +63,11 @@
 #' `dqrls`. [ggml_vulkan_report()] and [ggml_profile()] list such calls under those names.
 #'
 #' Your own BLAS still gets small calls, calls from other threads, and calls in forked children and
-#' child processes. A call that the preloaded library serves cannot be interrupted.
+#' child processes. A call that the preloaded library serves cannot be interrupted. R's `cor()`,
+#' `cov()` and `dist()` use no BLAS, so inside a package they still need `--packages`.
+#'
+#' `gpu-Rscript` also asks the C library for huge pages, which speeds up R's own work on large
+#' vectors. To refuse that, set `GLIBC_TUNABLES=glibc.malloc.hugetlb=0`.
 #'
 #' To work interactively in the same way, start R or RStudio with the library preloaded, and then
 #' call `ggml_accelerate()`, which your `.Rprofile` may do:
@@ -119,12 +123,15 @@ check_packages <- function(packages) {
 start_accelerating <- function(mode, twins) {
   # If there is no device, this says so.
   has_device <- length(automatic_route("f64", "products")$ids) > 0L
-  state$masks <- list(mode = mode, twins = twins)
-  attach_masks()
-  .Call(wrap__masks_switch, TRUE, has_device)
   if (!state$tuning_loaded) {
     load_tuning()
   }
+  if (has_device && !identical(wished_device("auto"), "cpu")) {
+    checked(.Call(wrap__prepare_device))
+  }
+  state$masks <- list(mode = mode, twins = twins)
+  attach_masks()
+  .Call(wrap__masks_switch, TRUE, has_device)
   state$preloaded <- .Call(wrap__preload_switch, has_device)
   if (mode == "resident") {
     .Call(wrap__fetch_before_forks)

@@ -115,10 +115,10 @@ replace_cells <- function(op, x, value, on_devices, on_host) {
 
 #' @export
 `[<-.ggmlvk_matrix` <- function(x, ..., value) {
-  if_small(
+  indexing(x, replaces = TRUE, if_small(
     "[<-", list(x, old_index(...), if (is.matrix(x)) value),
     `[<-`(as_plain(x), ..., value = as_plain(value)), put(x = usable(x), ..., value = usable(value))
-  )
+  ))
 }
 
 put <- function(x, ..., value) {
@@ -147,10 +147,10 @@ put <- function(x, ..., value) {
 
 #' @export
 `[[<-.ggmlvk_matrix` <- function(x, ..., value) {
-  if_small(
+  indexing(x, replaces = TRUE, if_small(
     "[[<-", list(x, if (is.matrix(x)) value), `[[<-`(as_plain(x), ..., value = as_plain(value)),
     put_one(x = usable(x), ..., value = usable(value))
-  )
+  ))
 }
 
 put_one <- function(x, ..., value) {

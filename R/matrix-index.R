@@ -103,10 +103,10 @@ old_index <- function(...) {
 
 #' @export
 `[.ggmlvk_matrix` <- function(x, ..., drop = TRUE) {
-  if_small(
+  indexing(x, if_small(
     "[", list(x, old_index(...)), as_plain(x)[..., drop = drop],
     take(x = usable(x), ..., drop = drop)
-  )
+  ))
 }
 
 # As in base R, an index counts by its position, whatever its name.
@@ -135,11 +135,11 @@ take <- function(x, ..., drop) {
 
 #' @export
 `[[.ggmlvk_matrix` <- function(x, ...) {
-  if_small("[[", list(x), as_plain(x)[[...]], {
+  indexing(x, if_small("[[", list(x), as_plain(x)[[...]], {
     x <- usable(x)
     place <- as_base_r(position_matrix(dim(x), dimnames(x))[[...]])
     operation("[[", list(x = x), take_cells("[[", x, place))
-  })
+  }))
 }
 
 setMethod("drop", "ggmlvk_matrix", function(x) {

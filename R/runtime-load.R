@@ -7,6 +7,10 @@
   holder <- file.path(libname, pkgname, "lib", "ggmlvk-clocks")
   .Call(wrap__set_clock_holder, if (file.exists(holder)) normalizePath(holder) else "")
   state$loaded <- TRUE
+  # gpu-Rscript needs Vulkan next, which can start while R sets up the package's S4 methods.
+  if (nzchar(Sys.getenv("GGMLVK_START_PACKAGE"))) {
+    .Call(wrap__start_vulkan)
+  }
   # R runs this before the C runtime starts to destroy the drivers under their own threads. The
   # base environment is never collected, so it runs at no other time.
   reg.finalizer(baseenv(), at_exit, onexit = TRUE)

@@ -7,7 +7,8 @@
 #' Each is read at the start of every operation.
 #'
 #' * `ggmlvk.device`: what `device = "auto"` means: `"gpu"`, `"cpu"` or device ids. Set it to make
-#'   work always run in the same place, and so give exactly the same result on every run.
+#'   work always run in the same place, and so give exactly the same result on every run. It also
+#'   governs the calls that [ggml_accelerate()] masks.
 #' * `ggmlvk.memory_limit`: the most memory to use on each device, in bytes. Larger products are
 #'   done a piece at a time, and resident matrices move to the computer's main memory to make room.
 #'   An operation on resident matrices may briefly go over the limit for its working space. The
@@ -16,6 +17,11 @@
 #'   programs use the GPU.
 #' * `ggmlvk.threads`: the number of CPU threads that copy and convert data. The default is one for
 #'   each core, up to 16.
+#' * `ggmlvk.hold_clocks`: `FALSE` lets an NVIDIA card slow down between calls. By default, on Linux,
+#'   a small helper process keeps it at full speed until it has been idle for a minute, since a
+#'   call on a slowed card takes about three times as long. On an H100 that costs 52 W, and 519 MiB of
+#'   the card's memory. The helper leaves alone a card that is in exclusive mode, or that
+#'   `CUDA_VISIBLE_DEVICES` hides.
 #' * `ggmlvk.emulate`: whether products use the GPU's matrix units (tensor cores), and whether
 #'   `"f64"` products are computed with integers. `TRUE` does so wherever it is accurate enough, and
 #'   `FALSE` never does. By default the package decides by speed, which it measures once in each R

@@ -14,10 +14,11 @@ ways <- function(package) {
     base = list(command = rscript),
     plain = list(command = rscript, line = line(FALSE)),
     resident = list(command = rscript, line = line(TRUE)),
-    preloaded = list(command = c(gpu_rscript, "--resident"))
+    gpu = list(command = c(gpu_rscript, sprintf("--packages=%s", package))),
+    gpu_resident = list(command = c(gpu_rscript, "--resident", sprintf("--packages=%s", package)))
   )
 }
-chosen_ways <- strsplit(Sys.getenv("BENCH_WAYS", "base plain resident preloaded"), " ")[[1]]
+chosen_ways <- strsplit(Sys.getenv("BENCH_WAYS", "base plain resident gpu gpu_resident"), " ")[[1]]
 
 # The script's lines, with its sizes scaled.
 script_lines <- function(path) {

@@ -30,14 +30,14 @@ the script runs as before, and one message says so. On Linux, \code{gpu-Rscript}
 \item \code{\link[=eigen]{eigen()}} of a symmetric matrix, \code{\link[=svd]{svd()}}, \code{\link[=La.svd]{La.svd()}}, \code{\link[=qr]{qr()}} and the functions that use its
 result.
 \item \code{\link[=cor]{cor()}}, \code{\link[=cov]{cov()}}, \code{\link[=var]{var()}}, \code{\link[=dist]{dist()}}, \code{\link[=as.matrix]{as.matrix()}} of a distance, \code{\link[=scale]{scale()}} and \code{\link[=sweep]{sweep()}}.
-\item Through those, \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}}, \code{\link[=aov]{aov()}}, their fitting functions, \code{\link[=prcomp]{prcomp()}}, \code{\link[=princomp]{princomp()}},
+\item Through those, \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}}, their fitting functions, \code{\link[=prcomp]{prcomp()}}, \code{\link[=princomp]{princomp()}},
 \code{\link[=cmdscale]{cmdscale()}}, \code{\link[=mahalanobis]{mahalanobis()}}, \code{\link[=cov.wt]{cov.wt()}} and \code{\link[=cancor]{cancor()}}.
 }
 
 Results are base R's objects, with its errors and warnings. They differ by rounding, and in the
-signs of eigenvectors and singular vectors. The GPU starts once R has spent about as long on such
-calls as starting takes, so a short script never pays for it. \code{options(ggmlvk.device = "gpu")}
-sends every such call to the GPU, whatever its size. \code{\link[=ggml_profile]{ggml_profile()}} shows where each call ran.
+signs of eigenvectors and singular vectors. The GPU starts in the background, while the script
+goes on. \code{options(ggmlvk.device = "gpu")} sends every such call to the GPU, whatever its size.
+\code{\link[=ggml_profile]{ggml_profile()}} shows where each call ran.
 }
 
 \section{How it works, and what it misses}{
@@ -56,7 +56,7 @@ compiled code, and the methods of other packages' generics, such as \code{predic
 for the second time, and a loop at the top level as it starts.
 }
 
-\code{gpu-Rscript} reaches all of these.
+\code{gpu-Rscript} reaches the products and decompositions in all of these.
 }
 
 \section{Resident results}{
@@ -67,8 +67,8 @@ that follows then runs there too. A single row or column, the result of \code{\l
 matrix, a QR decomposition and a fitted model are always ordinary R objects.
 \itemize{
 \item A resident matrix is an R matrix with a class. See \link{ggmlvk_matrix-methods} for the differences.
-\item Reading or setting one cell of it takes tens of microseconds or more. Call \code{\link[=as.matrix]{as.matrix()}} before
-a long loop over its cells.
+\item Reading or setting a few of its cells takes tens of microseconds. So a resident matrix that a
+long loop indexes in that way becomes an ordinary one.
 \item An ordinary matrix is copied to the GPU for each call, since C code may have changed it. Use
 \code{\link[=as_gpu_matrix]{as_gpu_matrix()}} on one that a loop uses on every turn.
 \item Before R forks, as \code{\link[parallel:mclapply]{parallel::mclapply()}} does, resident matrices are copied to main memory so
@@ -83,7 +83,7 @@ then raises an error of class \code{ggmlvk_error_device_lost}.
 On Linux, the script at \code{system.file("bin", "gpu-Rscript", package = "ggmlvk")} takes the place
 of \code{Rscript}. Link to it from a folder on your \code{PATH}.
 
-\if{html}{\out{<div class="sourceCode sh">}}\preformatted{gpu-Rscript [--resident] script.R [arguments]
+\if{html}{\out{<div class="sourceCode sh">}}\preformatted{gpu-Rscript [--resident] [--packages=MASS,vegan] script.R [arguments]
 }\if{html}{\out{</div>}}
 
 It calls \code{ggml_accelerate()}, and also preloads a BLAS and LAPACK, the libraries that R and
@@ -92,7 +92,11 @@ compiled packages call for matrix work. That serves \code{dgemm}, \code{dsyrk}, 
 \code{dqrls}. \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} and \code{\link[=ggml_profile]{ggml_profile()}} list such calls under those names.
 
 Your own BLAS still gets small calls, calls from other threads, and calls in forked children and
-child processes. A call that the preloaded library serves cannot be interrupted.
+child processes. A call that the preloaded library serves cannot be interrupted. R's \code{cor()},
+\code{cov()} and \code{dist()} use no BLAS, so inside a package they still need \code{--packages}.
+
+\code{gpu-Rscript} also asks the C library for huge pages, which speeds up R's own work on large
+vectors. To refuse that, set \code{GLIBC_TUNABLES=glibc.malloc.hugetlb=0}.
 
 To work interactively in the same way, start R or RStudio with the library preloaded, and then
 call \code{ggml_accelerate()}, which your \code{.Rprofile} may do:

@@ -48,7 +48,8 @@ turned on. It waits for each operation to finish, and records it as the layer \c
 the code runs a little slower than usual.
 
 Lines have numbers where R has kept the source: at the prompt, and in a file that \code{expr} reads
-with \code{\link[=source]{source()}}. Otherwise the row has the call.
+with \code{\link[=source]{source()}}. Otherwise the row has the call. R hides the lines of a compiled loop or function
+from the preloaded library, whose calls from there go under the nearest caller's line.
 }
 \examples{
 ggml_accelerate()

@@ -12,7 +12,8 @@ Everything that changes how the package behaves, apart from arguments. Terms suc
 Each is read at the start of every operation.
 \itemize{
 \item \code{ggmlvk.device}: what \code{device = "auto"} means: \code{"gpu"}, \code{"cpu"} or device ids. Set it to make
-work always run in the same place, and so give exactly the same result on every run.
+work always run in the same place, and so give exactly the same result on every run. It also
+governs the calls that \code{\link[=ggml_accelerate]{ggml_accelerate()}} masks.
 \item \code{ggmlvk.memory_limit}: the most memory to use on each device, in bytes. Larger products are
 done a piece at a time, and resident matrices move to the computer's main memory to make room.
 An operation on resident matrices may briefly go over the limit for its working space. The
@@ -21,6 +22,11 @@ package also keeps within the memory that the GPU's driver allows it, which is l
 programs use the GPU.
 \item \code{ggmlvk.threads}: the number of CPU threads that copy and convert data. The default is one for
 each core, up to 16.
+\item \code{ggmlvk.hold_clocks}: \code{FALSE} lets an NVIDIA card slow down between calls. By default, on Linux,
+a small helper process keeps it at full speed until it has been idle for a minute, since a
+call on a slowed card takes about three times as long. On an H100 that costs 52 W, and 519 MiB of
+the card's memory. The helper leaves alone a card that is in exclusive mode, or that
+\code{CUDA_VISIBLE_DEVICES} hides.
 \item \code{ggmlvk.emulate}: whether products use the GPU's matrix units (tensor cores), and whether
 \code{"f64"} products are computed with integers. \code{TRUE} does so wherever it is accurate enough, and
 \code{FALSE} never does. By default the package decides by speed, which it measures once in each R

@@ -1,4 +1,5 @@
-# Splits one product over all devices, and prints the devices, the time and the error.
+# Splits one product over all devices, and prints the devices, the time and the error. Then
+# profiles an unchanged analysis.
 
 library(ggmlvk)
 
@@ -32,6 +33,15 @@ cat(sprintf(
 ), sep = "")
 cat(sprintf("Time:  %.3f s (%.3f s for the first call, which compiles kernels)\n", second, first))
 cat(sprintf("Error: %.1e of the largest entry, against base R\n", error))
+
+
+is_software <- n == 512
+n <- if (is_software) 200 else 4000
+cat("\ntools/demo-analysis.R with", n, "rows, after ggml_accelerate(resident = TRUE)\n")
+# The package would rightly never choose a software device.
+if (is_software) options(ggmlvk.device = "gpu")
+ggml_accelerate(resident = TRUE)
+print(ggml_profile(source("tools/demo-analysis.R")))
 
 ggml_vulkan_shutdown()
 stopifnot(error < c(f64 = 1e-12, f32 = 1e-4)[[prec]])

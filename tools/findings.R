@@ -11,5 +11,12 @@ names_only_those <- function(lines) {
 is_mistaken <- startsWith(found$Check, "S3 generic") &
   vapply(strsplit(found$Output, "\n"), names_only_those, NA)
 
+
+# The analysis of the code may object to the one call of attach(), and to nothing else.
+is_only_attach <- function(lines) {
+  sum(grepl("^ +attach[(]", lines)) == 1L && all(grepl("attach|^File |^$", lines))
+}
+has_heading <- has_heading & (!startsWith(found$Check, "R code for") |
+  vapply(strsplit(found$Output, "\n"), is_only_attach, NA))
 is_explained <- found$Status == "NOTE" & has_heading | is_mistaken
 writeLines(found$Check[found$Status %in% c("ERROR", "WARNING", "NOTE") & !is_explained])

@@ -2,7 +2,7 @@
 library(MASS)
 set.seed(1)
 n <- 10000
-p <- 2000
+p <- 1500
 class <- factor(sample(8, n, replace = TRUE))
 X <- matrix(rnorm(8 * p, sd = 0.1), 8)[class, ] + matrix(rnorm(n * p), n)
 

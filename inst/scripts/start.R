@@ -1,10 +1,10 @@
 # What gpu-Rscript has R run before the user's script.
 
 local({
-  package <- Sys.getenv("GGMLVK_START_PACKAGE")
-  resident <- as.logical(Sys.getenv("GGMLVK_START_RESIDENT"))
+  given <- Sys.getenv(paste0("GGMLVK_START_", c("PACKAGE", "RESIDENT", "COPIES")))
+  loadNamespace("ggmlvk", lib.loc = c(dirname(given[[1L]]), .libPaths()))
   # The script's child processes start as they would have.
-  Sys.unsetenv(c("R_TESTS", "GGMLVK_START_PACKAGE", "GGMLVK_START_RESIDENT"))
-  loadNamespace("ggmlvk", lib.loc = c(dirname(package), .libPaths()))
-  ggmlvk::ggml_accelerate(resident = resident)
+  Sys.unsetenv(c("R_TESTS", names(given)))
+  packages <- strsplit(given[[3L]], ",", fixed = TRUE)[[1L]]
+  ggmlvk::ggml_accelerate(resident = as.logical(given[[2L]]), packages = packages)
 })

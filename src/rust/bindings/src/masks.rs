@@ -3,12 +3,13 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use extendr_api::prelude::*;
-use ggmlvk_core::api::{self, catching, forked, Precision, Reason};
+use ggmlvk_core::api::{self, forked, Precision, Reason};
 
 use crate::context::context;
 use crate::object::{has_class, is_object, length, raw, word};
-use crate::options::{wish, Wish};
+use crate::options::{self, wish, Wish};
 use crate::rapi::{self, R_NilValue, Rboolean, CAR, CDR, SEXP, SEXPTYPE, TYPEOF};
+use crate::reply::reply;
 use crate::route::explain;
 use crate::small::elements;
 use crate::{profile, report, workload};
@@ -34,12 +35,12 @@ fn reason_for_host(work: api::Work) -> Option<Reason> {
     if !HAS_DEVICE.load(Relaxed) {
         return Some(Reason::NoDevice);
     }
-    let reason = catching(|| api::reason_for_host(context(), work, Precision::F64)).ok()?;
+    let reason = api::reason_for_host(context(), work, Precision::F64).ok()?;
     reason.or_else(|| forked().then_some(Reason::Forked))
 }
 
-/// Whether the package has to look at a call. `.External()` passes the function's name, whether
-/// the report should tell of small work, and the operands.
+/// Whether the package has to look at a call. `.External()` passes the function's name, the mask's
+/// mode and the operands.
 ///
 /// # Safety
 /// Only R may call it.
@@ -53,26 +54,32 @@ pub unsafe extern "C" fn ggmlvk_may_gain(arguments: SEXP) -> SEXP {
     .map(|pair| unsafe { CAR(pair) })
     .skip(1);
     let mut answer = || {
-        let (name, reports) = (word(all.next()?)?, all.next()?);
+        let (name, mode) = (word(all.next()?)?, word(all.next()?)?);
         if all.clone().any(is_s4) {
             return Some(true);
         }
-        let Some(work) = workload::of_call(name, all.clone()) else {
+        let Some(work) = workload::of_mask(name, mode == b"resident", all.clone()) else {
             // R's code words a primitive's error with the user's call.
             return Some(matches!(name, b"%*%" | b"crossprod" | b"tcrossprod"));
         };
         let Some(reason) = reason_for_host(work).filter(|_| !profile::is_on()) else {
             return Some(true);
         };
-        // SAFETY: R passes one logical.
-        if unsafe { rapi::LOGICAL_ELT(reports, 0) } != 0 {
-            report::left_to_r(&String::from_utf8_lossy(name), &explain(reason));
+        // The small steps inside a function such as lm() must not hide its large one.
+        if mode != b"inner" {
+            report::left_to_r(std::str::from_utf8(name).ok()?, &explain(reason));
         }
         Some(false)
     };
     let may_gain = ON.load(Relaxed) && answer() == Some(true);
     // SAFETY: R keeps its logical constants alive.
     unsafe { rapi::Rf_ScalarLogical(may_gain.into()) }
+}
+
+/// Gets the best device ready while the script goes on.
+#[extendr]
+fn prepare_device() -> Robj {
+    reply(|| api::prepare(context(), &options::current("prepare".into())?))
 }
 
 /// Whether a device could take this call of a masked function.
@@ -102,6 +109,7 @@ fn holds_resident(x: Robj) -> bool {
 extendr_module! {
     mod masks;
     fn masks_switch;
+    fn prepare_device;
     fn has_work;
     fn holds_resident;
 }

@@ -91,11 +91,17 @@ pub fn type_of(x: SEXP) -> Option<(&'static str, SEXPTYPE)> {
 
 /// The shape of a double, integer or logical matrix with at most one class.
 pub fn matrix_shape(x: SEXP) -> Option<[usize; 2]> {
-    let is_usual =
-        type_of(x).is_some() && attribute(x, c"class").is_none_or(|class| length(class) == 1);
-    let dim = attribute(x, c"dim").filter(|&dim| is_usual && length(dim) == 2)?;
+    let has_one_class = || attribute(x, c"class").is_none_or(|class| length(class) == 1);
+    let is_usual = type_of(x).is_some() && (!is_object(x) || has_one_class());
+    let dim = dim(x).filter(|&dim| is_usual && length(dim) == 2)?;
     // SAFETY: R stores `dim` as integers.
     Some([0, 1].map(|n| unsafe { rapi::INTEGER_ELT(dim, n) } as usize))
+}
+
+/// Quicker than [`attribute`], which has to look the name up.
+pub fn dim(x: SEXP) -> Option<SEXP> {
+    // SAFETY: this is R's thread, and `x` is alive.
+    unsafe { Some(Rf_getAttrib(x, rapi::R_DimSymbol)).filter(|&found| found != R_NilValue) }
 }
 
 /// Whether a resident matrix has no attribute but its class, home, shape and dimnames.
@@ -233,6 +239,13 @@ fn resident_duplicate(x: Robj) -> Robj {
     new_object(handle, Some(raw(&x)), &[])
 }
 
+/// Makes `x` an ordinary matrix wherever it is held, with the attributes of its `plain` form.
+#[extendr]
+fn resident_demote(x: Robj, plain: Robj) {
+    // SAFETY: both objects are alive, and have one shape.
+    unsafe { rapi::SHALLOW_DUPLICATE_ATTRIB(raw(&x), raw(&plain)) };
+}
+
 /// Whether the native code can take `x` as it is.
 #[extendr]
 fn resident_is_current(x: Robj) -> bool {
@@ -327,6 +340,7 @@ extendr_module! {
     fn resident_new;
     fn resident_holding;
     fn resident_duplicate;
+    fn resident_demote;
     fn resident_is_current;
     fn resident_plain_form;
     fn resident_plain_forms;

@@ -74,7 +74,7 @@ fn decide(name: &str, offer: Offer) -> Result<Option<Outcome>> {
         let is_told = profile::is_on() && reason != Reason::Small;
         Ok(is_told.then(|| Outcome {
             is_served: false,
-            reason: explain(reason),
+            reason: explain(reason).into(),
         }))
     };
     let wish = wish()?;
@@ -100,13 +100,13 @@ fn decide(name: &str, offer: Offer) -> Result<Option<Outcome>> {
         Wish::Devices(ids) => (ids, WISHED.into()),
         Wish::BestDevice => match route(Policy::BestDevice)? {
             found if found.devices.is_empty() => {
-                return Err(Error::Device(explain(found.reason).into()))
+                return Err(Error::Device(explain(found.reason).into_owned().into()))
             }
             found => (found.devices, WISHED.into()),
         },
         _ => match route(Policy::Fastest(offer.work))? {
             found if found.devices.is_empty() => return left(found.reason),
-            found => (found.devices, explain(found.reason)),
+            found => (found.devices, explain(found.reason).into_owned()),
         },
     };
     Ok(Some(

@@ -94,6 +94,10 @@ pub fn start_turn() {
     REGISTRY.with(|registry| registry.turn += 1);
 }
 
+pub fn turn() -> u64 {
+    REGISTRY.with(|registry| registry.turn)
+}
+
 /// Whether the matrix has a device copy that is intact and up to date.
 pub fn use_in_turn(handle: Handle) -> bool {
     let is_current = !forked() && !handle.state().lent;

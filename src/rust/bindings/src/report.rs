@@ -35,6 +35,17 @@ pub fn follow(watch: Watch, reason: &str) {
 
 /// For a call that R's own code is about to make, so that its time is not known.
 pub fn left_to_r(op: &str, reason: &str) {
+    // A loop of small calls has no time for allocations.
+    let is_renamed = LAST.with(|last| match last {
+        Some((Operation::Finished(report), why)) if report.seconds.is_nan() && why == reason => {
+            op.clone_into(&mut report.op);
+            true
+        }
+        _ => false,
+    });
+    if is_renamed {
+        return DOWNLOADED.with(|total| *total = 0.0);
+    }
     let report = Report {
         op: op.into(),
         kernel: Some("base R".into()),

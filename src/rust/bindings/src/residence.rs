@@ -18,6 +18,12 @@ fn resident_absent(operands: List) -> Vec<i32> {
     absent.map(|(_, position)| position).collect()
 }
 
+/// A number that changes whenever work is about to use resident matrices on their devices.
+#[extendr]
+fn resident_turn() -> f64 {
+    registry::turn() as f64
+}
+
 /// Whether the cells of `x` are on a device alone.
 #[extendr]
 fn resident_needs_download(x: Robj) -> bool {
@@ -116,6 +122,7 @@ fn resident_devices(x: Robj) -> Vec<i32> {
 extendr_module! {
     mod residence;
     fn resident_absent;
+    fn resident_turn;
     fn resident_needs_download;
     fn resident_host_copy;
     fn resident_set_host_copy;

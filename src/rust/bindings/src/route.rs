@@ -1,5 +1,6 @@
 //! Asks where an operation should run, and measures devices.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use extendr_api::prelude::*;
@@ -19,7 +20,7 @@ use crate::workload;
 const LARGE_RESULT: usize = 1 << 22;
 
 /// Follows "because".
-pub fn explain(reason: Reason) -> String {
+pub fn explain(reason: Reason) -> Cow<'static, str> {
     match reason {
         Reason::Small => "the work is small".into(),
         Reason::NotWorthStarting => {
@@ -29,26 +30,34 @@ pub fn explain(reason: Reason) -> String {
             "expected {:.2} ms on the devices, {:.2} ms on R's BLAS",
             seconds.devices * 1e3,
             seconds.host * 1e3
-        ),
+        )
+        .into(),
         Reason::Available => "a device is available".into(),
         Reason::Forked => {
             "this is a forked child, such as mclapply() makes, which cannot use a GPU".into()
         }
         Reason::VulkanDidNotStart => "Vulkan did not start".into(),
         Reason::NoDevice => "no Vulkan device is available".into(),
-        Reason::NoDeviceHas(prec) => format!("no Vulkan device has the precision {}", prec.name()),
+        Reason::NoDeviceHas(prec) => {
+            format!("no Vulkan device has the precision {}", prec.name()).into()
+        }
         Reason::NoDevicePassed(family) => format!(
             "every device gave wrong numbers in a known-answer test ({})",
             family.name()
-        ),
+        )
+        .into(),
     }
 }
 
 /// A decomposition's `form` has its `routine`, its matrix's `shape`, and a `count` of vectors.
-/// That of a masked function has its name as `masked`, and its `operands`.
+/// That of a masked function has its name as `masked`, its `operands`, and whether it `keeps`.
 fn work_of(form: &List) -> Result<Work> {
     if let Some(name) = form.field("masked").as_str() {
-        let work = workload::of_call(name.as_bytes(), elements(&form.field("operands")));
+        let work = workload::of_mask(
+            name.as_bytes(),
+            form.flag("keeps")?,
+            elements(&form.field("operands")),
+        );
         return work.ok_or_else(|| Error::internal("a call with no work"));
     }
     let shape @ [rows, cols] = extents(&form.field("shape"))?;
@@ -79,7 +88,7 @@ fn route(options: List, request: List) -> Robj {
             Reason::Small | Reason::NotWorthStarting | Reason::Estimated(_) | Reason::Available
         );
         let ids: Vec<_> = devices.into_iter().map(|id| id as i32).collect();
-        list!(ids = ids, reason = explain(reason), news = !is_usual)
+        list!(ids = ids, reason = &*explain(reason), news = !is_usual)
     };
     run(&options, |_, options| {
         let policy = match list(&request.field("form")) {
@@ -150,7 +159,7 @@ fn product_host_reason(op: &str, x: Robj, y: Robj, device: Robj, prec: Robj) -> 
         // R then asks in the usual way, and meets any error again.
         catching(|| api::reason_for_host(context(), work, prec)).ok()?
     };
-    reason().map_or_else(|| ().into(), |reason| explain(reason).into())
+    reason().map_or_else(|| ().into(), |reason| Robj::from(&*explain(reason)))
 }
 
 #[extendr]

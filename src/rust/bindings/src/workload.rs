@@ -2,7 +2,7 @@
 
 use ggmlvk_core::api::Work;
 
-use crate::object::{attribute, has_class, inherits, is_object, length, matrix_shape, type_of};
+use crate::object::{dim, has_class, inherits, is_object, length, matrix_shape, type_of};
 use crate::rapi::{R_NilValue, SEXP, SEXPTYPE, TYPEOF, VECTOR_ELT};
 use crate::values::raw_field;
 
@@ -13,7 +13,7 @@ fn matrix(x: SEXP) -> Option<[usize; 2]> {
 
 /// The length of a plain vector of numbers.
 fn vector(x: SEXP) -> Option<usize> {
-    let is_plain = type_of(x).is_some() && !is_object(x) && attribute(x, c"dim").is_none();
+    let is_plain = type_of(x).is_some() && !is_object(x) && dim(x).is_none();
     Some(length(x)).filter(|&count| is_plain && count > 0)
 }
 
@@ -71,6 +71,18 @@ fn covariance(x: SEXP, y: Option<SEXP>) -> Option<Work> {
 /// A pass over a matrix, which takes R this many `steps` for each cell.
 fn pass([rows, cols]: [usize; 2], steps: f64) -> Work {
     Work::pass(rows * cols, rows * cols, steps)
+}
+
+/// As [`of_call`], where a device `keeps` the large results that the function may leave there.
+pub fn of_mask(name: &[u8], keeps: bool, operands: impl Iterator<Item = SEXP>) -> Option<Work> {
+    let is_fetched = name.starts_with(b"qr") || matches!(name, b"dist" | b"t");
+    of_call(name, operands).map(|work| {
+        if keeps && !is_fetched {
+            work.kept()
+        } else {
+            work
+        }
+    })
 }
 
 /// `None` if no device could take the call. The operands come in the order in which R's function

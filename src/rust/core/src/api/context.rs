@@ -78,12 +78,7 @@ impl Context {
         self.runtime().shutdown(for_good)
     }
 
-    /// A call of `routine`, which opens the devices that the options name when it is first advanced.
-    pub(crate) fn call<T>(
-        &self,
-        options: &Options,
-        routine: impl AsyncFnOnce(&Scope<'_>) -> Result<T> + 'static,
-    ) -> Call<T> {
+    pub(super) fn task(&self, options: &Options) -> Task {
         parallel::set_threads(options.threads);
         let settings = Settings {
             memory_limit: options.memory_limit,
@@ -91,7 +86,16 @@ impl Context {
             clock_holder: options.clock_holder.clone(),
             tiles: self.router().tuning().tiles.clone(),
         };
-        let task = Task::new(&options.name, settings);
+        Task::new(&options.name, settings)
+    }
+
+    /// A call of `routine`, which opens the devices that the options name when it is first advanced.
+    pub(crate) fn call<T>(
+        &self,
+        options: &Options,
+        routine: impl AsyncFnOnce(&Scope<'_>) -> Result<T> + 'static,
+    ) -> Call<T> {
+        let task = self.task(options);
         let (context, token, prec) = (self.clone(), task.token(), options.prec);
         let (ids, weights) = (options.devices.clone(), options.weights.clone());
         let run = async move {

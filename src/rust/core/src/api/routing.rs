@@ -28,6 +28,14 @@ pub fn reason_for_host(context: &Context, work: Work, prec: Precision) -> Result
     })
 }
 
+/// Opens and measures the best device in the background, so that [`route`] finds it ready. It waits
+/// only for Vulkan to start.
+pub fn prepare(context: &Context, options: &Options) -> Result<()> {
+    context
+        .router()
+        .prepare(context.runtime(), context.task(options).token())
+}
+
 /// Weights for the devices of the options, by their speed and their free memory. The bands will
 /// keep `bytes` on them in all.
 pub fn measured_weights(context: &Context, bytes: f64, options: &Options) -> Call<Vec<f64>> {

@@ -11,6 +11,9 @@ pub const DEVICE_LATENCY: f64 = 1e-3;
 const LAUNCH_SECONDS: f64 = 1e-5;
 /// A step of a loop in C that runs on one core, with no vector instructions.
 const SCALAR_STEP_SECONDS: f64 = 1e-9;
+/// What the host spends on each cell of a result that a device would keep: writing it to fresh
+/// memory, and one pass of arithmetic over it.
+const FOLLOWING_STEPS: f64 = 5.0;
 /// The host has to lose by this factor, since it is what the caller would otherwise have used.
 const MARGIN: f64 = 1.4;
 /// From this many bytes on, a product has enough panels for its stages to overlap as far as they can.
@@ -37,6 +40,8 @@ pub struct Work {
     pub bytes_read: f64,
     /// The bytes of its results on the host.
     pub bytes_written: f64,
+    /// The bytes of its results that a device would keep, and the host would write.
+    pub bytes_kept: f64,
     /// The bytes that its steps with single vectors read again, at the speed of memory.
     pub bytes_reread: f64,
     /// The kernels that have to run one after the other.
@@ -187,6 +192,18 @@ impl Work {
         }
     }
 
+    /// The same work, where a device keeps a large result for the arithmetic that follows.
+    pub fn kept(self) -> Self {
+        match self.bytes_written > SMALL_CELLS as f64 * CELL_BYTES {
+            true => Self {
+                bytes_written: 0.0,
+                bytes_kept: self.bytes_written,
+                ..self
+            },
+            false => self,
+        }
+    }
+
     fn bytes(self) -> f64 {
         self.bytes_read + self.bytes_written
     }
@@ -195,12 +212,12 @@ impl Work {
     pub(super) fn is_tiny(self) -> bool {
         self.flops.max(self.scalar_steps) <= 6e5
             && self.bytes_read <= 7e4 * CELL_BYTES
-            && self.bytes_written <= 3e5 * CELL_BYTES
+            && self.bytes_written + self.bytes_kept <= 3e5 * CELL_BYTES
     }
 
     /// Whether it is too small to justify measuring anything.
     pub(super) fn is_small(self) -> bool {
-        self.flops.max(self.scalar_steps) < 2e7 && self.bytes() < 2e6 * CELL_BYTES
+        self.flops.max(self.scalar_steps) < 2e7 && self.bytes() + self.bytes_kept < 2e6 * CELL_BYTES
     }
 
     /// The seconds of its arithmetic, its reading and its writing.
@@ -213,10 +230,11 @@ impl Work {
     }
 
     pub(super) fn host_seconds(self, host: Costs) -> f64 {
+        let following = self.bytes_kept / CELL_BYTES * FOLLOWING_STEPS * SCALAR_STEP_SECONDS;
         if self.scalar_steps > 0.0 {
-            return self.scalar_steps * SCALAR_STEP_SECONDS;
+            return following + self.scalar_steps * SCALAR_STEP_SECONDS;
         }
-        self.stages(host).iter().sum::<f64>() + self.bytes_reread * host.per_byte_read
+        following + self.stages(host).iter().sum::<f64>() + self.bytes_reread * host.per_byte_read
     }
 
     /// Devices take equal bands, so the slowest sets the pace. They share the host's copying.

@@ -62,7 +62,7 @@ pub async fn available(
     Ok(found)
 }
 
-fn choose(
+pub(super) fn choose(
     inventory: &Inventory,
     configured: &[usize],
     family: Option<Family>,

@@ -6,7 +6,7 @@ use super::cost::Costs;
 use crate::dense::Dense;
 use crate::kernels::gemm::tiles::Tile;
 use crate::kernels::gemm::Gemm;
-use crate::runtime::{HostMatrix, HostResult, Scales, Stream, View};
+use crate::runtime::{trace, HostMatrix, HostResult, Scales, Stream, View};
 use crate::{Error, Precision, Result};
 
 /// Multiples of 1/64 below 1/2, whose sums of products are exact in every precision at the
@@ -156,7 +156,12 @@ fn transfer_times(stream: &Stream, cells: usize, prec: Precision) -> Result<[f64
     ])
 }
 
+/// The trace has no record of it, since it is no part of the operation that happens to come first.
 pub fn device_costs(stream: &Stream, prec: Precision) -> Result<Costs> {
+    trace::muted(|| time_device(stream, prec))
+}
+
+fn time_device(stream: &Stream, prec: Precision) -> Result<Costs> {
     // Enough to be past every cache and to go round the staging ring.
     const CELLS: usize = 4 << 20;
     let cells = CELLS.min(stream.memory().room(0) / 16).max(1);

@@ -16,9 +16,10 @@ pub use tuning::Tuning;
 
 use crate::kernels::gemm::tiles::Tile;
 use crate::matrix::Scope;
-use crate::runtime::{trace, Family, Runtime, TunedTile};
+use crate::runtime::{Family, Runtime, Stream, Token, TunedTile};
 use crate::threads::lock;
-use crate::{Error, Precision, Result};
+use crate::vulkan::DeviceKind;
+use crate::{env, Error, Precision, Result};
 
 /// What an operation needs that leaves the choice of devices open.
 #[derive(Clone, Copy, Debug)]
@@ -78,8 +79,38 @@ impl Router {
         work: Work,
         prec: Precision,
     ) -> Result<Option<Reason>> {
-        let any_open = || runtime.open_devices().is_ok_and(|open| !open.is_empty());
-        self.rates().reason_for_host(work, prec, any_open)
+        self.rates()
+            .reason_for_host(work, prec, || runtime.has_begun())
+    }
+
+    /// Opens and measures the best device while the caller goes on. Vulkan must have started.
+    pub fn prepare(&self, runtime: &Runtime, token: Token) -> Result<()> {
+        let (inventory, configured) = (runtime.inventory()?, runtime.configured_ids()?);
+        let found = devices::choose(
+            &inventory,
+            &configured,
+            Some(Family::Products),
+            Precision::F64,
+            false,
+        );
+        // A software device would take the caller's processors.
+        let is_worth_it = |&id: &usize| {
+            inventory.adapters[id].caps.kind != DeviceKind::Software
+                || env::switch("GGMLVK_TEST_PREPARE")
+        };
+        let Some(id) = found.ok().map(|ids| ids[0]).filter(is_worth_it) else {
+            return Ok(());
+        };
+        let early = self.rates().early.clone();
+        runtime.open_ahead(id, move |device| {
+            device.queue(&token, &[], move |stream| {
+                // Whoever needs the costs meets any error again.
+                if let Ok(costs) = measure::device_costs(stream, Precision::F64) {
+                    let _ = early.set(((id, Precision::F64), costs));
+                }
+                Ok(())
+            });
+        })
     }
 
     pub async fn route(
@@ -142,11 +173,12 @@ impl Router {
             let costs = match known {
                 Some(costs) => costs,
                 None => {
-                    scope
-                        .ask(&*runtime.device(id)?, move |stream| {
-                            trace::muted(|| measure::device_costs(stream, prec))
-                        })
-                        .await?
+                    let early = self.rates().early.clone();
+                    let measure = move |stream: &Stream| match early.get() {
+                        Some(&(key, costs)) if key == (id, prec) => Ok(costs),
+                        _ => measure::device_costs(stream, prec),
+                    };
+                    scope.ask(&*runtime.device(id)?, measure).await?
                 }
             };
             self.rates().devices.insert((id, prec), costs);

@@ -1,6 +1,7 @@
 //! The costs that have been measured, and when it pays to measure them.
 
 use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
 
 use super::cost::{Costs, Work, DEVICE_LATENCY};
 use super::devices::Reason;
@@ -16,6 +17,8 @@ pub struct Rates {
     pub host: Option<Costs>,
     /// By device id and precision.
     pub devices: HashMap<(usize, Precision), Costs>,
+    /// What a device's own thread has measured ahead of time.
+    pub early: Arc<OnceLock<((usize, Precision), Costs)>>,
     /// Whether the host has spent enough for work to be compared with the devices.
     pub comparing: bool,
     /// The seconds that work has taken on the host until then.

@@ -13,7 +13,7 @@ use super::measurements::Measurements;
 use super::roster::{roster, Found};
 use super::startup::{Startup, START_TIMEOUT};
 use super::{compiler, default_family, parallel, Device, Trust};
-use crate::error::Remedy;
+use crate::error::{catching, Remedy};
 use crate::log::{self, Level};
 use crate::threads::{self, lock};
 use crate::vulkan::{self, Adapter, Instance};
@@ -95,6 +95,8 @@ struct Started {
     startup: Option<Startup<Inventory>>,
     inventory: Arc<Inventory>,
     devices: BTreeMap<Key, Arc<Device>>,
+    /// A device that is being opened before anybody has asked for it, with its id.
+    ahead: Option<(usize, JoinHandle<Result<Arc<Device>>>)>,
     warm_up: Option<JoinHandle<()>>,
 }
 
@@ -128,6 +130,7 @@ impl Started {
             startup: None,
             inventory: Arc::default(),
             devices: BTreeMap::new(),
+            ahead: None,
             warm_up: None,
         };
         if threads::without_signals(vulkan::loader_version).is_ok() {
@@ -162,9 +165,11 @@ impl Started {
                 startup,
                 inventory,
                 devices,
+                ahead,
                 warm_up,
                 ..
             } = self;
+            ahead.and_then(opened).into_iter().for_each(Device::close);
             drop(startup.map(|mut startup| startup.wait(LATE_START_TIMEOUT)));
             // A device may be waiting for another, so all stop taking work before any is joined.
             devices.values().for_each(|device| device.refuse_work());
@@ -183,6 +188,11 @@ impl Started {
                 .map_err(|_| Error::internal("the shutdown panicked")),
         }
     }
+}
+
+/// A device that fails to open ahead of time fails again when it is asked for.
+fn opened((_, thread): (usize, JoinHandle<Result<Arc<Device>>>)) -> Option<Arc<Device>> {
+    thread.join().ok()?.ok()
 }
 
 fn take_inventory(recipe: &Recipe) -> Result<Inventory> {
@@ -328,9 +338,16 @@ impl Runtime {
                 started.inventory.trust[id].clone(),
                 self.measurements.clone(),
             );
+            let ahead = started.ahead.take_if(|ahead| ahead.0 == id);
             let device = threads::run(move || {
                 lost.into_iter().for_each(Device::close);
-                Device::open(id, &adapter, records, &families)
+                match ahead.and_then(opened) {
+                    Some(device) if families == [default_family(&adapter.caps)] => Ok(device),
+                    unfit => {
+                        unfit.into_iter().for_each(Device::close);
+                        Device::open(id, &adapter, records, &families)
+                    }
+                }
             })?;
             log::write(Level::Info, || {
                 format!("opened device {id}: {}", device.caps().name)
@@ -338,6 +355,38 @@ impl Runtime {
             Ok(started.devices.entry(key).or_insert(device).clone())
         };
         keys(ids).into_iter().map(open).collect()
+    }
+
+    /// Opens a device on another thread, which then calls `first`. It does not count as open until
+    /// it is asked for, so the config may still change. Nothing happens if any device is open.
+    pub fn open_ahead(
+        &self,
+        id: usize,
+        first: impl FnOnce(&Device) + Send + 'static,
+    ) -> Result<()> {
+        let mut state = self.state()?;
+        let started = state.started()?;
+        if started.devices.is_empty() && started.ahead.is_none() {
+            let adapter = started.inventory.adapter(id)?.clone();
+            let records = (
+                started.inventory.trust[id].clone(),
+                self.measurements.clone(),
+            );
+            let families = [default_family(&adapter.caps)];
+            let open = move || {
+                catching(|| Device::open(id, &adapter, records, &families))
+                    .inspect(|device| first(device))
+            };
+            started.ahead = Some((id, threads::spawn("ggmlvk-control", open)?));
+        }
+        Ok(())
+    }
+
+    /// Whether a device is open, or is being opened ahead of time. It starts nothing.
+    pub fn has_begun(&self) -> bool {
+        let has_device = |started: &Started| !started.devices.is_empty() || started.ahead.is_some();
+        self.state()
+            .is_ok_and(|state| state.started.as_ref().is_some_and(has_device))
     }
 
     pub fn device(&self, id: usize) -> Result<Arc<Device>> {

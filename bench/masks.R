@@ -1,0 +1,33 @@
+# What ggml_accelerate() adds to calls on small matrices, which stay with base R.
+source("bench/common.R")
+
+set.seed(1)
+x <- matrix(stats::rnorm(100), 10)
+s <- crossprod(x) + diag(10)
+r <- chol(s)
+v <- x[, 1]
+calls <- alist(
+  x %*% x, x %*% v, crossprod(x), tcrossprod(x, x), t(x), outer(v, v), chol(s), chol2inv(r),
+  solve(s), solve(s, v), backsolve(r, v), determinant(s), det(s), eigen(s, TRUE), svd(x), qr(x),
+  cor(x), cov(x), dist(x), sweep(x, 2, v), as.matrix(x), diag(x), colSums(x), ifelse(x > 0, x, 0),
+  lm.fit(x, v)
+)
+
+# A function that gives the seconds of one `call`, as a script in `env` would make it.
+timer <- function(call, env, times = 500L) {
+  loop <- compiler::cmpfun(eval(bquote(function() for (i in seq_len(.(times))) .(call)), env))
+  function() {
+    started <- now()
+    loop()
+    (now() - started) / times
+  }
+}
+
+ggml_accelerate()
+without_masks <- list2env(mget(c("x", "s", "r", "v")), parent = asNamespace("stats"))
+for (call in calls) {
+  timers <- list(timer(call, globalenv()), timer(call, without_masks))
+  seconds <- apply(replicate(15L, vapply(timers, function(time) time(), 0)), 1L, min)
+  note <- sprintf("%+.2f us", 1e6 * (seconds[1] - seconds[2]))
+  show_row(deparse(call), seconds[1], "base R", seconds[2], note = note)
+}

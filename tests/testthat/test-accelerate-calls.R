@@ -1,0 +1,90 @@
+resident_data <- function() {
+  set.seed(1)
+  X <- random_matrix(40, 6)
+  script_env(X = X, S = crossprod(X), y = rnorm(40))
+}
+
+test_that("with resident = TRUE, matrix results stay on the device", {
+  local_accelerated(resident = TRUE)
+  env <- resident_data()
+  for (call in alist(
+    X %*% S, scale(X) %*% S, X %*% chol(S), solve(chol(S), S), backsolve(chol(S), S), cor(X),
+    sweep(X, 2, 1:6), outer(y, y, "-"), as.matrix(dist(X)), abs(eigen(S)$vectors), abs(svd(X)$u),
+    abs(eigen(crossprod(X))$vectors), abs(svd(scale(X))$v), exp(-outer(y, y, "-")^2) + diag(40)
+  )) {
+    found <- script_outcome(call, env)
+    expect_s4_class(found$value, "ggmlvk_matrix")
+    expect_identical(found$report[c("route", "downloaded")], list(route = "gpu", downloaded = 0))
+    expect_equal(as.matrix(found$value), outcome_in_base_r(call, env)$value, tolerance = 1e-9)
+  }
+  expect_as_base_r(env = env, alist(
+    X %*% S[, 1], crossprod(scale(X), y), t(X), qr(scale(X))$rank, dist(scale(X)), colSums(scale(X)),
+    diag(chol(S)), apply(scale(X), 2, var), eigen(cor(X))$values
+  ))
+})
+
+test_that("where the package chooses, only large results stay", {
+  local_accelerated(resident = TRUE, device = "auto")
+  withr::local_envvar(GGMLVK_TEST_NOTHING_SMALL = NA)
+  local_rates(c(1e-8, 1e-9, 1e-9), c(1e-13, 1e-10, 1e-10))
+  env <- script_env(X = random_matrix(300, 200))
+  large <- eval(quote(tcrossprod(X)), env)
+  expect_s4_class(large, "ggmlvk_matrix")
+  expect_named(attributes(large), c("dim", "class"), ignore.order = TRUE)
+  expect_as_base_r(alist(crossprod(X)), env)
+})
+
+test_that("a plain operand that C code changes in place is read again", {
+  skip_if_not_installed("data.table")
+  local_accelerated(resident = TRUE)
+  env <- script_env(X = matrix(1, 4, 4))
+  first <- eval(quote(sum(X %*% X)), env)
+  data.table::set(data.table::setDT(list(x = env$X)), 1L, 1L, 5)
+  expect_identical(c(first, eval(quote(sum(X %*% X)), env)), c(64, sum(env$X %*% env$X)))
+})
+
+test_that("a matrix that a loop indexes cell by cell becomes plain", {
+  local_accelerated(resident = TRUE, device = "auto")
+  withr::local_envvar(GGMLVK_TEST_NOTHING_SMALL = NA)
+  local_rates(c(1e-8, 1e-9, 1e-9), c(1e-13, 1e-10, 1e-10))
+  env <- script_env(X = random_matrix(300, 50))
+  loops <- quote({
+    read <- written <- tcrossprod(X)
+    busy <- tcrossprod(X)
+    written <- written + 1
+    total <- 0
+    for (i in 1:70) total <- total + read[i, i]
+    for (i in 1:70) written[i, ] <- i
+    for (i in 1:70) total <- total + busy[i, 1] + sum(busy)
+    list(total = total, read = read, written = written, busy = busy)
+  })
+  found <- eval(loops, env)
+  expected <- outcome_in_base_r(loops, env)$value
+  expect_identical(vapply(found, isS4, NA), c(total = FALSE, read = FALSE, written = FALSE, busy = TRUE))
+  expect_equal(found[1:3], expected[1:3], tolerance = 1e-12)
+})
+
+test_that("forked children get the host's answers, and can read resident results", {
+  skip_on_os("windows")
+  need_devices()
+  expect_succeeded(run_script({
+    ggmlvk::ggml_accelerate(resident = TRUE)
+    options(ggmlvk.device = "gpu")
+    X <- matrix(1:12 / 2, 4)
+    K <- tcrossprod(X) + diag(4)
+    is_big <- K > 30
+    work <- function(K, is_big) list(K[2, ], sum(K), solve(K), c(is_big), qnorm(1 / K[1]), cor(X))
+    found <- parallel::mclapply(1:2, function(i) rapply(work(K, is_big), c, how = "list"), mc.cores = 2)
+    stopifnot(isS4(K), ggmlvk:::needs_download(K), all.equal(sum(K + 1), 16 + 4 + sum(colSums(X)^2)))
+    ggmlvk::ggml_accelerate(FALSE)
+    K <- tcrossprod(X) + diag(4)
+    stopifnot(all.equal(found, rep(list(rapply(work(K, K > 30), c, how = "list")), 2)))
+  }))
+})
+
+test_that("a device with no doubles does products only, and keeps nothing", {
+  local_restart(GGMLVK_TEST_MASK = "fp64")
+  local_accelerated(resident = TRUE)
+  expect_as_base_r(alist(X %*% S, crossprod(X)), resident_data())
+  expect_as_base_r(alist(solve(S), cor(X), scale(X), dist(X), lm.fit(X, y)), resident_data(), "cpu")
+})

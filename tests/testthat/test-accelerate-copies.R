@@ -1,0 +1,87 @@
+model_data <- function() {
+  set.seed(1)
+  X <- random_matrix(60, 5)
+  colnames(X) <- letters[1:5]
+  frame <- data.frame(X, f = gl(3, 20), y = rnorm(60), count = rpois(60, 3), w = runif(60))
+  script_env(X = X, frame = frame, y = frame$y)
+}
+
+models <- alist(
+  lm(y ~ a * f + b, frame), lm(y ~ X), lm(cbind(y, w) ~ a + I(2 * a), frame, weights = w, x = TRUE),
+  glm(count ~ a + f, poisson, frame), lm.fit(X, y), .lm.fit(X, y),
+  mahalanobis(X, colMeans(X), cov(X)), cov.wt(X, cor = TRUE), princomp(X), lm(y ~ scale(X))
+)
+models_with_signs <- alist(
+  prcomp(X, scale. = TRUE), prcomp(~ a + b, frame), princomp(~ a + b + c, frame),
+  cmdscale(dist(X), 3), cmdscale(as.matrix(dist(X))), cancor(X[, 1:2], X[, 3:5])
+)
+
+for (resident in c(FALSE, TRUE)) {
+  test_that(paste("R's own models are fitted on the device, with resident =", resident), {
+    local_accelerated(resident = resident)
+    # Of an aliased column, only rounding errors are left.
+    without_qr <- function(fit) if (inherits(fit, "mlm")) fit[names(fit) != "qr"] else fit
+    expect_as_base_r(models, model_data(), same = without_qr)
+    expect_as_base_r(models_with_signs, model_data(), same = unsigned)
+  })
+}
+
+test_that("a fitted model is all plain, even if its data is resident", {
+  local_accelerated(resident = TRUE)
+  env <- model_data()
+  env$X <- as_gpu_matrix(env$X)
+  for (call in c(models, models_with_signs)) {
+    expect_false(holds_resident_matrix(eval(call, env)), label = deparse1(call))
+  }
+  fit <- eval(quote(lm(y ~ X)), env)
+  expect_equal(fit, outcome_in_base_r(quote(lm(y ~ X)), model_data())$value, ignore_formula_env = TRUE)
+})
+
+test_that("`packages` reaches a package's functions, its generics and their methods", {
+  skip_if_not_installed("MASS")
+  local_accelerated(packages = "MASS")
+  env <- model_data()
+  for (call in alist(ginv(X), lda(X, frame$f), lda(f ~ a + b, frame), lm.ridge(y ~ a + b, frame))) {
+    ggml_matmul(1, 1, device = "cpu")
+    found <- eval(call, env)
+    expect_on_devices()
+    expected <- eval(call, list2env(as.list(env), parent = asNamespace("MASS")))
+    expect_equal(unsigned(found), unsigned(expected), tolerance = 1e-9)
+  }
+})
+
+test_that("a copy of a generic finds a method that is registered later", {
+  local_accelerated()
+  env <- script_env(x = structure(1, class = "late_class"), X = diag(3))
+  eval(quote(prcomp(X)), env)
+  registerS3method("prcomp", "late_class", function(x, ...) "late", asNamespace("stats"))
+  withr::defer(rm("prcomp.late_class", envir = asNamespace("stats")$.__S3MethodsTable__.))
+  expect_identical(eval(quote(prcomp(x)), env), "late")
+})
+
+test_that("saved models open and predict where the package is missing", {
+  need_devices()
+  skip_if_not_installed("MASS")
+  file <- withr::local_tempfile()
+  expect_succeeded(run_script(arguments = file, {
+    ggmlvk::ggml_accelerate(resident = TRUE, packages = "MASS")
+    options(ggmlvk.device = "gpu")
+    Z <- scale(as.matrix(iris[2:4]))
+    stopifnot(isS4(Z))
+    fits <- list(
+      lm(iris[[1]] ~ Z), glm(iris[[1]] ~ Z, Gamma), prcomp(Z), princomp(Z), lda(Z, iris$Species),
+      glm.nb(Days ~ Age, MASS::quine), rlm(iris[[1]] ~ Z)
+    )
+    new <- list(list(Z = base::scale(as.matrix(iris[2:4]))))[c(1, 1, 1, 1, 1, 1, 1)]
+    new[3:5] <- new[[1]]
+    new[[6]] <- MASS::quine
+    saveRDS(list(fits, new, Map(predict, fits, new)), commandArgs(TRUE), compress = FALSE)
+  }))
+  expect_length(grepRaw("ggmlvk", readBin(file, "raw", file.size(file)), fixed = TRUE), 0L)
+  expect_succeeded(run_script(arguments = file, {
+    library(MASS)
+    saved <- readRDS(commandArgs(TRUE))
+    stopifnot(all.equal(Map(predict, saved[[1]], saved[[2]]), saved[[3]]))
+    stopifnot(!isNamespaceLoaded("ggmlvk"))
+  }))
+})

@@ -1,0 +1,106 @@
+gpu_rscript <- function(...) {
+  need_devices()
+  skip_if(Sys.info()[["sysname"]] != "Linux", "the library is for Linux")
+  c(system.file("bin", "gpu-Rscript", package = "ggmlvk"), ...)
+}
+
+# The variables that give R each BLAS that GGMLVK_TEST_BLAS lists, or else just its own.
+blas_choices <- function() {
+  folders <- strsplit(Sys.getenv("GGMLVK_TEST_BLAS"), " ")[[1L]]
+  if (!length(folders)) {
+    return(list("R's own" = character()))
+  }
+  sapply(folders, simplify = FALSE, function(path) {
+    c(R_LD_LIBRARY_PATH = paste(path, R.home("lib"), sep = ":"), BLAS_FOLDER = sub(":.*", "", path))
+  })
+}
+
+for (blas in names(blas_choices())) {
+  test_that(paste("pkg::f() is served, and the report names the routine, over", blas), {
+    expect_succeeded(run_script(command = gpu_rscript(), env = blas_choices()[[blas]], {
+      stopifnot(any(grepl(Sys.getenv("BLAS_FOLDER"), readLines("/proc/self/maps"), fixed = TRUE)))
+      set.seed(1)
+      X <- matrix(rnorm(70 * 33), 70)
+      S <- base::crossprod(X)
+      y <- rnorm(70)
+      calls <- alist(
+        dgemm = base::crossprod(X, X + 1), dsyrk = base::tcrossprod(X), dpotrf = base::chol(S),
+        dpotri = base::chol2inv(S), dtrsm = base::backsolve(S, S), dgesv = base::solve(S),
+        dgetrf = base::determinant(S), dsyevr = abs(base::eigen(S)$vectors),
+        dgesdd = lapply(base::svd(X), abs), dgeqp3 = base::qr(X, LAPACK = TRUE), dqrdc2 = base::qr(X),
+        dqrdc2 = base::qr(cbind(X[, 1], X))[c("rank", "pivot")], dqrls = stats::lm(y ~ X),
+        dqrls = stats::lm(cbind(y, -y) ~ X[, c(1, 1:4)])[c("coefficients", "residuals", "rank")]
+      )
+      failures <- alist(base::chol(-S), base::solve(S * 0), base::backsolve(S * 0, S))
+      outcome <- function(call, device) {
+        options(ggmlvk.device = device)
+        tryCatch(eval(call), error = identity)
+      }
+      for (i in seq_along(calls)) {
+        found <- outcome(calls[[i]], "gpu")
+        stopifnot(identical(unlist(ggmlvk::ggml_vulkan_report()[1:2]), c(op = names(calls)[i], route = "gpu")))
+        stopifnot(all.equal(found, outcome(calls[[i]], "cpu"), tolerance = 1e-10))
+      }
+      for (call in failures) stopifnot(identical(outcome(call, "gpu"), outcome(call, "cpu")))
+
+      options(ggmlvk.device = "gpu")
+      in_children <- parallel::mclapply(1:2, function(i) base::solve(S), mc.cores = 2)
+      stopifnot(all.equal(in_children[[2]], base::solve(S)))
+      ggmlvk::ggml_vulkan_shutdown()
+      stopifnot(all.equal(in_children[[1]], base::solve(S)))
+    }))
+  })
+}
+
+test_that("compiled code is served on R's thread, and left alone on the others", {
+  command <- gpu_rscript()
+  skip_on_cran()
+  skip_if(!nzchar(Sys.which("make")), "needs a compiler")
+  source <- normalizePath(test_path("fixtures", "threads.c"))
+  withr::local_dir(withr::local_tempdir())
+  file.copy(source, ".")
+  writeLines(con = "Makevars", c(
+    "PKG_CFLAGS = $(SHLIB_OPENMP_CFLAGS)", "PKG_LIBS = $(SHLIB_OPENMP_CFLAGS) $(BLAS_LIBS)"
+  ))
+  built <- system2(file.path(R.home("bin"), "R"), "CMD SHLIB threads.c", stdout = FALSE)
+  skip_if(built != 0L && !nzchar(Sys.getenv("GGMLVK_TEST_BLAS")), "needs a compiler")
+  expect_succeeded(run_script(command = command, {
+    dyn.load("threads.so")
+    a <- matrix(rnorm(400), 20)
+    expected <- outer(c(a %*% a), 1:12)
+    options(ggmlvk.device = "gpu")
+    profile <- ggmlvk::ggml_profile(found <- .C("squares", a, 20L, 12L, double(4800))[[4]])
+    stopifnot(all.equal(found, c(expected)), profile$op == "dgemm", profile$route == "gpu")
+    stopifnot(profile$count == 3L, profile$bytes_down == 3 * 3200)
+  }))
+})
+
+test_that("gpu-Rscript passes on arguments and the exit status, and leaves children alone", {
+  link <- file.path(withr::local_tempdir(), "a link")
+  file.symlink(gpu_rscript(), link)
+  run <- run_script(command = c(link, "--resident", "--vanilla"), arguments = c("a b", "--resident"), {
+    options(ggmlvk.device = "gpu")
+    child <- "cat(solve(diag(2) * 2)[1], isNamespaceLoaded('ggmlvk'), fill = TRUE)"
+    system2(file.path(R.home("bin"), "Rscript"), c("-e", shQuote(child)))
+    cat(commandArgs(TRUE), isS4(diag(2) %*% diag(2)), sep = "\n")
+    quit(status = 7)
+  })
+  expect_identical(run$stdout, c("0.5 FALSE", "a b", "--resident", "TRUE"))
+  expect_identical(run$status, 7L)
+  expect_identical(run_script(command = link, { stop("failed") })$status, 1L) # nolint: brace_linter.
+})
+
+test_that("a call that asks for the host gets it, and ggml_accelerate(FALSE) ends the serving", {
+  skip_if_not_installed("MASS")
+  expect_succeeded(run_script(command = gpu_rscript("--packages=MASS"), {
+    options(ggmlvk.device = "gpu")
+    x <- matrix(rnorm(90), 10)
+    profile <- ggmlvk::ggml_profile({
+      ggmlvk::ggml_crossprod(x, device = "cpu")
+      ginv(x)
+    })
+    stopifnot(profile$route[1] == "cpu", !"dsyrk" %in% profile$op, "svd" %in% profile$op)
+    ggmlvk::ggml_accelerate(FALSE)
+    stopifnot(nrow(ggmlvk::ggml_profile(base::crossprod(x))) == 0L)
+  }))
+})

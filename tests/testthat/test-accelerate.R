@@ -1,0 +1,104 @@
+test_that("ggml_accelerate(FALSE) restores everything", {
+  hook <- function(...) NULL
+  event <- packageEvent("stats", "attach")
+  setHook(event, hook)
+  withr::defer(setHook(event, NULL, "replace"))
+  before <- list(search(), options(), getHook(event), stats::lm, base::solve)
+  expect_false(suppressMessages(ggml_accelerate(resident = TRUE)))
+  expect_true(ggml_accelerate())
+  expect_identical(search(), append(before[[1]], "ggmlvk:accelerate", 1L))
+  kept <- get("solve", globalenv())
+  expect_true(ggml_accelerate(FALSE))
+  expect_false(ggml_accelerate(FALSE))
+  expect_identical(list(search(), options(), getHook(event), stats::lm, base::solve), before)
+
+  withr::local_options(ggmlvk.device = "gpu")
+  ggml_matmul(1, 1, device = "cpu")
+  expect_identical(kept(diag(2)), diag(2))
+  expect_identical(ggml_vulkan_report()$op, "ggml_matmul")
+})
+
+test_that("bad arguments are classed errors, which change nothing", {
+  before <- search()
+  expect_error(ggml_accelerate(NA), "`enable`", class = "ggmlvk_error_input")
+  expect_error(ggml_accelerate(resident = "yes"), "`resident`", class = "ggmlvk_error_input")
+  expect_error(ggml_accelerate(packages = 1), "`packages`", class = "ggmlvk_error_input")
+  expect_error(ggml_accelerate(packages = "no.such"), "Install it", class = "ggmlvk_error_input")
+  expect_identical(search(), before)
+})
+
+test_that("with no GPU the script runs as before, and says so once", {
+  run <- run_script(env = c(VK_DRIVER_FILES = "/none", VK_ICD_FILENAMES = "/none"), {
+    ggmlvk::ggml_accelerate(resident = TRUE)
+    X <- matrix(rnorm(300 * 300), 300)
+    for (i in 1:3) stopifnot(identical(cor(X), stats::cor(X)), identical(solve(X), base::solve(X)))
+    ggmlvk::ggml_accelerate()
+  })
+  skip_if(!length(run$stderr) && .Platform$OS.type == "windows", "the variables hide no driver")
+  expect_succeeded(run)
+  expect_length(run$stderr, 1L)
+  expect_match(run$stderr, "running on the host, because")
+})
+
+test_that("the masks stay in front of Matrix and MASS, and pass their objects on", {
+  need_devices()
+  skip_if_not_installed("Matrix")
+  skip_if_not_installed("MASS")
+  expect_succeeded(run_script({
+    ggmlvk::ggml_accelerate()
+    options(ggmlvk.device = "gpu")
+    library(Matrix)
+    library(MASS)
+    stopifnot(search()[2] == "ggmlvk:accelerate")
+    S <- diag(3) + 1
+    sparse <- Matrix(S, sparse = TRUE)
+    for (f in list(solve, chol, crossprod, det, function(x) x %*% x, t)) {
+      ggmlvk::ggml_matmul(1, 1, "cpu")
+      by_matrix <- f(sparse)
+      stopifnot(ggmlvk::ggml_vulkan_report()$route == "cpu", isS4(by_matrix) || length(by_matrix) == 1)
+      stopifnot(all.equal(c(f(S)), as.vector(by_matrix)), ggmlvk::ggml_vulkan_report()$route == "gpu")
+    }
+    stopifnot(is(crossprod(sparse, boolArith = TRUE), "nMatrix"), colSums(sparse) == 4)
+    detach("package:Matrix")
+    stopifnot(!isS4(solve), all.equal(det(S), 4), ggmlvk::ggml_vulkan_report()$route == "gpu")
+  }))
+})
+
+test_that("a name with another meaning keeps it, and a script's own methods are found", {
+  need_devices()
+  expect_succeeded(run_script({
+    attach(list(dist = function(x) "theirs", t = 1:3))
+    ggmlvk::ggml_accelerate()
+    options(ggmlvk.device = "gpu")
+    stopifnot(dist(diag(2)) == "theirs", t == 1:3)
+    solve.mine <- function(a, b, ...) "S3"
+    setClass("Mine", representation(x = "numeric"))
+    for (name in c("diag", "chol")) setMethod(name, "Mine", function(x) "S4")
+    setMethod("%*%", c("Mine", "ANY"), function(x, y) "S4")
+    mine <- new("Mine", x = 1)
+    stopifnot(solve(structure(diag(2), class = "mine")) == "S3")
+    stopifnot(c(diag(mine), chol(mine), mine %*% diag(2)) == "S4")
+  }))
+})
+
+test_that("a mask that is sent to another process works there", {
+  skip_if_not_installed("callr")
+  local_accelerated()
+  expect_identical(callr::r(function(f) f(diag(2) * 2), list(get("solve", globalenv()))), diag(2) / 2)
+})
+
+test_that("the device is got ready in the background, and its settings can still change", {
+  need_devices()
+  expect_succeeded(run_script(env = c(GGMLVK_TEST_PREPARE = "1"), {
+    ggmlvk::ggml_accelerate()
+    stopifnot(!ggmlvk:::devices_are_open())
+    ggmlvk::ggml_vulkan_make_context(0L)
+    ggmlvk::ggml_vulkan_shutdown()
+    ggmlvk::ggml_accelerate()
+    X <- matrix(rnorm(600 * 600), 600)
+    stopifnot(all.equal(cor(X), stats::cor(X)), grepl("^expected", ggmlvk::ggml_vulkan_report()$reason))
+    ggmlvk::ggml_vulkan_shutdown()
+    # R exits while the device is still being opened.
+    ggmlvk::ggml_accelerate()
+  }))
+})

@@ -1,0 +1,81 @@
+profile_script <- function(lines) {
+  file <- file.path(withr::local_tempdir(), "analysis.R")
+  writeLines(lines, file)
+  eval(bquote(ggml_profile(source(.(file), local = TRUE))), script_env())
+}
+
+analysis <- c(
+  "A <- matrix(rnorm(900), 30)",
+  "square <- function(x) {",
+  "  x %*% x",
+  "}",
+  "for (i in 1:3) {",
+  "  B <- square(A)",
+  "}",
+  "e <- eigen(A)",
+  "q <- qnorm(B * 0 + 0.5)",
+  "Sys.sleep(0.05)"
+)
+
+test_that("a profile has a row for each line and operation", {
+  local_accelerated(resident = TRUE)
+  profile <- profile_script(analysis)
+  expect_s3_class(profile, "data.frame")
+  expect_named(
+    profile, c("line", "op", "route", "reason", "count", "seconds", "bytes_up", "bytes_down")
+  )
+  expect_identical(profile$line, paste0("analysis.R:", c(
+    "3: x %*% x", "8: e <- eigen(A)", rep("9: q <- qnorm(B * 0 + 0.5)", 3)
+  )))
+  expect_identical(profile$op, c("%*%", "eigen", "*", "+", "download"))
+  expect_identical(profile$route, c("gpu", "cpu", "gpu", "gpu", "cpu"))
+  expect_identical(profile$count, c(3L, 1L, 1L, 1L, 1L))
+  expect_match(profile$reason[2], "not symmetric")
+  expect_identical(profile$bytes_up, c(6, 0, 0, 0, 0) * 7200)
+  expect_identical(profile$bytes_down, c(0, 0, 0, 0, 7200))
+  expect_true(all(profile$seconds > 0))
+  seconds <- attr(profile, "seconds")
+  expect_named(seconds, c("device", "copies", "overhead", "host", "R"))
+  expect_true(all(seconds[-3] > 0))
+})
+
+test_that("the printout and the plot name the lines", {
+  local_accelerated(resident = TRUE)
+  profile <- profile_script(analysis)
+  text <- paste(capture.output(print(profile)), collapse = "\n")
+  expect_match(text, "On the GPU.*In copies.*In R itself")
+  expect_match(text, "Stayed on the host[^\n]*\n[^\n]*analysis.R:8")
+  expect_match(text, "Forced a download\n[^\n]*analysis.R:9")
+  expect_output(print(profile[c("op", "count")]), "download +1")
+
+  file <- withr::local_tempfile()
+  withr::with_pdf(file, compress = FALSE, useKerning = FALSE, {
+    plot(profile, main = "Title")
+    plot(ggml_profile(NULL))
+  })
+  expect_match(readLines(file, warn = FALSE), "analysis.R:8", all = FALSE, useBytes = TRUE)
+})
+
+test_that("without source, a row has the call, and the package's own functions count too", {
+  need_devices()
+  env <- script_env(x = diag(4))
+  code <- str2lang("ggml_profile({ y <- ggml_matmul(x, x, device = 0); g <- as_gpu_matrix(x, 0) })")
+  profile <- eval(code, env)
+  expect_identical(profile$line, c("ggml_matmul(x, x, device = 0)", "as_gpu_matrix(x, 0)"))
+  expect_identical(profile$bytes_up, c(256, 128))
+  expect_identical(env$y, diag(4))
+})
+
+test_that("an error ends the profile, and a trace of the user's own goes on", {
+  need_devices()
+  ggml_vulkan_add_layer("trace")
+  withr::defer(ggml_vulkan_remove_layer("trace"))
+  before <- options()
+  expect_error(ggml_profile(stop("mine")), "mine")
+  expect_error(ggml_profile(ggml_profile(1)), "inside another", class = "ggmlvk_error_input")
+  expect_error(ggml_profile(), "`expr`", class = "ggmlvk_error_input")
+  expect_identical(options(), before)
+  expect_identical(ggml_profile(ggml_matmul(1, 1, device = 0))$bytes_down, 8)
+  ggml_matmul(1, 1, device = 0)
+  expect_identical(sum(ggml_vulkan_trace()$kind == "download"), 2L)
+})
