@@ -3,9 +3,16 @@
 
 bool in_triangle(uint i, uint j) { return triangle == 0 || (triangle == 1 ? i <= j : i >= j); }
 
-void finish(uint i, uint j, real sum) {
-    Ptr target = cell(c, i, j, c_ld, c_bytes);
+Ptr result_cell(uint i, uint j) { return cell(c, i, j, c_ld, c_bytes); }
+
+// `before` is what the target holds, unless beta is 0.
+void finish_over(Ptr target, real sum, real before) {
     sum *= alpha;
-    if (beta != 0) sum += beta * load_c(target);
+    if (beta != 0) sum += beta * before;
     store_c(target, sum);
+}
+
+void finish(uint i, uint j, real sum) {
+    Ptr target = result_cell(i, j);
+    finish_over(target, sum, beta != 0 ? load_c(target) : 0);
 }

@@ -125,9 +125,16 @@ void main() {
 
     [[unroll]] for (uint n = 0; n < TN; n++) {
         uint j = origin.y + (n / V * ACROSS_b + position.y) * V + n % V;
+        #define ROW(m) (origin.x + (m / V * ACROSS_a + position.x) * V + m % V)
+        #define IS_WANTED(m) (ROW(m) < rows && j < cols && in_triangle(ROW(m), j))
+        // The compiler moves no load above a store, so a column's loads come first, all in flight.
+        real before[TM];
         [[unroll]] for (uint m = 0; m < TM; m++) {
-            uint i = origin.x + (m / V * ACROSS_a + position.x) * V + m % V;
-            if (i < rows && j < cols && in_triangle(i, j)) finish(i, split * cols + j, sums[n][m / V][m % V]);
+            before[m] = 0;
+            if (beta != 0 && IS_WANTED(m)) before[m] = load_c(result_cell(ROW(m), split * cols + j));
+        }
+        [[unroll]] for (uint m = 0; m < TM; m++) {
+            if (IS_WANTED(m)) finish_over(result_cell(ROW(m), split * cols + j), sums[n][m / V][m % V], before[m]);
         }
     }
 }
