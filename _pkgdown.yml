@@ -4,6 +4,8 @@ template:
   bootstrap: 5
 
 reference:
+  - title: Speed up a script
+    contents: [ggml_accelerate, ggml_profile]
   - title: Multiply R matrices
     contents: [ggml_matmul, ggml_vulkan_split_mul_mat, ggml_vulkan_report]
   - title: Keep matrices on the GPU

@@ -104,6 +104,7 @@ method_table_of <- function(env, copied) {
 
 copy_into <- function(env, f) {
   used <- all.names(body(f))
+  bind_imports(env, unique(used))
   inlined <- Filter(function(name) is.primitive(r_function(name)), product_names)
   if (!any(c(inlined, "C_Cdqrls") %in% used)) {
     return(`attributes<-`(.External(C_rehoused, f, env), attributes(f)))
@@ -115,6 +116,16 @@ copy_into <- function(env, f) {
     body(f) <- rewritten(body(f), ".Call", offering_fit)
   }
   f
+}
+
+# R's compiler refuses a call of an import that it does not find right behind the twin `env`.
+bind_imports <- function(env, used) {
+  namespace <- parent.env(env)
+  is_in <- function(home) vapply(used, exists, NA, envir = home, inherits = FALSE)
+  if (!isBaseNamespace(namespace)) {
+    imports <- parent.env(namespace)
+    list2env(mget(used[is_in(imports) & !is_in(namespace) & !is_in(env)], imports), env)
+  }
 }
 
 # `code` with `change(call)` in place of each call of `name`, outside the functions that it defines.

@@ -10,7 +10,9 @@ masked_operands <- c(
     "sweep", "t", "colSums", "rowSums", "colMeans", "rowMeans", "diag", "drop", "norm", "rcond",
     "which", "which.max", "which.min", "dnorm"
   )),
-  sapply(simplify = FALSE, function(name) c("x", "y"), X = c("%*%", "crossprod", "tcrossprod", "var")),
+  sapply(simplify = FALSE, function(name) c("x", "y"), X = c(
+    "%*%", "crossprod", "tcrossprod", "var"
+  )),
   sapply(simplify = FALSE, function(name) c("qr", "y"), X = c(
     "qr.coef", "qr.qy", "qr.qty", "qr.resid"
   )),

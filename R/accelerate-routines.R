@@ -124,6 +124,31 @@ filled <- function(route, shape, dimnames, type, fill) {
 }
 
 # nolint start: object_name_linter. The arguments are base R's.
+variance_routine <- function(route, x, y = NULL, na.rm = FALSE, use) {
+  if (missing(use)) {
+    use <- if (is_flag(na.rm)) c("everything", "na.or.complete")[1L + na.rm]
+  }
+  if (is.null(use)) unusual_arguments() else covariance_routine("var")(route, x, y, use)
+}
+
+scale_routine <- function(route, x, center = TRUE, scale = TRUE) {
+  if (isFALSE(center) && isFALSE(scale)) {
+    return(unusual_arguments())
+  }
+  on_resident_copy(route, x, function(x) scale.ggmlvk_matrix(x, center, scale))
+}
+
+sweep_routine <- function(route, x, MARGIN, STATS, FUN = "-", check.margin = TRUE) {
+  name <- operator_name(FUN)
+  is_double <- is.double(x) || is.double(STATS)
+  if (is.null(name) || !is_double || !is.numeric(MARGIN) || !fits_margin(x, MARGIN, STATS)) {
+    return(unusual_arguments())
+  }
+  on_resident_copy(route, x, function(x) {
+    resident_sweep(x, MARGIN, STATS, baseenv()[[name]], check.margin)
+  })
+}
+
 routines <- list(
   `%*%` = product_routine("%*%"),
   crossprod = product_routine("crossprod"),
@@ -159,34 +184,15 @@ routines <- list(
   },
   cor = covariance_routine("cor"),
   cov = covariance_routine("cov"),
-  var = function(route, x, y = NULL, na.rm = FALSE, use) {
-    if (missing(use)) {
-      use <- if (is_flag(na.rm)) c("everything", "na.or.complete")[1L + na.rm]
-    }
-    if (is.null(use)) unusual_arguments() else covariance_routine("var")(route, x, y, use)
-  },
+  var = variance_routine,
   dist = function(route, x, method = "euclidean", diag = FALSE, upper = FALSE, p = 2) {
     call <- match.call(stats::dist, route$call, envir = route$caller)
     on_resident_copy(route, usable(x), function(x) resident_dist(x, method, diag, upper, p, call))
   },
   as.matrix = square_form_routine,
   outer = outer_routine,
-  scale = function(route, x, center = TRUE, scale = TRUE) {
-    if (isFALSE(center) && isFALSE(scale)) {
-      return(unusual_arguments())
-    }
-    on_resident_copy(route, x, function(x) scale.ggmlvk_matrix(x, center, scale))
-  },
-  sweep = function(route, x, MARGIN, STATS, FUN = "-", check.margin = TRUE) {
-    name <- operator_name(FUN)
-    is_double <- is.double(x) || is.double(STATS)
-    if (is.null(name) || !is_double || !is.numeric(MARGIN) || !fits_margin(x, MARGIN, STATS)) {
-      return(unusual_arguments())
-    }
-    on_resident_copy(route, x, function(x) {
-      resident_sweep(x, MARGIN, STATS, baseenv()[[name]], check.margin)
-    })
-  },
+  scale = scale_routine,
+  sweep = sweep_routine,
   t = function(route, x) {
     route$keep <- NULL
     if (is.double(x)) on_resident_copy(route, x, transposed) else unusual_arguments()

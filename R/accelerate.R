@@ -6,7 +6,8 @@
 #'
 #' @section What runs on the GPU:
 #' * `%*%`, [crossprod()], [tcrossprod()], [outer()] and [t()].
-#' * [chol()], [chol2inv()], [solve()], [backsolve()], [forwardsolve()], [determinant()] and [det()].
+#' * [chol()], [chol2inv()], [solve()], [backsolve()], [forwardsolve()], [determinant()] and
+#'   [det()].
 #' * [eigen()] of a symmetric matrix, [svd()], [La.svd()], [qr()] and the functions that use its
 #'   result.
 #' * [cor()], [cov()], [var()], [dist()], [as.matrix()] of a distance, [scale()] and [sweep()].
@@ -58,9 +59,9 @@
 #' ```
 #'
 #' It calls `ggml_accelerate()`, and also preloads a BLAS and LAPACK, the libraries that R and
-#' compiled packages call for matrix work. That serves `dgemm`, `dsyrk`, `dtrsm`, `dpotrf`, `dpotri`,
-#' `dgetrf`, `dgesv`, `dsyev`, `dsyevd`, `dsyevr`, `dgesdd`, `dgeqrf`, `dgeqp3` and R's `dqrdc2` and
-#' `dqrls`. [ggml_vulkan_report()] and [ggml_profile()] list such calls under those names.
+#' compiled packages call for matrix work. That serves `dgemm`, `dsyrk`, `dtrsm`, `dpotrf`,
+#' `dpotri`, `dgetrf`, `dgesv`, `dsyev`, `dsyevd`, `dsyevr`, `dgesdd`, `dgeqrf`, `dgeqp3` and R's
+#' `dqrdc2` and `dqrls`. [ggml_vulkan_report()] and [ggml_profile()] list such calls by those names.
 #'
 #' Your own BLAS still gets small calls, calls from other threads, and calls in forked children and
 #' child processes. A call that the preloaded library serves cannot be interrupted. R's `cor()`,

@@ -7,10 +7,13 @@
 # One indexing takes as long as fetching about this many cells, and working on them on the host.
 cells_per_indexing <- 2e4
 
+may_become_plain <- function(x) {
+  identical(state$masks$mode, "resident") && is.null(home_of(x)) && !is_format_1(x)
+}
+
 # The `value` of an indexing of `x`, which is the changed matrix if it `replaces` cells.
 indexing <- function(x, value, replaces = FALSE) {
-  if (is.null(state$masks) || state$masks$mode != "resident" ||
-      !is.null(home_of(x)) || is_format_1(x)) {
+  if (is.null(state$masks) || !may_become_plain(x)) {
     return(value)
   }
   count <- if (identical(state$indexed_in, .Call(wrap__resident_turn))) state$indexings else 0

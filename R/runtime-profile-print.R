@@ -7,7 +7,8 @@ time_labels <- c(
 
 # Whether `x` still has what ggml_profile() gave it.
 is_whole_profile <- function(x) {
-  !is.null(attr(x, "seconds")) && all(c("line", "op", "route", "reason", "bytes_down") %in% names(x))
+  columns <- c("line", "op", "route", "reason", "bytes_down")
+  !is.null(attr(x, "seconds")) && all(columns %in% names(x))
 }
 
 longest_rows <- function(x, chosen, n) {
@@ -66,7 +67,8 @@ plot.ggmlvk_profile <- function(x, n = 10L, ...) {
   )
   rows <- longest_rows(x, !is.na(x$seconds), n)
   kinds <- ifelse(forced_download(rows), "copies", ifelse(rows$route == "gpu", "device", "host"))
-  bars <- cbind(attr(x, "seconds"), outer(names(colours), kinds, "==") * rep(rows$seconds, each = 5L))
+  by_row <- outer(names(colours), kinds, "==") * rep(rows$seconds, each = 5L)
+  bars <- cbind(attr(x, "seconds"), by_row)
   labels <- c("All", sprintf("%s (%s)", strtrim(rows$line, 45L), rows$op))
   graphics::plot.new()
   margins <- graphics::par("mai")

@@ -12,7 +12,8 @@
 #' * `prec`: the precision that was used. On the CPU it is always `"f64"`, double precision.
 #' * `kernel`: the name of the GPU program that did most of the work. These names may change, so do
 #'   not rely on them in code.
-#' * `seconds`: the time from start to finish.
+#' * `seconds`: the time from start to finish. It is `NA` for a call that [ggml_accelerate()] left
+#'   to R.
 #' * `bands`: how the rows were divided among devices. It is a data frame with a row for each
 #'   device: its id in `device`, and its rows, from `row_low` up to but not including `row_high`,
 #'   counted from 0. In R's terms, those are rows `row_low + 1` to `row_high`.

@@ -23,15 +23,6 @@ wished_device <- function(device) {
   device
 }
 
-# Evaluates `value` on the host's own BLAS and LAPACK, even if the package's are preloaded.
-without_preload <- function(value) {
-  if (state$preloaded) {
-    before <- .Call(wrap__preload_pause, TRUE)
-    on.exit(.Call(wrap__preload_pause, before))
-  }
-  value
-}
-
 # The route for a `device` argument. The other arguments are for automatic_route().
 device_route <- function(device, prec, ...) {
   device <- wished_device(device)

@@ -34,3 +34,12 @@ switch_is_on <- function(name) .Call(wrap__switch_is_on, name)
 
 # The devices of an explicit context, or NULL.
 context_ids <- function() state$settings$ids
+
+# Evaluates `value` on the host's own BLAS and LAPACK, even if the package's are preloaded.
+without_preload <- function(value) {
+  if (state$preloaded) {
+    before <- .Call(wrap__preload_pause, TRUE)
+    on.exit(.Call(wrap__preload_pause, before))
+  }
+  value
+}

@@ -7,9 +7,9 @@ gpu_rscript <- system.file("bin", "gpu-Rscript", package = "ggmlvk")
 
 # Each way has its command, and the line that goes at the top of the script.
 ways <- function(package) {
-  line <- function(resident) deparse(bquote(
-    ggmlvk::ggml_accelerate(resident = .(resident), packages = .(package))
-  ))
+  line <- function(resident) {
+    deparse(bquote(ggmlvk::ggml_accelerate(resident = .(resident), packages = .(package))))
+  }
   list(
     base = list(command = rscript),
     plain = list(command = rscript, line = line(FALSE)),
@@ -55,5 +55,5 @@ paths <- list.files("bench/scripts", full.names = TRUE)
 if (length(commandArgs(TRUE))) paths <- file.path("bench/scripts", paste0(commandArgs(TRUE), ".R"))
 seconds <- do.call(rbind, lapply(paths, compare_ways))
 ratios <- seconds[, 1] / seconds
-print(rbind(`geometric mean` = exp(colMeans(log(ratios))), slowest = apply(ratios, 2, min)), digits = 3)
+round(rbind(`geometric mean` = exp(colMeans(log(ratios))), slowest = apply(ratios, 2, min)), 2)
 show_machine()

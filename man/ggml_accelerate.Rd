@@ -26,7 +26,8 @@ the script runs as before, and one message says so. On Linux, \code{gpu-Rscript}
 
 \itemize{
 \item \code{\%*\%}, \code{\link[=crossprod]{crossprod()}}, \code{\link[=tcrossprod]{tcrossprod()}}, \code{\link[=outer]{outer()}} and \code{\link[=t]{t()}}.
-\item \code{\link[=chol]{chol()}}, \code{\link[=chol2inv]{chol2inv()}}, \code{\link[=solve]{solve()}}, \code{\link[=backsolve]{backsolve()}}, \code{\link[=forwardsolve]{forwardsolve()}}, \code{\link[=determinant]{determinant()}} and \code{\link[=det]{det()}}.
+\item \code{\link[=chol]{chol()}}, \code{\link[=chol2inv]{chol2inv()}}, \code{\link[=solve]{solve()}}, \code{\link[=backsolve]{backsolve()}}, \code{\link[=forwardsolve]{forwardsolve()}}, \code{\link[=determinant]{determinant()}} and
+\code{\link[=det]{det()}}.
 \item \code{\link[=eigen]{eigen()}} of a symmetric matrix, \code{\link[=svd]{svd()}}, \code{\link[=La.svd]{La.svd()}}, \code{\link[=qr]{qr()}} and the functions that use its
 result.
 \item \code{\link[=cor]{cor()}}, \code{\link[=cov]{cov()}}, \code{\link[=var]{var()}}, \code{\link[=dist]{dist()}}, \code{\link[=as.matrix]{as.matrix()}} of a distance, \code{\link[=scale]{scale()}} and \code{\link[=sweep]{sweep()}}.
@@ -87,9 +88,9 @@ of \code{Rscript}. Link to it from a folder on your \code{PATH}.
 }\if{html}{\out{</div>}}
 
 It calls \code{ggml_accelerate()}, and also preloads a BLAS and LAPACK, the libraries that R and
-compiled packages call for matrix work. That serves \code{dgemm}, \code{dsyrk}, \code{dtrsm}, \code{dpotrf}, \code{dpotri},
-\code{dgetrf}, \code{dgesv}, \code{dsyev}, \code{dsyevd}, \code{dsyevr}, \code{dgesdd}, \code{dgeqrf}, \code{dgeqp3} and R's \code{dqrdc2} and
-\code{dqrls}. \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} and \code{\link[=ggml_profile]{ggml_profile()}} list such calls under those names.
+compiled packages call for matrix work. That serves \code{dgemm}, \code{dsyrk}, \code{dtrsm}, \code{dpotrf},
+\code{dpotri}, \code{dgetrf}, \code{dgesv}, \code{dsyev}, \code{dsyevd}, \code{dsyevr}, \code{dgesdd}, \code{dgeqrf}, \code{dgeqp3} and R's
+\code{dqrdc2} and \code{dqrls}. \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} and \code{\link[=ggml_profile]{ggml_profile()}} list such calls by those names.
 
 Your own BLAS still gets small calls, calls from other threads, and calls in forked children and
 child processes. A call that the preloaded library serves cannot be interrupted. R's \code{cor()},

@@ -16,7 +16,8 @@ on the CPU.
 \item \code{prec}: the precision that was used. On the CPU it is always \code{"f64"}, double precision.
 \item \code{kernel}: the name of the GPU program that did most of the work. These names may change, so do
 not rely on them in code.
-\item \code{seconds}: the time from start to finish.
+\item \code{seconds}: the time from start to finish. It is \code{NA} for a call that \code{\link[=ggml_accelerate]{ggml_accelerate()}} left
+to R.
 \item \code{bands}: how the rows were divided among devices. It is a data frame with a row for each
 device: its id in \code{device}, and its rows, from \code{row_low} up to but not including \code{row_high},
 counted from 0. In R's terms, those are rows \code{row_low + 1} to \code{row_high}.

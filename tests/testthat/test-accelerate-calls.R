@@ -18,8 +18,8 @@ test_that("with resident = TRUE, matrix results stay on the device", {
     expect_equal(as.matrix(found$value), outcome_in_base_r(call, env)$value, tolerance = 1e-9)
   }
   expect_as_base_r(env = env, alist(
-    X %*% S[, 1], crossprod(scale(X), y), t(X), qr(scale(X))$rank, dist(scale(X)), colSums(scale(X)),
-    diag(chol(S)), apply(scale(X), 2, var), eigen(cor(X))$values
+    X %*% S[, 1], crossprod(scale(X), y), t(X), qr(scale(X))$rank, dist(scale(X)),
+    colSums(scale(X)), diag(chol(S)), apply(scale(X), 2, var), eigen(cor(X))$values
   ))
 })
 
@@ -60,7 +60,9 @@ test_that("a matrix that a loop indexes cell by cell becomes plain", {
   })
   found <- eval(loops, env)
   expected <- outcome_in_base_r(loops, env)$value
-  expect_identical(vapply(found, isS4, NA), c(total = FALSE, read = FALSE, written = FALSE, busy = TRUE))
+  expect_identical(
+    vapply(found, isS4, NA), c(total = FALSE, read = FALSE, written = FALSE, busy = TRUE)
+  )
   expect_equal(found[1:3], expected[1:3], tolerance = 1e-12)
 })
 
@@ -74,8 +76,10 @@ test_that("forked children get the host's answers, and can read resident results
     K <- tcrossprod(X) + diag(4)
     is_big <- K > 30
     work <- function(K, is_big) list(K[2, ], sum(K), solve(K), c(is_big), qnorm(1 / K[1]), cor(X))
-    found <- parallel::mclapply(1:2, function(i) rapply(work(K, is_big), c, how = "list"), mc.cores = 2)
-    stopifnot(isS4(K), ggmlvk:::needs_download(K), all.equal(sum(K + 1), 16 + 4 + sum(colSums(X)^2)))
+    in_child <- function(i) rapply(work(K, is_big), c, how = "list")
+    found <- parallel::mclapply(1:2, in_child, mc.cores = 2)
+    stopifnot(isS4(K), ggmlvk:::needs_download(K))
+    stopifnot(all.equal(sum(K + 1), 16 + 4 + sum(colSums(X)^2)))
     ggmlvk::ggml_accelerate(FALSE)
     K <- tcrossprod(X) + diag(4)
     stopifnot(all.equal(found, rep(list(rapply(work(K, K > 30), c, how = "list")), 2)))

@@ -34,7 +34,8 @@ test_that("a fitted model is all plain, even if its data is resident", {
     expect_false(holds_resident_matrix(eval(call, env)), label = deparse1(call))
   }
   fit <- eval(quote(lm(y ~ X)), env)
-  expect_equal(fit, outcome_in_base_r(quote(lm(y ~ X)), model_data())$value, ignore_formula_env = TRUE)
+  expected <- outcome_in_base_r(quote(lm(y ~ X)), model_data())$value
+  expect_equal(fit, expected, ignore_formula_env = TRUE)
 })
 
 test_that("`packages` reaches a package's functions, its generics and their methods", {
@@ -83,5 +84,18 @@ test_that("saved models open and predict where the package is missing", {
     saved <- readRDS(commandArgs(TRUE))
     stopifnot(all.equal(Map(predict, saved[[1]], saved[[2]]), saved[[3]]))
     stopifnot(!isNamespaceLoaded("ggmlvk"))
+  }))
+})
+
+test_that("a package can be attached after it was named, and its copies can be compiled", {
+  need_devices()
+  skip_if_not_installed("MASS")
+  expect_succeeded(run_script({
+    ggmlvk::ggml_accelerate(packages = "MASS")
+    library(MASS)
+    options(ggmlvk.device = "gpu")
+    stopifnot(all.equal(ginv(diag(2) * 2), diag(2) / 2))
+    stopifnot(ggmlvk::ggml_vulkan_report()$route == "gpu")
+    for (name in c("lm.gls", "mvrnorm", "corresp", "boxcox")) compiler::cmpfun(get(name))
   }))
 })

@@ -27,8 +27,9 @@ for (blas in names(blas_choices())) {
         dgemm = base::crossprod(X, X + 1), dsyrk = base::tcrossprod(X), dpotrf = base::chol(S),
         dpotri = base::chol2inv(S), dtrsm = base::backsolve(S, S), dgesv = base::solve(S),
         dgetrf = base::determinant(S), dsyevr = abs(base::eigen(S)$vectors),
-        dgesdd = lapply(base::svd(X), abs), dgeqp3 = base::qr(X, LAPACK = TRUE), dqrdc2 = base::qr(X),
-        dqrdc2 = base::qr(cbind(X[, 1], X))[c("rank", "pivot")], dqrls = stats::lm(y ~ X),
+        dgesdd = lapply(base::svd(X), abs), dgeqp3 = base::qr(X, LAPACK = TRUE),
+        dqrdc2 = base::qr(X), dqrdc2 = base::qr(cbind(X[, 1], X))[c("rank", "pivot")],
+        dqrls = stats::lm(y ~ X),
         dqrls = stats::lm(cbind(y, -y) ~ X[, c(1, 1:4)])[c("coefficients", "residuals", "rank")]
       )
       failures <- alist(base::chol(-S), base::solve(S * 0), base::backsolve(S * 0, S))
@@ -38,7 +39,8 @@ for (blas in names(blas_choices())) {
       }
       for (i in seq_along(calls)) {
         found <- outcome(calls[[i]], "gpu")
-        stopifnot(identical(unlist(ggmlvk::ggml_vulkan_report()[1:2]), c(op = names(calls)[i], route = "gpu")))
+        report <- ggmlvk::ggml_vulkan_report()
+        stopifnot(report$op == names(calls)[i], report$route == "gpu")
         stopifnot(all.equal(found, outcome(calls[[i]], "cpu"), tolerance = 1e-10))
       }
       for (call in failures) stopifnot(identical(outcome(call, "gpu"), outcome(call, "cpu")))
@@ -78,7 +80,8 @@ test_that("compiled code is served on R's thread, and left alone on the others",
 test_that("gpu-Rscript passes on arguments and the exit status, and leaves children alone", {
   link <- file.path(withr::local_tempdir(), "a link")
   file.symlink(gpu_rscript(), link)
-  run <- run_script(command = c(link, "--resident", "--vanilla"), arguments = c("a b", "--resident"), {
+  command <- c(link, "--resident", "--vanilla")
+  run <- run_script(command = command, arguments = c("a b", "--resident"), {
     options(ggmlvk.device = "gpu")
     child <- "cat(solve(diag(2) * 2)[1], isNamespaceLoaded('ggmlvk'), fill = TRUE)"
     system2(file.path(R.home("bin"), "Rscript"), c("-e", shQuote(child)))
@@ -87,7 +90,10 @@ test_that("gpu-Rscript passes on arguments and the exit status, and leaves child
   })
   expect_identical(run$stdout, c("0.5 FALSE", "a b", "--resident", "TRUE"))
   expect_identical(run$status, 7L)
-  expect_identical(run_script(command = link, { stop("failed") })$status, 1L) # nolint: brace_linter.
+  run <- run_script(command = link, {
+    stop("failed")
+  })
+  expect_identical(run$status, 1L)
 })
 
 test_that("a call that asks for the host gets it, and ggml_accelerate(FALSE) ends the serving", {

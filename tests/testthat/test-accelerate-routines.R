@@ -112,7 +112,7 @@ test_that("a lack of room on the device moves a call to the host, with a message
   withr::local_options(ggmlvk.memory_limit = 1e4)
   env <- script_env(A = diag(100) + 0.01)
   for (call in alist(solve(A), cor(A), eigen(A)$values)) {
-    expect_message(found <- script_outcome(call, env), "running on the host", class = "ggmlvk_message")
+    expect_message(found <- script_outcome(call, env), "on the host", class = "ggmlvk_message")
     expect_equal(found$value, outcome_in_base_r(call, env)$value)
     expect_identical(found$report$route, "cpu")
   }

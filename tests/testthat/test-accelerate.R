@@ -55,8 +55,10 @@ test_that("the masks stay in front of Matrix and MASS, and pass their objects on
     for (f in list(solve, chol, crossprod, det, function(x) x %*% x, t)) {
       ggmlvk::ggml_matmul(1, 1, "cpu")
       by_matrix <- f(sparse)
-      stopifnot(ggmlvk::ggml_vulkan_report()$route == "cpu", isS4(by_matrix) || length(by_matrix) == 1)
-      stopifnot(all.equal(c(f(S)), as.vector(by_matrix)), ggmlvk::ggml_vulkan_report()$route == "gpu")
+      stopifnot(ggmlvk::ggml_vulkan_report()$route == "cpu")
+      stopifnot(isS4(by_matrix) || length(by_matrix) == 1)
+      stopifnot(all.equal(c(f(S)), as.vector(by_matrix)))
+      stopifnot(ggmlvk::ggml_vulkan_report()$route == "gpu")
     }
     stopifnot(is(crossprod(sparse, boolArith = TRUE), "nMatrix"), colSums(sparse) == 4)
     detach("package:Matrix")
@@ -84,7 +86,8 @@ test_that("a name with another meaning keeps it, and a script's own methods are 
 test_that("a mask that is sent to another process works there", {
   skip_if_not_installed("callr")
   local_accelerated()
-  expect_identical(callr::r(function(f) f(diag(2) * 2), list(get("solve", globalenv()))), diag(2) / 2)
+  mask <- get("solve", globalenv())
+  expect_identical(callr::r(function(f) f(diag(2) * 2), list(mask)), diag(2) / 2)
 })
 
 test_that("the device is got ready in the background, and its settings can still change", {
@@ -96,7 +99,8 @@ test_that("the device is got ready in the background, and its settings can still
     ggmlvk::ggml_vulkan_shutdown()
     ggmlvk::ggml_accelerate()
     X <- matrix(rnorm(600 * 600), 600)
-    stopifnot(all.equal(cor(X), stats::cor(X)), grepl("^expected", ggmlvk::ggml_vulkan_report()$reason))
+    stopifnot(all.equal(cor(X), stats::cor(X)))
+    stopifnot(grepl("^expected", ggmlvk::ggml_vulkan_report()$reason))
     ggmlvk::ggml_vulkan_shutdown()
     # R exits while the device is still being opened.
     ggmlvk::ggml_accelerate()
