@@ -15,6 +15,9 @@ accelerated <- function(name, mode, operands) {
   if (!.Call(wrap__has_work, name, operands)) {
     return(if (name %in% product_names) unusual_product(mask, operands))
   }
+  if (has_other_method(mask, operands[[1L]])) {
+    return(NULL)
+  }
   if (is.null(state$watch)) {
     return(on_best_route(mask, operands))
   }
@@ -22,6 +25,20 @@ accelerated <- function(name, mode, operands) {
   finish <- state$watch(name)
   do.call(on.exit, list(as.call(list(finish)), add = TRUE), envir = frame)
   on_best_route(mask, operands)
+}
+
+r_methods <- function() baseenv()$.__S3MethodsTable__.
+
+# Whether the mask is a generic that would find a method for `x` that is not R's own.
+has_other_method <- function(mask, x) {
+  generics <- c("as.matrix", "chol", "determinant", "qr", "scale", "solve", "t")
+  for (name in if (mask$name %in% generics) paste(mask$name, c(.class2(x), "default"), sep = ".")) {
+    method <- get0(name, mask$caller, "function", ifnotfound = r_methods()[[name]])
+    if (!is.null(method)) {
+      return(!environmentName(environment(method)) %in% c("base", "stats"))
+    }
+  }
+  FALSE
 }
 
 on_best_route <- function(mask, operands) {
@@ -105,12 +122,38 @@ with_s4_operands <- function(mask, operands) {
       return(found)
     }
   }
-  generic <- own_generic(mask$name)
-  if (!is.null(generic) && !isS4(mask$definition) && mask$name != "lm.fit") {
-    # By its name, so that a traceback does not print the whole function.
-    scope <- list2env(structure(list(generic), names = mask$name), parent = mask$frame)
-    list(eval(as.call(c(as.name(mask$name), given_arguments(mask))), scope))
+  if (mask$name %in% reclassing_names) {
+    return(if (mask$keeps) on_plain_operands(mask))
   }
+  if (!isS4(mask$definition) && mask$name != "lm.fit") by_own_methods(mask, operands)
+}
+
+by_own_methods <- function(mask, operands) {
+  name <- mask$name
+  # These run none of the user's functions, so R's own code can start again to raise an error.
+  can_repeat <- mask$keeps && name %in% setdiff(names(routines), c("outer", "sweep", "as.matrix")) &&
+    all(vapply(Filter(isS4, operands), is_resident, NA))
+  generic <- own_generic(name)
+  if (is.null(generic) && !can_repeat) {
+    return(NULL)
+  }
+  # By its name, so that a traceback does not print the whole function.
+  scope <- new.env(parent = mask$frame)
+  scope[[name]] <- if (is.null(generic)) r_function(name) else generic
+  call <- as.call(c(as.name(name), given_arguments(mask)))
+  value <- function() list(plain_if_small(eval(call, scope)))
+  if (!can_repeat) {
+    return(value())
+  }
+  tryCatch(value(), ggmlvk_error_input = function(e) on_plain_operands(mask))
+}
+
+# Has R's own code go on, with the plain forms of the mask's operands.
+on_plain_operands <- function(mask) {
+  given <- intersect(masked_operands[[mask$name]], names(given_arguments(mask)))
+  operands <- lapply(mget(given, mask$frame), own_plain)
+  list2env(operands, mask$frame)
+  if (mask$name %in% product_names) unusual_product(mask, operands)
 }
 
 needs_routine <- function(mask, operands) {

@@ -157,30 +157,3 @@ offering_fit <- function(call) {
     .fit
   })
 }
-
-# The copy `f` as a script calls it. Its value has no resident matrix, even if its data had.
-returning_plain <- function(f) {
-  fetch <- bquote(on.exit(add = TRUE, {
-    if (.Call(.(own_name("wrap__holds_resident")), returnValue())) {
-      return(.(own_name("plain_throughout"))(returnValue()))
-    }
-  }))
-  with_first_step(f, fetch, rewritten(body(f), "on.exit", function(own) call("{", own, fetch)))
-}
-
-plain_throughout <- function(x) {
-  if (is_resident(x)) {
-    return(own_plain(x))
-  }
-  if (!.Call(wrap__holds_resident, x)) {
-    return(x)
-  }
-  `attributes<-`(lapply(unclass(x), plain_throughout), stored_attributes(x))
-}
-
-# attributes() spells out a data frame's automatic row names.
-stored_attributes <- function(x) {
-  marks <- attributes(x)
-  if (is.data.frame(x)) marks$row.names <- .row_names_info(x, 0L)
-  marks
-}

@@ -2,13 +2,16 @@
 # returns a device's result, or else lets R's own code go on. So a call that stays on the host has
 # R's own errors, warnings and stored call.
 
+# These would give their own class to a resident matrix, with a warning.
+reclassing_names <- c("I", "noquote")
+
 # The operands of each masked function, in the order in which it evaluates them. Those with no
 # routine are masked so that a resident matrix finds its method when the package is not attached.
 masked_operands <- c(
   sapply(simplify = FALSE, function(name) "x", X = c(
     "chol", "chol2inv", "determinant", "eigen", "svd", "La.svd", "qr", "dist", "as.matrix", "scale",
     "sweep", "t", "colSums", "rowSums", "colMeans", "rowMeans", "diag", "drop", "norm", "rcond",
-    "which", "which.max", "which.min", "dnorm"
+    "which", "which.max", "which.min", "dnorm", "I"
   )),
   sapply(simplify = FALSE, function(name) c("x", "y"), X = c(
     "%*%", "crossprod", "tcrossprod", "var"
@@ -20,7 +23,7 @@ masked_operands <- c(
     solve = c("a", "b"), backsolve = c("r", "x"), forwardsolve = c("l", "x"), qr.Q = "qr",
     cor = c("y", "x"), cov = c("y", "x"), outer = c("X", "Y"), apply = "X",
     all.equal = c("target", "current"), ifelse = "test", max.col = "m", plogis = "q", pnorm = "q",
-    pmax = "...", pmin = "..."
+    noquote = "obj", pmax = "...", pmin = "..."
   )
 )
 

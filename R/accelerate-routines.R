@@ -72,16 +72,17 @@ covariance_routine <- function(op) {
   }
 }
 
-# The name of the operator or function `f`, if a kernel can apply it to pairs of cells.
-operator_name <- function(f) {
+# The name of the operator or function `f`, if a kernel can apply it to pairs of cells. A name
+# means what it does in the frame `caller`.
+operator_name <- function(f, caller) {
   name <- if (is.character(f)) f[1L] else pair_operation(f)
-  is_base <- function() identical(unmasked(get0(name, globalenv())), baseenv()[[name]])
+  is_base <- function() identical(unmasked(get0(name, caller, "function")), baseenv()[[name]])
   known <- c(names(pair_functions), "==", "!=", "<", "<=", ">", ">=")
   if (name %in% known && is_base()) name
 }
 
 outer_routine <- function(route, X, Y, FUN = "*") { # nolint: object_name_linter.
-  name <- operator_name(FUN)
+  name <- operator_name(FUN, route$caller)
   # R warns when integers overflow.
   is_safe <- is.double(X) || is.double(Y) || all(abs(c(X, Y)) < 2^15, na.rm = TRUE)
   if (is.null(name) || !is_safe) {
@@ -139,7 +140,7 @@ scale_routine <- function(route, x, center = TRUE, scale = TRUE) {
 }
 
 sweep_routine <- function(route, x, MARGIN, STATS, FUN = "-", check.margin = TRUE) {
-  name <- operator_name(FUN)
+  name <- operator_name(FUN, route$caller)
   is_double <- is.double(x) || is.double(STATS)
   if (is.null(name) || !is_double || !is.numeric(MARGIN) || !fits_margin(x, MARGIN, STATS)) {
     return(unusual_arguments())
@@ -187,6 +188,7 @@ routines <- list(
   var = variance_routine,
   dist = function(route, x, method = "euclidean", diag = FALSE, upper = FALSE, p = 2) {
     call <- match.call(stats::dist, route$call, envir = route$caller)
+    call[[1L]] <- unmasked(call[[1L]])
     on_resident_copy(route, usable(x), function(x) resident_dist(x, method, diag, upper, p, call))
   },
   as.matrix = square_form_routine,

@@ -12,7 +12,10 @@ attach_masks <- function(leaving = NULL) {
     if (is.null(home)) otherwise else home[[name]]
   }
   masks <- state$masks
-  env <- attach(NULL, name = masks_name, warn.conflicts = FALSE)
+  env <- attach_in_front(NULL)
+  for (name in c("library", "require", "attach", "detach")) {
+    if (identical(next_definition(name), baseenv()[[name]])) env[[name]] <- behind_masks(name)
+  }
   # Where another package gives a name another meaning, that stands.
   lapply(names(masked_operands), function(name) {
     f <- next_definition(name, r_function(name))
@@ -23,16 +26,37 @@ attach_masks <- function(leaving = NULL) {
       original <- parent.env(from)[[name]]
       f <- next_definition(name, original)
       if (identical(f, original)) {
-        bind_lazily(env, name, function(name) returning_plain(from[[name]]))
+        bind_lazily(env, name, function(name) returning_plain(from[[name]], f))
       } else if (identical(f, original, ignore.environment = TRUE) && isNamespace(environment(f))) {
         # Matrix has R's det() in its own namespace, so that it finds Matrix's methods.
         bind_lazily(env, name, function(name) {
-          returning_plain(new_twin(environment(f), name, list())$env[[name]])
+          returning_plain(new_twin(environment(f), name, list())$env[[name]], f)
         })
       }
     })
   }
   watch_packages()
+}
+
+attach_in_front <- function(what) attach(what, name = masks_name, warn.conflicts = FALSE)
+
+# A version of R's function `name` that finds the search path as the script has made it. So it
+# reports no conflict with a mask, and counts positions as it always does.
+behind_masks <- function(name) {
+  force(name)
+  function(...) {
+    call <- sys.call()
+    call[[1L]] <- as.name(name)
+    if (masks_name %in% search()) {
+      masks <- as.environment(masks_name)
+      detach_masks()
+      before <- search()
+      on.exit(if (!is.null(state$masks)) {
+        if (identical(search(), before)) attach_in_front(masks) else attach_masks()
+      })
+    }
+    eval(call, mget(name, baseenv()), parent.frame())
+  }
 }
 
 exported_copies <- function(twin) {
@@ -47,7 +71,10 @@ detach_masks <- function() {
   }
 }
 
-after_attach <- function(package, path) if (!is.null(state$masks)) attach_masks()
+# These hooks see the calls that no mask does, such as those in other packages.
+after_attach <- function(package, path) {
+  if (!is.null(state$masks) && masks_name %in% search()) attach_masks()
+}
 
 # R detaches by position, which the masks keep as they are attached anew.
 before_detach <- function(package, path) {

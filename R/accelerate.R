@@ -15,9 +15,11 @@
 #'   [cmdscale()], [mahalanobis()], [cov.wt()] and [cancor()].
 #'
 #' Results are base R's objects, with its errors and warnings. They differ by rounding, and in the
-#' signs of eigenvectors and singular vectors. The GPU starts in the background, while the script
-#' goes on. `options(ggmlvk.device = "gpu")` sends every such call to the GPU, whatever its size.
-#' [ggml_profile()] shows where each call ran.
+#' signs of eigenvectors and singular vectors. So a simulation that multiplies by such vectors, as
+#' `MASS::mvrnorm()` does, may give other draws for the same seed, as it may with another BLAS.
+#'
+#' The GPU starts in the background, while the script goes on. `options(ggmlvk.device = "gpu")`
+#' sends every such call to the GPU, whatever its size. [ggml_profile()] shows where each call ran.
 #'
 #' @section How it works, and what it misses:
 #' An environment at the front of the search path holds *masks*: versions of those functions that
@@ -37,10 +39,13 @@
 #' @section Resident results:
 #' With `resident = TRUE`, a large matrix that a mask returns to the script stays on the GPU as a
 #' [resident matrix][as_gpu_matrix], and so do the vectors of [eigen()] and [svd()]. The arithmetic
-#' that follows then runs there too. A single row or column, the result of [t()] on an ordinary
-#' matrix, a QR decomposition and a fitted model are always ordinary R objects.
+#' that follows then runs there too. A small result, a single row or column, the result of [t()] on
+#' an ordinary matrix, a QR decomposition and a fitted model are ordinary R objects. A resident
+#' matrix that a model's formula names becomes ordinary too.
 #'
-#' * A resident matrix is an R matrix with a class. See [ggmlvk_matrix-methods] for the differences.
+#' * A resident matrix is an R matrix with a class. See [ggmlvk_matrix-methods] for the differences,
+#'   such as that `Matrix::Matrix()` refuses it. Arithmetic on it gives no warning of "NaNs
+#'   produced". Save `as.matrix(x)` if the file must open where this package is missing.
 #' * Reading or setting a few of its cells takes tens of microseconds. So a resident matrix that a
 #'   long loop indexes in that way becomes an ordinary one.
 #' * An ordinary matrix is copied to the GPU for each call, since C code may have changed it. Use
@@ -145,5 +150,5 @@ stop_accelerating <- function() {
   state$preloaded <- FALSE
   unwatch_packages()
   detach_masks()
-  state$masks <- NULL
+  state$masks <- state$copies <- NULL
 }

@@ -42,14 +42,19 @@ local(for (signature in c(resident_signatures, signatures_with_matrix)) {
 product_method <- function(op, x, y, left, right) {
   is_symmetric <- is.null(y) && op != "%*%"
   other <- if (is_symmetric) x else y
-  quick <- if (state$bare) .Call(
-    wrap__product_shortcut, op, if (is_symmetric) list(x) else list(x, y)
-  )
+  quick <- if (state$bare) {
+    keep_pace()
+    .Call(wrap__product_shortcut, op, if (is_symmetric) list(x) else list(x, y))
+  }
   if (is.list(quick)) {
     return(on_small(op, baseenv()[[op]], quick, is.object(x) && is.object(other)))
   }
   if (!is.null(quick)) {
     return(quick)
+  }
+  if (is_foreign_factor(x) || is_foreign_factor(y)) {
+    reason <- no_gpu_code("these operands")
+    return(reported_on_host(op, reason, as_base_r(get(op)(as_plain(x), as_plain(y)))))
   }
   if_small(
     op, list(x, y), base_product(op, as_plain(x), as_plain(y)),
@@ -58,6 +63,9 @@ product_method <- function(op, x, y, left, right) {
     stays = is_resident_matrix(x) && is_resident_matrix(other)
   )
 }
+
+# An accelerated script gets the class of product that another package's own method gives.
+is_foreign_factor <- function(x) is.complex(x) || isS4(x) && !is_resident(x) && keeps_results()
 
 resident_product <- function(name, op, x, y) {
   form <- product_form(op, x, y)

@@ -64,6 +64,7 @@ counted <- function(x, value) {
 # The cells of `x`, from its devices, with these attributes.
 download <- function(x, marks = plain_attributes(x)) {
   result <- new_result(length(x), marks = marks[names(marks) != "class"])
+  await(.Call(wrap__deferred_compute, x))
   await(start_download(x, result))
   if (!is.double(x)) {
     allocating(storage.mode(result) <- typeof(x))

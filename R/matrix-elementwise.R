@@ -31,7 +31,10 @@ per_column <- function(x) structure(as.vector(x), dim = c(1L, length(x)), per_co
 # no device, and for operands that the devices cannot take, so it also raises R's errors.
 elementwise <- function(op, formula, operands, host, labelled = length(operands),
                         uneven = uneven_warning) {
-  quick <- if (state$bare) .Call(wrap__elementwise_shortcut, op, formula$glsl, operands, labelled)
+  quick <- if (state$bare) {
+    keep_pace()
+    .Call(wrap__elementwise_shortcut, op, formula$glsl, operands, labelled, TRUE)
+  }
   if (is.list(quick)) {
     on_small(op, host, quick)
   } else if (!is.null(quick)) {
@@ -56,7 +59,11 @@ planned_cells <- function(op, formula, operands, host, labelled, uneven) {
   on_devices <- function() {
     glsl <- formula_glsl(formula, plan$types)
     options <- native_options(op, with_operands, prec)
-    values <- launch_cells(options, glsl, plan$operands, dim(like))
+    # A layer that watches an operation must see its work.
+    values <- if (state$bare) {
+      await(.Call(wrap__elementwise_deferred, options, glsl, plan$operands, dim(like)))
+    }
+    if (is.null(values)) values <- launch_cells(options, glsl, plan$operands, dim(like))
     if (plan$uneven && !is.null(uneven)) warn(uneven)
     new_resident(values, like, dim(like), plan$dimnames, glsl$type, prec)
   }

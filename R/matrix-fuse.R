@@ -54,8 +54,10 @@ ggml_fuse <- function(f) {
 
 run_fused <- function(formula, operands) {
   operation("ggml_fuse", structure(operands, names = unname(formula$program$inputs)), {
-    count <- length(operands)
-    result <- .Call(wrap__elementwise_shortcut, "ggml_fuse", formula$glsl, operands, count)
+    keep_pace()
+    result <- .Call(
+      wrap__elementwise_shortcut, "ggml_fuse", formula$glsl, operands, length(operands), state$bare
+    )
     if (isS4(result)) result else planned_fused(formula, operands)
   })
 }

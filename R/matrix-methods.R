@@ -55,8 +55,7 @@
 #' * `class()`, `isS4()`, `is.object()`, `attributes()` and `identical()` see the class. So does S3
 #'   dispatch, which finds a package's method for `"matrix"` but not one for `"numeric"`.
 #' * If you chose a matrix's devices or precision, its attribute `.ggmlvk` holds them. `formatC()`,
-#'   `encodeString()`, `ts()` and `as.difftime()` copy that to their results, where it has no
-#'   effect.
+#'   `encodeString()` and `as.difftime()` copy that to their results, where it has no effect.
 #' * A function that keeps attributes, such as `qnorm()`, leaves the class on its result. That is a
 #'   valid matrix in main memory, and is uploaded each time that a device needs it. Pass it through
 #'   [as_gpu_matrix()] to upload it only once.

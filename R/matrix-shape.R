@@ -23,7 +23,13 @@ reshaped <- function(x, value) {
 }
 
 #' @export
-`dimnames<-.ggmlvk_matrix` <- function(x, value) relabelled(usable(x), value)
+`dimnames<-.ggmlvk_matrix` <- function(x, value) {
+  # ts() would go on to give its own class to an S4 object, whose arithmetic loses the shape.
+  if (identical(sys.function(sys.parent()), stats::ts)) {
+    return(`dimnames<-`(own_plain(x), value))
+  }
+  relabelled(usable(x), value)
+}
 
 # R would make the result a view of `x`, which would show what C code writes into that.
 relabelled <- function(x, dimnames) {

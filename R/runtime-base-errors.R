@@ -8,7 +8,7 @@ as_base_r <- function(value) {
 reclass_base_error <- function(e) {
   reclass_allocation_error(e)
   if (inherits(e, c("simpleError", "subscriptOutOfBoundsError"))) {
-    abort("input", conditionMessage(e))
+    abort("input", conditionMessage(e), also = setdiff(class(e), c("error", "condition")))
   }
   drop_values(e)
 }

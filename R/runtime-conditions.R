@@ -4,7 +4,10 @@
 entry_call <- function() {
   for (frame in seq_len(sys.nframe())) {
     if (identical(topenv(environment(sys.function(frame))), topenv())) {
-      return(brief_call(sys.call(frame)))
+      call <- sys.call(frame)
+      # A mask calls its helpers as `namespace$name()`.
+      is_helper <- is.call(call[[1L]]) && identical(as.list(call[[1L]])[2L], list(topenv()))
+      return(brief_call(if (is_helper) sys.call(sys.parents()[frame]) else call))
     }
   }
 }
@@ -55,10 +58,10 @@ drop_values <- function(condition) {
 }
 
 # `kind` is "input", "device", "memory", "device_lost", "fork", "kernel" or "internal".
-# An error that comes from the Rust library is `native`.
-abort <- function(kind, ..., native = FALSE) {
+# An error that comes from the Rust library is `native`. One of base R's keeps its classes `also`.
+abort <- function(kind, ..., native = FALSE, also = NULL) {
   class <- c(paste0("ggmlvk_error_", c(kind, if (kind == "internal") "device")), "ggmlvk_error")
-  stop(errorCondition(paste0(...), native = native, class = class, call = entry_call()))
+  stop(errorCondition(paste0(...), native = native, class = c(class, also), call = entry_call()))
 }
 
 warn <- function(...) {

@@ -1,14 +1,16 @@
 # Makes room on a device, by collecting garbage and by moving resident matrices to the host.
 
 # The value of the native `call`, which is waited for. R cannot see device memory, so when that runs
-# out, the call is made again after a garbage collection, and then after each eviction.
-await <- function(call) {
+# out, the call is made again after each kind of garbage collection, and then after each eviction.
+# R collects nothing while it reads a matrix's cells, so a call from there `collects` nothing.
+await <- function(call, collects = TRUE) {
+  if (collects) keep_pace()
   reply <- allocating(wait_for(call))
-  collected <- FALSE
+  tried <- if (collects) 0L else 2L
   while (is.object(reply) && failed(reply) && reply$kind == "memory") {
-    if (!collected) {
-      gc(verbose = FALSE)
-      collected <- TRUE
+    tried <- tried + 1L
+    if (tried <= 2L) {
+      gc(verbose = FALSE, full = tried == 2L)
     } else if (!evict()) {
       break
     }
@@ -19,27 +21,46 @@ await <- function(call) {
   if (is.object(reply)) checked(reply) else reply
 }
 
-# Moves the least recently used matrices off the devices that have run out of room. Returns whether
-# there were any.
+# Keeps a loop from filling memory with queued work or with dead matrices. It comes before an
+# operation, whose result would survive a garbage collection and so grow old.
+keep_pace <- function() {
+  if (!.Call(wrap__is_crowded)) {
+    return(NULL)
+  }
+  if (.Call(wrap__queue_is_long)) {
+    return(wait_for_queued())
+  }
+  gc(verbose = FALSE, full = FALSE)
+  if (.Call(wrap__garbage_after_young)) {
+    started <- .Call(wrap__clock)
+    gc(verbose = FALSE)
+    .Call(wrap__garbage_after_full, .Call(wrap__clock) - started)
+  }
+}
+
+# Moves the least recently used matrices off the devices that have run out of room, or else frees
+# those that a deferred result holds. Returns whether there were any.
 evict <- function() {
   handles <- checked(.Call(wrap__resident_to_evict))
   for (handle in handles) {
     keep_host_copy(handle)
     .Call(wrap__resident_release, handle)
   }
-  length(handles) > 0L
+  length(handles) > 0L || .Call(wrap__deferred_release)
 }
 
-# R collects no garbage while it reads a matrix's cells, which may come here, so this does not use
-# await().
 keep_host_copy <- function(handle) {
   if (.Call(wrap__resident_needs_download, handle)) {
+    await(.Call(wrap__deferred_compute, handle), collects = FALSE)
     cells <- checked(.Call(wrap__resident_cells, handle))
     values <- new_result(cells$length)
     checked(wait_for(start_download(handle, values)))
     .Call(wrap__resident_set_host_copy, handle, allocating(as.vector(values, cells$kind)))
   }
 }
+
+# Queues the work for the elementwise results that nothing has needed yet.
+compute_deferred <- function() await(.Call(wrap__deferred_compute_ends))
 
 handle_length <- function(handle) checked(.Call(wrap__resident_cells, handle))$length
 

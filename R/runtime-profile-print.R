@@ -11,6 +11,13 @@ is_whole_profile <- function(x) {
   !is.null(attr(x, "seconds")) && all(columns %in% names(x))
 }
 
+# Some of the rows are an ordinary data frame, since the totals would not be theirs.
+#' @export
+`[.ggmlvk_profile` <- function(x, ...) {
+  x <- structure(x, class = "data.frame", seconds = NULL)
+  NextMethod()
+}
+
 longest_rows <- function(x, chosen, n) {
   rows <- as.data.frame(x)[chosen, ]
   rows[utils::head(order(rows$seconds, decreasing = TRUE), n), ]

@@ -93,7 +93,12 @@ stop_profiler <- function(profiler) {
   options(profiler$options)
 }
 
-settle_devices <- function() if (devices_are_open()) wait_for_queued()
+settle_devices <- function() {
+  if (devices_are_open()) {
+    compute_deferred()
+    wait_for_queued()
+  }
+}
 
 # Starts to time the operation `op`, and returns the function that ends it. What happens inside
 # another operation is a part of that.

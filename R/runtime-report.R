@@ -24,7 +24,7 @@
 #' ggml_vulkan_report()
 #' @export
 ggml_vulkan_report <- function() {
-  while (isFALSE(report <- checked(.Call(wrap__report)))) {
+  while (isFALSE(report <- await(.Call(wrap__report)))) {
     check_interrupt()
   }
   print_log()

@@ -42,6 +42,7 @@
 #' @export
 ggml_vulkan_trace <- function() {
   if (devices_are_open()) {
+    compute_deferred()
     # An error of queued work is left for whoever reads its result.
     wait_for_queued()
     print_log()

@@ -58,33 +58,3 @@ show_progress <- function(bar, pending, frame) {
 wait_for_queued <- function(strict = FALSE) {
   wait_for(.Call(wrap__synchronize, native_options("synchronize"), strict))
 }
-
-#' Wait for the GPU to finish
-#'
-#' Operations on [resident][ggmlvk-package] matrices, those from [as_gpu_matrix()], are queued: they
-#' return at once, and the GPU works while R carries on. This function waits until every GPU has
-#' finished them. You need it only for timing, since reading a result always waits until that result
-#' is ready.
-#'
-#' @return `NULL`, invisibly. If a queued operation has failed, its error is raised here.
-#' @examples
-#' x <- as_gpu_matrix(diag(100))
-#' system.time({
-#'   y <- x %*% x
-#'   ggml_vulkan_synchronize()
-#' })
-#' @export
-ggml_vulkan_synchronize <- function() {
-  if (!.Call(wrap__is_forked)) {
-    reply <- wait_for_queued(strict = TRUE)
-    # A wait ends at the first error. Jobs that fail with it must not raise theirs next time, and
-    # each further wait takes away at least one of those.
-    last <- reply
-    while (failed(last)) {
-      last <- wait_for_queued(strict = TRUE)
-    }
-    checked(reply)
-    print_log()
-  }
-  invisible()
-}

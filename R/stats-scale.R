@@ -15,10 +15,12 @@ scaled_columns <- function(x, center, scale) {
   scale <- column_statistic(as_plain(scale), "scale", x, root_mean_squares(x))
   if (!is.null(scale)) {
     x <- sweep(x, 2L, scale, `/`, check.margin = FALSE)
-    x <- `attr<-`(x, "scaled:scale", scale)
   }
   if (!is.null(center)) {
     x <- `attr<-`(x, "scaled:center", center)
+  }
+  if (!is.null(scale)) {
+    x <- `attr<-`(x, "scaled:scale", scale)
   }
   x
 }

@@ -36,9 +36,11 @@ result.
 }
 
 Results are base R's objects, with its errors and warnings. They differ by rounding, and in the
-signs of eigenvectors and singular vectors. The GPU starts in the background, while the script
-goes on. \code{options(ggmlvk.device = "gpu")} sends every such call to the GPU, whatever its size.
-\code{\link[=ggml_profile]{ggml_profile()}} shows where each call ran.
+signs of eigenvectors and singular vectors. So a simulation that multiplies by such vectors, as
+\code{MASS::mvrnorm()} does, may give other draws for the same seed, as it may with another BLAS.
+
+The GPU starts in the background, while the script goes on. \code{options(ggmlvk.device = "gpu")}
+sends every such call to the GPU, whatever its size. \code{\link[=ggml_profile]{ggml_profile()}} shows where each call ran.
 }
 
 \section{How it works, and what it misses}{
@@ -64,10 +66,13 @@ for the second time, and a loop at the top level as it starts.
 
 With \code{resident = TRUE}, a large matrix that a mask returns to the script stays on the GPU as a
 \link[=as_gpu_matrix]{resident matrix}, and so do the vectors of \code{\link[=eigen]{eigen()}} and \code{\link[=svd]{svd()}}. The arithmetic
-that follows then runs there too. A single row or column, the result of \code{\link[=t]{t()}} on an ordinary
-matrix, a QR decomposition and a fitted model are always ordinary R objects.
+that follows then runs there too. A small result, a single row or column, the result of \code{\link[=t]{t()}} on
+an ordinary matrix, a QR decomposition and a fitted model are ordinary R objects. A resident
+matrix that a model's formula names becomes ordinary too.
 \itemize{
-\item A resident matrix is an R matrix with a class. See \link{ggmlvk_matrix-methods} for the differences.
+\item A resident matrix is an R matrix with a class. See \link{ggmlvk_matrix-methods} for the differences,
+such as that \code{Matrix::Matrix()} refuses it. Arithmetic on it gives no warning of "NaNs
+produced". Save \code{as.matrix(x)} if the file must open where this package is missing.
 \item Reading or setting a few of its cells takes tens of microseconds. So a resident matrix that a
 long loop indexes in that way becomes an ordinary one.
 \item An ordinary matrix is copied to the GPU for each call, since C code may have changed it. Use

@@ -115,8 +115,7 @@ only when larger work needs it.
 \item \code{class()}, \code{isS4()}, \code{is.object()}, \code{attributes()} and \code{identical()} see the class. So does S3
 dispatch, which finds a package's method for \code{"matrix"} but not one for \code{"numeric"}.
 \item If you chose a matrix's devices or precision, its attribute \code{.ggmlvk} holds them. \code{formatC()},
-\code{encodeString()}, \code{ts()} and \code{as.difftime()} copy that to their results, where it has no
-effect.
+\code{encodeString()} and \code{as.difftime()} copy that to their results, where it has no effect.
 \item A function that keeps attributes, such as \code{qnorm()}, leaves the class on its result. That is a
 valid matrix in main memory, and is uploaded each time that a device needs it. Pass it through
 \code{\link[=as_gpu_matrix]{as_gpu_matrix()}} to upload it only once.

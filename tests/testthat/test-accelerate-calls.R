@@ -92,3 +92,34 @@ test_that("a device with no doubles does products only, and keeps nothing", {
   expect_as_base_r(alist(X %*% S, crossprod(X)), resident_data())
   expect_as_base_r(alist(solve(S), cor(X), scale(X), dist(X), lm.fit(X, y)), resident_data(), "cpu")
 })
+
+test_that("a resident result is in the way of no script", {
+  skip_if_not_installed("Matrix")
+  local_accelerated(resident = TRUE, device = "auto")
+  withr::local_envvar(GGMLVK_TEST_NOTHING_SMALL = NA)
+  local_rates(c(1e-8, 1e-9, 1e-9), c(1e-13, 1e-10, 1e-10))
+  set.seed(1)
+  env <- script_env(X = random_matrix(300, 50), y = rnorm(300), M = Matrix::Diagonal(300, 2))
+  calls <- alist(
+    K[1:3, 1:2], cor(K[, 1:250]), diff(ts(K)), I(K), K %*% (y * 1i), crossprod(y * 1i, K), M %*% K,
+    solve(K * 0), chol(-K), K %*% K[-1, ], crossprod(K, K[-1, ]), eigen(K / 0), aov(y ~ K)$model[-1]
+  )
+  expect_s4_class(eval(quote(tcrossprod(X)), env), "ggmlvk_matrix")
+  with_k <- function(call) bquote(local(`{`(K <- tcrossprod(X), .(call))))
+  expect_as_base_r(lapply(calls, with_k), env, route = NULL)
+  expect_error(eval(with_k(quote(K[301, 1])), env), class = "subscriptOutOfBoundsError")
+})
+
+test_that("a script's own method or operator is not passed over", {
+  local_accelerated()
+  expect_as_base_r(env = script_env(X = diag(2)), route = NULL, alist(
+    local({
+      scale.matrix <- function(x, ...) "mine" # nolint: object_name_linter.
+      scale(X)
+    }),
+    local({
+      pmax <- function(a, b) a * 0
+      outer(1:2, c(1, 2), "pmax")
+    })
+  ))
+})

@@ -80,7 +80,7 @@ test_that("compiled code is served on R's thread, and left alone on the others",
 test_that("gpu-Rscript passes on arguments and the exit status, and leaves children alone", {
   link <- file.path(withr::local_tempdir(), "a link")
   file.symlink(gpu_rscript(), link)
-  command <- c(link, "--resident", "--vanilla")
+  command <- c(link, "--vanilla", "--resident")
   run <- run_script(command = command, arguments = c("a b", "--resident"), {
     options(ggmlvk.device = "gpu")
     child <- "cat(solve(diag(2) * 2)[1], isNamespaceLoaded('ggmlvk'), fill = TRUE)"

@@ -66,6 +66,26 @@ test_that("the masks stay in front of Matrix and MASS, and pass their objects on
   }))
 })
 
+test_that("library(), attach() and detach() do not see the masks", {
+  need_devices()
+  skip_if_not_installed("MASS")
+  run <- run_script({
+    before <- search()
+    ggmlvk::ggml_accelerate(packages = "MASS")
+    options(conflicts.policy = "strict")
+    library(MASS)
+    stopifnot(sapply("MASS", require, character.only = TRUE))
+    detach()
+    attach(cars)
+    stopifnot(is.numeric(dist))
+    detach(cars)
+    stopifnot(identical(search()[-2], before), find("dist")[1] == "ggmlvk:accelerate")
+    stopifnot(identical(tryCatch(library(none), error = conditionCall), quote(library(none))))
+  })
+  expect_succeeded(run)
+  expect_identical(c(run$stdout, run$stderr), character())
+})
+
 test_that("a name with another meaning keeps it, and a script's own methods are found", {
   need_devices()
   expect_succeeded(run_script({

@@ -158,3 +158,20 @@ test_that("factorisations gain through the shared product", {
   B <- random_matrix(150, 20)
   expect_equal(as.matrix(solve(resident, B)), solve(S, B), tolerance = 1e-10)
 })
+
+test_that("a card with slow doubles emulates the large updates of each factorisation", {
+  need_hardware()
+  skip_on_cran()
+  # A card is timed once in a process.
+  kernels <- callr::r(env = c(GGMLVK_TEST_SLOW_DOUBLES = "1"), function() {
+    library(ggmlvk)
+    x <- as_gpu_matrix(matrix(stats::runif(4096^2, -1, 1), 4096), 0)
+    s <- crossprod(x)
+    calls <- alist(chol(s), chol2inv(s), solve(x, 1:4096), backsolve(s, x), qr(x), eigen(s), svd(x))
+    vapply(calls, function(call) {
+      eval(call)
+      ggml_vulkan_report()$kernel
+    }, "")
+  })
+  expect_match(kernels, "^emulated f64")
+})

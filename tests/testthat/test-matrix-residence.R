@@ -111,15 +111,15 @@ test_that("R can read a matrix on a full device, where it collects no garbage", 
   expect_identical(sum(0, x), sum(plain))
 })
 
-test_that("many small matrices are evicted after one garbage collection", {
+test_that("many small matrices are evicted after one full garbage collection", {
   need_devices()
   ggml_vulkan_shutdown()
   withr::local_options(ggmlvk.memory_limit = 1e6)
   small <- lapply(1:1000, function(i) as_gpu_matrix(matrix(i, 8, 8), 0))
   collections <- 0L
   room <- await
-  environment(room) <- list2env(parent = environment(room), list(gc = function(...) {
-    collections <<- collections + 1L
+  environment(room) <- list2env(parent = environment(room), list(gc = function(..., full) {
+    collections <<- collections + full
   }))
   local_stand_in("await", room)
   as_gpu_matrix(matrix(1, 200, 200), 0)
@@ -127,4 +127,41 @@ test_that("many small matrices are evicted after one garbage collection", {
   expect_identical(collections, 1L)
   expect_identical(rle(vapply(small, on_device, NA))$values, c(FALSE, TRUE))
   expect_identical(vapply(small, function(x) as.matrix(x)[64L], 0L), 1:1000)
+})
+
+test_that("a loop that drops its results needs few full garbage collections", {
+  need_devices()
+  ggml_vulkan_shutdown()
+  withr::local_options(ggmlvk.memory_limit = 4e6)
+  x <- as_gpu_matrix(matrix(1, 100, 100), 0)
+  kinds <- logical()
+  counting <- list2env(parent = environment(await), list(gc = function(..., full = TRUE) {
+    kinds <<- c(kinds, full)
+    base::gc(..., full = full)
+  }))
+  local_stand_in("keep_pace", `environment<-`(keep_pace, counting))
+  for (i in 1:300) {
+    z <- x + x
+    ggml_vulkan_synchronize()
+  }
+  expect_gte(sum(!kinds), 20L)
+  expect_lte(sum(kinds), 8L)
+  expect_lt(device_usage()$peak, 3e6)
+})
+
+test_that("R waits for a device that has fallen far behind", {
+  need_devices()
+  x <- as_gpu_matrix(diag(2), 0)
+  as.matrix(x %*% x)
+  queued <- 0L
+  waited_at <- NULL
+  local_held_queues()
+  release <- ggmlvk:::check_interrupt
+  local_stand_in("check_interrupt", function() {
+    waited_at <<- c(waited_at, queued)
+    release()
+  })
+  for (queued in 1:1500) y <- x %*% x
+  expect_lte(c(waited_at, Inf)[1L], 1100)
+  expect_identical(as.matrix(y), diag(2))
 })

@@ -17,7 +17,7 @@ use crate::context::context;
 use crate::loans::Loans;
 use crate::reply::{classed, reply, Error, RState, Result, TURN};
 use crate::values::Fields;
-use crate::{garbage, object, options, report};
+use crate::{object, options, report};
 
 type Advance = Box<dyn FnMut(Duration) -> Result<Option<Robj>>>;
 
@@ -60,14 +60,7 @@ pub fn values(result: &MatrixMut) -> Robj {
         MatrixMut::Resident(result) => result.get(),
         MatrixMut::Host(_) => None,
     };
-    made.map_or_else(
-        || ().into(),
-        |matrix| {
-            let values = object::handle_for(matrix.clone());
-            garbage::collect_if_due(&matrix);
-            values
-        },
-    )
+    made.map_or_else(|| ().into(), |matrix| object::handle_for(matrix.into()))
 }
 
 /// A call that R has yet to hear the end of.

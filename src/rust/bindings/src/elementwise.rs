@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use extendr_api::prelude::*;
-use ggmlvk_core::api::{self, Elementwise, Formula, HostMatrix, MatrixRef, Operand, Precision};
+use ggmlvk_core::api::{
+    self, Deferrable, Formula, HostMatrix, MatrixRef, Operand, Options, Precision,
+};
 
 use crate::call::{run, Started};
 use crate::context::context;
 use crate::loans::Loans;
-use crate::object::{has_class, raw};
+use crate::object::{handle, has_class, raw};
 use crate::reply::{not_forked, reply, Error, Result};
 use crate::values::{doubles, extents, Fields};
+use crate::{deferred, options, registry};
 
 /// Plain operands up to this many cells are copied, so that R need not wait for the operation.
 const MAX_COPIED_CELLS: usize = 1 << 16;
@@ -32,10 +35,7 @@ pub fn formula(fields: &List) -> Result<Formula> {
 }
 
 /// A plain operand with no `dim` is a scalar, or columns of the result's height.
-fn operand(x: &Robj, height: usize, prec: Precision, loans: &mut Loans) -> Result<Operand> {
-    if has_class(raw(x)) {
-        return loans.operand(x).map(Operand::Matrix);
-    }
+fn plain_operand(x: &Robj, height: usize, prec: Precision, loans: &mut Loans) -> Result<Operand> {
     let copy = || {
         let (values, real) = (doubles(x)?, prec.accumulator());
         let overflows = |x: &f64| x.is_finite() && real.round(*x).is_infinite();
@@ -55,21 +55,44 @@ fn operand(x: &Robj, height: usize, prec: Precision, loans: &mut Loans) -> Resul
     }))
 }
 
+fn job(
+    glsl: &List,
+    operands: &List,
+    shape: &Robj,
+    options: &Options,
+    loans: &mut Loans,
+) -> Result<Deferrable> {
+    let (shape, prec) = (extents(shape)?, options.prec.unwrap_or(Precision::F64));
+    let mut job = Deferrable::new(Arc::new(formula(glsl)?), shape);
+    for x in operands.values() {
+        match has_class(raw(&x)) {
+            true => job.push_deferred(registry::device_copy(handle(&x)?)?),
+            false => job.push(plain_operand(&x, shape[0], prec, loans)?),
+        }
+    }
+    Ok(job)
+}
+
 #[extendr]
 fn elementwise(options: List, glsl: List, operands: List, shape: Robj, result: Robj) -> Robj {
     run(&options, |loans, options| {
-        let (shape, prec) = (extents(&shape)?, options.prec.unwrap_or(Precision::F64));
-        let operands = operands
-            .values()
-            .map(|x| operand(&x, shape[0], prec, loans));
-        let job = Elementwise {
-            operands: operands.collect::<Result<_>>()?,
-            formula: Arc::new(formula(&glsl)?),
-            shape,
-        };
+        let job = job(&glsl, &operands, &shape, options, loans)?.job()?;
         Ok(Started::making(loans.result(&result)?, |to| {
             api::elementwise(context(), job, to, options)
         }))
+    })
+}
+
+/// The handle of a resident result that waits to be computed, or `NULL` if it cannot wait.
+#[extendr]
+fn elementwise_deferred(given: List, glsl: List, operands: List, shape: Robj) -> Robj {
+    reply(|| {
+        let options = options::read(&given)?;
+        let job = job(&glsl, &operands, &shape, &options, &mut Loans::default())?;
+        match deferred::can_wait(&job, &options) {
+            true => deferred::defer(job, &options, &given.text("reason")?),
+            false => Ok(().into()),
+        }
     })
 }
 
@@ -89,5 +112,6 @@ fn check_kernel(glsl: List, is_matrix: Robj, prec: &str) -> Robj {
 extendr_module! {
     mod elementwise;
     fn elementwise;
+    fn elementwise_deferred;
     fn check_kernel;
 }

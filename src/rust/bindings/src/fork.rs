@@ -59,7 +59,7 @@ mod unix {
                 entry.fetched = None;
             } else if entry.fetched.is_none() && bytes <= room {
                 room -= bytes;
-                entry.fetched = catching(|| fetch(&entry.matrix)).ok();
+                entry.fetched = catching(|| fetch(&entry.matrix.compute()?)).ok();
             }
         });
     }

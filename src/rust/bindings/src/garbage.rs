@@ -1,29 +1,122 @@
-//! Collects R's garbage before dead matrices fill a device. R sees only their small handles, and
-//! a device's memory is the desktop's too, or on an integrated GPU the host's.
+//! Says when R should collect garbage, before dead matrices fill a device. R sees only their small
+//! handles, and a device's memory is the desktop's too, or on an integrated GPU the host's.
+//!
+//! Most dead matrices are young, and a collection of young objects is quick. Those that were alive
+//! at one have to wait for a full collection. Queued work holds matrices too, so R must not get too
+//! far ahead of a device.
 
-use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
-use ggmlvk_core::api::Resident;
+use extendr_api::prelude::*;
+use ggmlvk_core::api::{catching, forked};
 
-use crate::rapi::R_gc;
+use crate::context::context;
+use crate::options;
 use crate::reply::RState;
 
-/// For each device id, the bytes that were in use after the last collection.
-static LIVE: RState<BTreeMap<usize, usize>> = RState::new(BTreeMap::new());
+/// Unless a device is half full, R works this many times as long as its last full collection took
+/// before the next.
+const WORK_PER_COLLECTION: u32 = 10;
 
-/// Collects if a quarter of one of the matrix's devices is in use, and twice what survived the last
-/// collection. The devices work on meanwhile. R's finalizers run here, so no lock may be held.
-pub fn collect_if_due(made: &Resident) {
-    let due = LIVE.with(|live| {
-        made.usage().any(|usage| {
-            let survived = live.entry(usage.device).or_default();
-            *survived = usage.used.min(*survived);
-            usage.used > (usage.budget / 4).max(2 * *survived)
-        })
-    });
-    if due {
-        // SAFETY: this is R's thread, and the caller's R objects are protected.
-        unsafe { R_gc() };
-        LIVE.with(|live| live.extend(made.usage().map(|usage| (usage.device, usage.used))));
+const MAX_QUEUED_JOBS: usize = 1024;
+
+/// The jobs and the bytes of one device.
+#[derive(Clone, Copy, Default)]
+struct Levels {
+    queued: usize,
+    used: usize,
+    budget: usize,
+    /// The least that has been in use since the last collection, and since the last full one.
+    after_any: usize,
+    after_full: usize,
+}
+
+struct History {
+    devices: Vec<Levels>,
+    /// When a full collection is affordable again.
+    next_full: Option<Instant>,
+}
+
+static HISTORY: RState<History> = RState::new(History {
+    devices: Vec::new(),
+    next_full: None,
+});
+
+/// What `decide` makes of the history, once that is up to date.
+fn with_levels(decide: impl FnOnce(&mut History) -> bool) -> bool {
+    let usage = || catching(|| context().usage(false)).ok();
+    let Some(usage) = (!forked()).then(usage).flatten() else {
+        return false;
+    };
+    let limit = options::memory_limit().ok().flatten();
+    HISTORY.with(|history| {
+        history.devices.resize(usage.len(), Levels::default());
+        for (levels, usage) in history.devices.iter_mut().zip(usage) {
+            *levels = Levels {
+                queued: usage.queued,
+                used: usage.used,
+                budget: usage.budget.min(limit.unwrap_or(usize::MAX)),
+                after_any: levels.after_any.min(usage.used),
+                after_full: levels.after_full.min(usage.used),
+            };
+        }
+        decide(history)
+    })
+}
+
+impl Levels {
+    fn is_behind(&self) -> bool {
+        self.queued > MAX_QUEUED_JOBS
     }
+}
+
+/// Whether a device's queue is long, or a sixth of its memory has filled since the last collection.
+#[extendr]
+fn is_crowded() -> bool {
+    with_levels(|history| {
+        let mut all = history.devices.iter();
+        all.any(|levels| levels.is_behind() || levels.used - levels.after_any > levels.budget / 6)
+    })
+}
+
+/// What `is_crowded()` has just found.
+#[extendr]
+fn queue_is_long() -> bool {
+    HISTORY.with(|history| history.devices.iter().any(Levels::is_behind))
+}
+
+/// Notes a collection of young objects, and returns whether a full one should follow.
+#[extendr]
+fn garbage_after_young() -> bool {
+    with_levels(|history| {
+        let is_affordable = history.next_full.is_none_or(|next| Instant::now() >= next);
+        let share = if is_affordable { 4 } else { 2 };
+        let mut is_due = false;
+        for levels in &mut history.devices {
+            levels.after_any = levels.used;
+            is_due |= levels.used > (levels.budget / share).max(2 * levels.after_full);
+        }
+        is_due
+    })
+}
+
+/// Notes a full collection that took this long.
+#[extendr]
+fn garbage_after_full(seconds: f64) {
+    with_levels(|history| {
+        let pause = Duration::try_from_secs_f64(seconds).unwrap_or_default() * WORK_PER_COLLECTION;
+        history.next_full = Some(Instant::now() + pause);
+        for levels in &mut history.devices {
+            (levels.after_any, levels.after_full) = (levels.used, levels.used);
+        }
+        true
+    });
+}
+
+extendr_module! {
+    mod garbage;
+    fn is_crowded;
+    fn queue_is_long;
+    fn garbage_after_young;
+    fn garbage_after_full;
 }

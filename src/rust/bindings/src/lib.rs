@@ -8,6 +8,7 @@ mod assemble;
 mod call;
 mod context;
 mod decompose;
+mod deferred;
 mod devices;
 mod elementwise;
 mod fork;
@@ -43,6 +44,7 @@ extendr_module! {
     use assemble;
     use call;
     use decompose;
+    use deferred;
     use devices;
     use elementwise;
     use shortcut;
@@ -51,6 +53,7 @@ extendr_module! {
     use masks;
     use options;
     use fork;
+    use garbage;
     use preload;
     use product;
     use profile;

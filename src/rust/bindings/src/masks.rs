@@ -29,6 +29,17 @@ fn is_s4(x: SEXP) -> bool {
     is_object(x) && unsafe { rapi::Rf_isS4(x) == Rboolean::TRUE }
 }
 
+/// Whether a product that no device could take will probably fail. R's code then has to word the
+/// primitive's error with the user's call.
+fn is_mistake(mut operands: impl Iterator<Item = SEXP>) -> bool {
+    // SAFETY: each operand is alive.
+    operands.all(|x| match unsafe { TYPEOF(x) } {
+        SEXPTYPE::VECSXP => true,
+        SEXPTYPE::CPLXSXP => false,
+        _ => !is_object(x),
+    })
+}
+
 /// Why the call stays on the host, if that can be told at once.
 fn reason_for_host(work: api::Work) -> Option<Reason> {
     wish().ok().filter(|wish| *wish == Wish::Auto)?;
@@ -59,8 +70,8 @@ pub unsafe extern "C" fn ggmlvk_may_gain(arguments: SEXP) -> SEXP {
             return Some(true);
         }
         let Some(work) = workload::of_mask(name, mode == b"resident", all.clone()) else {
-            // R's code words a primitive's error with the user's call.
-            return Some(matches!(name, b"%*%" | b"crossprod" | b"tcrossprod"));
+            let is_product = matches!(name, b"%*%" | b"crossprod" | b"tcrossprod");
+            return Some(is_product && is_mistake(all.clone()));
         };
         let Some(reason) = reason_for_host(work).filter(|_| !profile::is_on()) else {
             return Some(true);

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use extendr_api::prelude::*;
-use ggmlvk_core::api::{Precision, Resident};
+use ggmlvk_core::api::{Deferred, Precision, Resident};
 
 use crate::altrep::{handle_of, new_cells};
 use crate::handle::{Handle, State};
@@ -137,12 +137,13 @@ pub fn handle(x: &Robj) -> Result<Handle> {
 }
 
 /// The device copy of a resident matrix or a handle. R's `ready()` sees to it that there is one.
+/// If it waits to be computed, its work is queued.
 pub fn resident(x: &Robj) -> Result<Resident> {
-    registry::device_copy(handle(x)?)
+    registry::device_copy(handle(x)?)?.compute()
 }
 
 /// The handle for a new result, which `resident_new()` makes an object of.
-pub fn handle_for(matrix: Resident) -> Robj {
+pub fn handle_for(matrix: Deferred) -> Robj {
     let state = State::new(matrix.shape(), matrix.prec(), SEXPTYPE::REALSXP);
     // SAFETY: R's `NULL` is always alive.
     let handle = robj(Handle::new(state, unsafe { R_NilValue }).0);

@@ -94,6 +94,13 @@ pub fn wish() -> Result<Wish> {
     Ok(found.unwrap_or(Wish::Auto))
 }
 
+pub fn memory_limit() -> Result<Option<usize>> {
+    positive(
+        c"ggmlvk.memory_limit",
+        "NULL or one positive number of bytes",
+    )
+}
+
 /// R's options, for an operation with this name.
 pub fn current(name: String) -> Result<Options> {
     let checking = ["_R_CHECK_LIMIT_CORES_", "_R_CHECK_PACKAGE_NAME_"]
@@ -102,10 +109,7 @@ pub fn current(name: String) -> Result<Options> {
     Ok(Options {
         name,
         emulate: flag(c"ggmlvk.emulate")?,
-        memory_limit: positive(
-            c"ggmlvk.memory_limit",
-            "NULL or one positive number of bytes",
-        )?,
+        memory_limit: memory_limit()?,
         threads: positive(c"ggmlvk.threads", "NULL or one positive number of threads")?
             .or(checking.then_some(THREADS_UNDER_CHECK)),
         clock_holder: match flag(c"ggmlvk.hold_clocks")? {

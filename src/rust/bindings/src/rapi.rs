@@ -10,7 +10,6 @@ extern "C" {
     pub fn R_FindNamespace(name: SEXP) -> SEXP;
     pub fn R_GetCurrentSrcref(skip: c_int) -> SEXP;
     pub fn R_GetSrcFilename(srcref: SEXP) -> SEXP;
-    pub fn R_gc();
     pub fn Rf_GetOption1(name: SEXP) -> SEXP;
     pub fn Rf_ScalarLogical(value: c_int) -> SEXP;
     pub fn Rf_asS4(x: SEXP, flag: Rboolean, complete: c_int) -> SEXP;

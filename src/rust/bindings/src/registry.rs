@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use ggmlvk_core::api::{forked, HostMatrix, Resident};
+use ggmlvk_core::api::{forked, Deferred, HostMatrix};
 
 use crate::handle::Handle;
 use crate::rapi::{R_RegisterCFinalizerEx, Rboolean, SEXP};
@@ -13,7 +13,7 @@ use crate::reply::{not_forked, Error, RState, Result};
 pub struct Entry {
     /// It stays valid until its finalizer has run, which needs R to evaluate code.
     pub handle: Handle,
-    pub matrix: Resident,
+    pub matrix: Deferred,
     /// The turn in which it was last an operand or a result.
     pub used: u64,
     /// The cells, if they were fetched for a forked child.
@@ -41,7 +41,7 @@ pub fn forget(handle: Handle) {
 }
 
 /// `handle` must be protected.
-pub fn enter(handle: Handle, matrix: Resident) {
+pub fn enter(handle: Handle, matrix: Deferred) {
     if !handle.state().has_finalizer {
         // SAFETY: this is R's thread, and a handle is an external pointer.
         unsafe { R_RegisterCFinalizerEx(handle.0, Some(finalize), Rboolean::FALSE) };
@@ -61,7 +61,7 @@ pub fn enter(handle: Handle, matrix: Resident) {
     });
 }
 
-pub fn device_copy(handle: Handle) -> Result<Resident> {
+pub fn device_copy(handle: Handle) -> Result<Deferred> {
     not_forked()?;
     let found = REGISTRY.with(|registry| Some(registry.entries.get(&handle.id())?.matrix.clone()));
     found.ok_or_else(|| {

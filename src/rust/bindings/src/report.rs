@@ -5,9 +5,10 @@ use std::time::Instant;
 
 use extendr_api::prelude::*;
 use ggmlvk_core::api::log::{self, Level};
-use ggmlvk_core::api::{forked, DeviceRows, Precision, Report, Watch};
+use ggmlvk_core::api::{forked, DeferredWatch, DeviceRows, Precision, Report, Watch};
 
-use crate::reply::{reply, RState, TURN};
+use crate::deferred::apart;
+use crate::reply::{reply, Error, RState, Result, TURN};
 use crate::values::{counts, Fields};
 
 #[derive(Clone)]
@@ -16,6 +17,8 @@ enum Operation {
     Finished(Report),
     /// With the name that the caller knows it by, if it is the last step of another.
     OnDevices(Watch, Option<String>),
+    /// Asking for its report has it computed.
+    Deferred(DeferredWatch),
 }
 
 /// The last operation, and the reason for its route.
@@ -31,6 +34,10 @@ fn keep(operation: Operation, reason: &str) {
 
 pub fn follow(watch: Watch, reason: &str) {
     keep(Operation::OnDevices(watch, None), reason);
+}
+
+pub fn follow_deferred(watch: DeferredWatch, reason: &str) {
+    keep(Operation::Deferred(watch), reason);
 }
 
 /// For a call that R's own code is about to make, so that its time is not known.
@@ -63,10 +70,14 @@ fn report_left_to_r(op: &str, reason: &str) {
 /// Gives the last operation, if it ran on devices, the name and the reason of the one it served.
 #[extendr]
 fn report_as(op: &str, reason: &str) {
-    LAST.with(|last| {
-        if let Some((Operation::OnDevices(_, name), why)) = last {
+    LAST.with(|last| match last {
+        Some((Operation::OnDevices(_, name), why)) => {
             (*name, *why) = (Some(op.into()), reason.into());
         }
+        Some((Operation::Deferred(watch), why)) => {
+            (watch.plan.op, *why) = (op.into(), reason.into());
+        }
+        _ => {}
     });
 }
 
@@ -132,11 +143,29 @@ fn report_composite(fields: List, started: f64) -> Robj {
     })
 }
 
+/// The last operation, after queueing its work if that was deferred.
+fn last_operation() -> Result<Option<(Operation, String)>> {
+    let last = LAST.with(|last| last.clone());
+    let Some((Operation::Deferred(deferred), reason)) = last else {
+        return Ok(last);
+    };
+    let reason = match apart(|| deferred.result().map(|x| x.compute()).transpose()) {
+        Err(full @ Error::Memory(_)) => return Err(full),
+        Err(error) => format!("it failed: {error}"),
+        Ok(()) => reason,
+    };
+    let operation = match deferred.watch() {
+        Some(watch) => Operation::OnDevices(watch, Some(deferred.plan.op)),
+        None => Operation::Finished(deferred.plan),
+    };
+    Ok(Some((operation, reason)))
+}
+
 /// `NULL` before any operation, and `FALSE` while the last one is still running.
 #[extendr]
 fn report() -> Robj {
     reply(|| {
-        let (on_devices, report, reason) = match LAST.with(|last| last.clone()) {
+        let (on_devices, report, reason) = match last_operation()? {
             Some((Operation::Finished(report), reason)) => {
                 (!report.bands.is_empty(), report, reason)
             }

@@ -47,7 +47,7 @@ fn resident_set_host_copy(x: Robj, copy: Robj) -> Robj {
 #[extendr]
 fn resident_attach(x: Robj, uploaded: Robj) -> Robj {
     reply(|| {
-        registry::enter(handle(&x)?, resident(&uploaded)?);
+        registry::enter(handle(&x)?, resident(&uploaded)?.into());
         handle(&x)?.update(|state| state.lent = false);
         handle(&uploaded).map(registry::forget)
     })
@@ -81,8 +81,9 @@ fn resident_to_evict() -> Robj {
     reply(|| {
         let options = options::current(String::new())?;
         listed(registry::choose(|mut entries, turn| {
-            entries.retain(|entry| entry.used != turn);
-            let candidates: Vec<_> = entries.iter().map(|entry| &entry.matrix).collect();
+            entries.retain(|entry| entry.used != turn && entry.matrix.steps_left() == 0);
+            let candidates = entries.iter().filter_map(|entry| entry.matrix.computed());
+            let candidates: Vec<_> = candidates.collect();
             let chosen = context().choose_evictions(&candidates, &options)?;
             Ok(chosen
                 .into_iter()
@@ -113,10 +114,9 @@ fn resident_cells(x: Robj) -> Robj {
 /// The ids of the devices that have a copy of `x`.
 #[extendr]
 fn resident_devices(x: Robj) -> Vec<i32> {
-    let ids = |matrix: &ggmlvk_core::api::Resident| {
-        matrix.usage().map(|usage| usage.device as i32).collect()
-    };
-    resident(&x).as_ref().map(ids).unwrap_or_default()
+    let copy = handle(&x).and_then(registry::device_copy);
+    let ids = copy.map(|matrix| matrix.devices().map(|id| id as i32).collect());
+    ids.unwrap_or_default()
 }
 
 extendr_module! {

@@ -26,6 +26,9 @@ pub fn explain(reason: Reason) -> Cow<'static, str> {
         Reason::NotWorthStarting => {
             "the work is too small to repay the time that starting a GPU takes".into()
         }
+        Reason::Estimated(seconds) if seconds.devices.is_infinite() => {
+            "the work does not fit in the device's memory".into()
+        }
         Reason::Estimated(seconds) => format!(
             "expected {:.2} ms on the devices, {:.2} ms on R's BLAS",
             seconds.devices * 1e3,

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use extendr_api::prelude::*;
 use ggmlvk_core::api::{
-    self, catching, Call, Elementwise, MatrixMut, MatrixRef, Operand, Options, Product, Resident,
+    self, catching, Call, Deferrable, Deferred, MatrixMut, MatrixRef, Operand, Product,
 };
 
 use crate::context::context;
@@ -24,7 +24,9 @@ use crate::object::{
 use crate::rapi::{R_NilValue, SEXP};
 use crate::small::{elements, is_quick, is_small_work};
 use crate::values::{self, choice, doubles, Fields};
-use crate::{call, options, registry, report};
+use crate::{call, deferred, options, registry, report};
+
+const REASON: &str = "an operand is already on the GPU";
 
 fn attempt(shortcut: impl FnOnce() -> Option<Robj>) -> Robj {
     catching(|| Ok(shortcut()))
@@ -34,7 +36,7 @@ fn attempt(shortcut: impl FnOnce() -> Option<Robj>) -> Robj {
 }
 
 /// The device copy of `x`, if that is a resident matrix that has a usable one.
-fn on_devices(x: SEXP) -> Option<Resident> {
+fn on_devices(x: SEXP) -> Option<Deferred> {
     let handle =
         current_handle(x).filter(|&handle| has_class(x) && registry::use_in_turn(handle))?;
     registry::device_copy(handle)
@@ -43,11 +45,11 @@ fn on_devices(x: SEXP) -> Option<Resident> {
 }
 
 /// Queues a call, and returns the handle of its result.
-fn queue(op: &str, start: impl FnOnce(MatrixMut, &Options) -> Call<()>) -> Option<Robj> {
+fn queue(start: impl FnOnce(MatrixMut) -> Call<()>) -> Option<Robj> {
     let to = new_resident();
-    let mut call = start(to.clone(), &options::current(op.into()).ok()?);
+    let mut call = start(to.clone());
     call.advance(Duration::ZERO).ok()??;
-    report::follow(call.watch(), "an operand is already on the GPU");
+    report::follow(call.watch(), REASON);
     call.detach();
     Some(call::values(&to))
 }
@@ -57,27 +59,31 @@ fn or_null(x: Option<SEXP>) -> SEXP {
     x.unwrap_or(unsafe { R_NilValue })
 }
 
-/// A scalar, or a matrix with the shape and precision of `like`. R's code decides which other
-/// attributes a result keeps.
-fn cell_operand(x: SEXP, like: &Resident) -> Option<Operand> {
+/// Gives the `job` a scalar, or a matrix with the shape and precision of `like`. R's code decides
+/// which other attributes a result keeps.
+fn add_operand(job: &mut Deferrable, x: SEXP, like: &Deferred) -> Option<()> {
     if object::is_object(x) {
-        let fits = |matrix: &Resident| {
+        let fits = |matrix: &Deferred| {
             matrix.shape() == like.shape() && matrix.prec() == like.prec() && is_bare(x)
         };
-        return on_devices(x)
-            .filter(fits)
-            .map(|x| Operand::Matrix(MatrixRef::Resident(x)));
+        return on_devices(x).filter(fits).map(|x| job.push_deferred(x));
     }
     let is_scalar = object::length(x) == 1 && attribute(x, c"dim").is_none();
     let value = is_scalar.then(|| doubles(&robj(x)).ok())??[0];
     let overflows = value.is_finite() && like.prec().accumulator().round(value).is_infinite();
-    (!overflows).then_some(Operand::Scalar(value))
+    (!overflows).then(|| job.push(Operand::Scalar(value)))
 }
 
 /// `compiled` has the GLSL for each combination of types so far. The dimnames are the first that the
-/// leading `labelled` operands have.
+/// leading `labelled` operands have. The result is computed later if it `may_wait`, and can.
 #[extendr]
-fn elementwise_shortcut(op: &str, compiled: Robj, operands: Robj, labelled: i32) -> Robj {
+fn elementwise_shortcut(
+    op: &str,
+    compiled: Robj,
+    operands: Robj,
+    labelled: i32,
+    may_wait: bool,
+) -> Robj {
     attempt(|| {
         if is_small_work(&operands, 0.0) {
             return is_quick(&operands, 0.0).then(|| plain_forms(&operands))?;
@@ -88,16 +94,15 @@ fn elementwise_shortcut(op: &str, compiled: Robj, operands: Robj, labelled: i32)
         registry::start_turn();
         let like = elements(&operands).find(|&x| has_class(x))?;
         let first = on_devices(like)?;
-        let job = Elementwise {
-            operands: elements(&operands)
-                .map(|x| cell_operand(x, &first))
-                .collect::<Option<_>>()?,
-            formula: Arc::new(formula(&glsl).ok()?),
-            shape: first.shape(),
+        let mut job = Deferrable::new(Arc::new(formula(&glsl).ok()?), first.shape());
+        elements(&operands).try_for_each(|x| add_operand(&mut job, x, &first))?;
+        let options = options::current(op.into()).ok()?;
+        let made = if may_wait && deferred::can_wait(&job, &options) {
+            deferred::defer(job, &options, REASON).ok()?
+        } else {
+            let job = job.job().ok()?;
+            queue(|to| api::elementwise(context(), job, to, &options))?
         };
-        let made = queue(op, |to, options| {
-            api::elementwise(context(), job, to, options)
-        })?;
         let handle = Handle(raw(&made));
         handle.update(|state| state.kind = kind);
         let mut labelled = elements(&operands).take(labelled as usize);
@@ -132,9 +137,11 @@ fn product_shortcut(op: &str, operands: Robj) -> Robj {
         if a.prec() != b.prec() || extent(x, !transposed[0]) != extent(y, transposed[1]) {
             return None;
         }
+        let (a, b) = (a.compute().ok()?, b.compute().ok()?);
         let b = (operands.len() == 2).then_some(MatrixRef::Resident(b));
         let product = Product::new(MatrixRef::Resident(a), b, transposed);
-        let made = queue(op, |to, options| api::gemm(context(), product, to, options))?;
+        let options = options::current(op.into()).ok()?;
+        let made = queue(|to| api::gemm(context(), product, to, &options))?;
         let (dim, home) = (Robj::from(shape), or_null(attribute(x, HOME)));
         Some(object::new_object(
             Handle(raw(&made)),

@@ -35,6 +35,8 @@ fn hold_queues(hold: bool) -> Robj {
 fn read_costs(costs: &List) -> Result<Costs> {
     Ok(Costs {
         per_flop: costs.number("flop")?,
+        per_native_flop: costs.number("flop")?,
+        memory: f64::INFINITY,
         per_byte_read: costs.number("byte_read")?,
         per_byte_written: costs.number("byte_written")?,
     })

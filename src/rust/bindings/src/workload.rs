@@ -65,7 +65,7 @@ fn product(x: SEXP, y: Option<SEXP>, transposed: [bool; 2]) -> Option<Work> {
 fn covariance(x: SEXP, y: Option<SEXP>) -> Option<Work> {
     let [rows, m] = table(x)?;
     let [_, n] = y.map_or(Some([rows, m]), |y| table(y).or(columns(y)))?;
-    Some(Work::pairs([m, n, rows], y.is_none()))
+    Some(Work::covariances([m, n, rows], y.is_none()))
 }
 
 /// A pass over a matrix, which takes R this many `steps` for each cell.
@@ -113,7 +113,7 @@ pub fn of_call(name: &[u8], operands: impl Iterator<Item = SEXP>) -> Option<Work
             Work::reflections(shape, count(shape[0].min(shape[1]))?)
         }
         b"var" => covariance(x, y)?,
-        b"dist" => table(x).map(|[rows, cols]| Work::pairs([rows, rows, cols], true))?,
+        b"dist" => table(x).map(|[rows, cols]| Work::distances(rows, cols))?,
         b"as.matrix" if inherits(x, c"dist") => Work::pass(length(x), 2 * length(x), 20.0),
         b"outer" => Work::pass(0, vector(x)?.checked_mul(vector(y?)?)?, 5.0),
         b"scale" => pass(table(x)?, 20.0),

@@ -62,8 +62,9 @@ const NA_F32: u32 = 0x7FC0_0000 | NA_PAYLOAD;
 const NA_F16: u16 = 0x7E00 | (NA_PAYLOAD as u16 & 0x1FF);
 
 /// Whether `x` is R's `NA`, as opposed to any other NaN.
+#[inline]
 pub fn is_na(x: f64) -> bool {
-    x.is_nan() && x.to_bits() as u32 == NA_PAYLOAD
+    x.is_nan() & (x.to_bits() as u32 == NA_PAYLOAD)
 }
 
 /// A number as a device stores it. Conversions keep `NA` apart from `NaN`.
@@ -106,6 +107,7 @@ impl Stored for f64 {
 impl Stored for f32 {
     const SMALLEST: f64 = f32::MIN_POSITIVE as f64;
 
+    #[inline]
     fn narrow(x: f64) -> Self {
         if is_na(x) {
             f32::from_bits(NA_F32)
@@ -114,6 +116,7 @@ impl Stored for f32 {
         }
     }
 
+    #[inline]
     fn widen(self) -> f64 {
         if self.to_bits() & 0x7FFF_FFFF == NA_F32 {
             NA_REAL

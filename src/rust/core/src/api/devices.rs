@@ -30,6 +30,8 @@ pub struct Failure {
 pub struct Usage {
     pub device: usize,
     pub compute_queues: usize,
+    /// The jobs that its threads have yet to finish.
+    pub queued: usize,
     /// The bytes in use, and the most that have been.
     pub used: usize,
     pub peak: usize,
@@ -42,6 +44,7 @@ fn usage(device: &Arc<Device>, reset_peak: bool) -> Usage {
     Usage {
         device: device.id,
         compute_queues: device.compute_queues(),
+        queued: device.queued_jobs(),
         used,
         peak,
         budget: device.known_budget(),
@@ -52,16 +55,6 @@ impl Caps {
     /// The family of compute queues that a device takes unless it is told another.
     pub fn default_family(&self) -> u32 {
         default_family(self)
-    }
-}
-
-impl Resident {
-    /// The state of the devices that it lies on.
-    pub fn usage(&self) -> impl Iterator<Item = Usage> + '_ {
-        self.placement
-            .devices
-            .iter()
-            .map(|device| usage(device, false))
     }
 }
 
@@ -145,7 +138,7 @@ impl Context {
     /// After a memory error: the positions of the first `candidates` whose removal makes room.
     pub fn choose_evictions(
         &self,
-        candidates: &[&Resident],
+        candidates: &[Resident],
         options: &Options,
     ) -> Result<Vec<usize>> {
         Ok(choose_evictions(

@@ -8,6 +8,7 @@
 mod blas;
 mod call;
 mod context;
+mod deferred;
 mod devices;
 mod lapack;
 mod matrices;
@@ -18,6 +19,7 @@ pub mod testing;
 pub use blas::*;
 pub use call::{is_in_call, Call, Watch};
 pub use context::{Context, Options};
+pub use deferred::{Deferrable, Deferred, DeferredWatch};
 pub use devices::{synchronize, Failure, Status, Usage};
 pub use lapack::*;
 pub use matrices::*;

@@ -3,13 +3,14 @@
 
 use std::sync::Arc;
 
-use crate::kernels::elementwise::{self, Formula, Input};
+use crate::kernels::elementwise::{self, Access, Formula, Input};
 use crate::matrix::{transfer, Band, MatrixRef, Placement, Resident, Scope};
 use crate::runtime::{Device, Family, HostMatrix, Scales, Stream, Token, View};
 use crate::{Error, Precision, Result};
 
 /// For an elementwise formula, a resident matrix has the result's shape. A host matrix has the
 /// result's height or one row, and is repeated over it. A user's formula takes any matrix.
+#[derive(Clone)]
 pub enum Operand {
     Scalar(f64),
     Matrix(MatrixRef),
@@ -30,13 +31,24 @@ impl Elementwise {
         })
     }
 
+    /// How a kernel reads the operands, if the resident ones are in `prec`.
+    pub(super) fn accesses(&self, prec: Precision) -> Vec<Access> {
+        let access = |operand: &Operand| match operand {
+            Operand::Scalar(_) => Access::Scalar,
+            Operand::Matrix(MatrixRef::Resident(_)) => Access::Aligned(prec),
+            Operand::Matrix(x) if x.shape() == self.shape => Access::Aligned(prec.accumulator()),
+            Operand::Matrix(_) => Access::Tile(prec.accumulator()),
+        };
+        self.operands.iter().map(access).collect()
+    }
+
     fn require_shapes(&self) -> Result<()> {
         let fits = |x: &MatrixRef| match x {
             MatrixRef::Resident(x) => x.shape() == self.shape,
             MatrixRef::Host(x) => [1, self.shape[0]].contains(&x.rows()) && x.cols() > 0,
         };
         let conform = match &*self.formula {
-            Formula::Elementwise { .. } => self.matrices().all(fits),
+            Formula::Elementwise { .. } | Formula::Chain { .. } => self.matrices().all(fits),
             Formula::User { names, .. } => names.len() == self.operands.len(),
         };
         conform

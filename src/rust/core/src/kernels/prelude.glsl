@@ -82,11 +82,8 @@ void store_32(Ptr p, real x) { Cell32(p).value = x; }
 
 #if HAS_FP16
 layout(buffer_reference, buffer_reference_align = 2) buffer Cell16 { uint16_t bits; };
-real load_16(Ptr p) {
-    uint bits = uint(Cell16(p).bits);
-    return (bits & 0x7FFFu) == NA_F16 ? NA_REAL : real(unpackHalf2x16(bits).x);
-}
-void store_16(Ptr p, real x) {
+real from_half(uint bits) { return (bits & 0x7FFFu) == NA_F16 ? NA_REAL : real(unpackHalf2x16(bits).x); }
+uint to_half(real x) {
     // packHalf2x16() may round towards zero and flush denormals, so the rounding is done here.
     uint word = floatBitsToUint(float(x)), size = word & 0x7FFFFFFFu, field = size >> 23;
     uint digits = field > 112u ? size - (112u << 23) : size & 0x7FFFFFu | 0x800000u;
@@ -94,8 +91,10 @@ void store_16(Ptr p, real x) {
     uint bits = digits + (1u << dropped - 1u) - 1u + (digits >> dropped & 1u) >> dropped;
     bits = word >> 16 & 0x8000u | min(bits, 0x7C00u);
     if (size > 0x7F800000u) bits = is_na(x) ? NA_F16 : 0x7E00u;
-    Cell16(p).bits = uint16_t(bits);
+    return bits;
 }
+real load_16(Ptr p) { return from_half(uint(Cell16(p).bits)); }
+void store_16(Ptr p, real x) { Cell16(p).bits = uint16_t(to_half(x)); }
 #endif
 
 // The kernel's own precision.

@@ -1,8 +1,40 @@
-//! Hager and Higham's estimate of a 1-norm from a few products, which LAPACK also uses.
+//! Bounds on a 1-norm from a few products: Hager and Higham's estimate, which LAPACK also uses, and
+//! Dixon's test with random vectors.
 
 use crate::Result;
 
 const MAX_COLUMNS_TRIED: usize = 4;
+/// The chance that [`is_surely_below`] is wrong, which is far less than that of a poor estimate.
+const RISK: f64 = 1e-10;
+/// A probe that leaves more doubt than this suggests that the estimate will be needed anyway.
+const USEFUL_DOUBT: f64 = 1e-4;
+
+/// Whether one to three products show that the 1-norm of an `n` by `n` matrix is below `limit`.
+/// `times(x)` multiplies by the matrix.
+pub fn is_surely_below(
+    n: usize,
+    limit: f64,
+    mut times: impl FnMut(&[f64]) -> Result<Vec<f64>>,
+) -> Result<bool> {
+    let (mut risk, mut state) = (1.0, 0_u64);
+    let mut uniform = || {
+        state = state.wrapping_add(0x9E37_79B9_7F4A_7C15);
+        let mixed = (state ^ state >> 31).wrapping_mul(0xD6E8_FEB8_6659_FD93);
+        (mixed ^ mixed >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93) as i64 as f64 / i64::MAX as f64
+    };
+    while risk > RISK {
+        let probe: Vec<_> = (0..n).map(|_| uniform()).collect();
+        let squares: f64 = times(&probe)?.iter().map(|x| (x / limit).powi(2)).sum();
+        // The 2-norm is at least the 1-norm over √n, and the chance that such a probe has a
+        // component under d along the leading singular vector is at most d√2.
+        let doubt = (2.0 * n as f64 * squares).sqrt();
+        if doubt.is_nan() || doubt > USEFUL_DOUBT {
+            return Ok(false);
+        }
+        risk *= doubt;
+    }
+    Ok(true)
+}
 
 /// A lower bound on the 1-norm of an `n` by `n` matrix, seldom below a third of it, or infinity
 /// if a product overflows. `times(x, transposed)` multiplies by the matrix or by its transpose.
@@ -77,6 +109,16 @@ mod tests {
             estimate([[1.0, -7.0, 2.0], [3.0, 5.0, 0.0], [0.0, 9.0, -1.0]]),
             Some(21.0)
         );
+    }
+
+    #[test]
+    fn probes_pass_only_a_norm_that_is_far_below_the_limit() {
+        let passes = |column: usize, size: f64| {
+            let times = |x: &[f64]| Ok(vec![x[column] * size / 100.0; 100]);
+            is_surely_below(100, 1e16, times).unwrap()
+        };
+        assert!((0..100).all(|column| passes(column, 1e9) && !passes(column, 1e16)));
+        assert!(!passes(0, f64::INFINITY) && !passes(0, f64::NAN));
     }
 
     #[test]

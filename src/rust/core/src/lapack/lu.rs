@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::condition::estimate_norm;
+use super::condition::{estimate_norm, is_surely_below};
 use crate::blas::blocked::{diagonal, first_zero, halves, subtract};
 use crate::blas::trsm::{solve_in_place, Solution};
 use crate::kernels::copy::{copy, Mode};
@@ -11,7 +11,7 @@ use crate::kernels::factor::{arrange, column_norms, LuPanels, Pattern, PANEL};
 use crate::kernels::gemm::Triangle;
 use crate::kernels::overflow;
 use crate::matrix::{MatrixMut, MatrixRef, Scope, Workspace};
-use crate::runtime::{HostMatrix, Scales, Stream, View};
+use crate::runtime::{HostMatrix, Stream, View};
 use crate::{Error, Result};
 
 /// The columns of a random matrix grow by less than its order.
@@ -113,9 +113,9 @@ pub async fn gesv(
         if lu.has_grown(stream, &norms)? {
             return Ok(Solution::Unstable);
         }
-        if tol > 0.0 {
-            let rcond =
-                lu.reciprocal_condition(stream, Norm::One, norms.into_iter().fold(0.0, f64::max))?;
+        let a_norm = norms.into_iter().fold(0.0, f64::max);
+        if tol > 0.0 && !lu.is_well_conditioned(stream, a_norm, tol)? {
+            let rcond = lu.reciprocal_condition(stream, Norm::One, a_norm)?;
             if rcond < tol {
                 return Ok(Solution::IllConditioned { rcond });
             }
@@ -224,17 +224,39 @@ impl Factors {
             .try_for_each(|form| solve_in_place(stream, &self.factors, form, x))
     }
 
+    /// As [`Factors::solve`], for `scale` times a vector. The square root of the matrix's norm keeps
+    /// that in range for a matrix of tiny or huge numbers.
+    fn solve_for(
+        &self,
+        stream: &Stream,
+        vector: &[f64],
+        scale: f64,
+        transposed: bool,
+    ) -> Result<Vec<f64>> {
+        let scaled: Vec<_> = vector.iter().map(|x| x * scale).collect();
+        let x = stream.column(&scaled, self.factors.prec)?;
+        self.solve(stream, &x, transposed)?;
+        stream.read(&x)
+    }
+
+    /// Whether the reciprocal condition number is so far above `tol` that it needs no estimate.
+    fn is_well_conditioned(&self, stream: &Stream, a_norm: f64, tol: f64) -> Result<bool> {
+        let scale = a_norm.sqrt();
+        is_surely_below(self.factors.rows, 1.0 / (tol * scale), |vector| {
+            self.solve_for(stream, vector, scale, false)
+        })
+    }
+
     /// The order of the inverse's columns changes neither norm.
     fn reciprocal_condition(&self, stream: &Stream, norm: Norm, a_norm: f64) -> Result<f64> {
-        let n = self.factors.rows;
-        let x = View::scratch(stream.memory(), n, 1, self.factors.prec)?;
-        // Keeps the solves in range for a matrix of tiny or huge numbers.
         let scale = a_norm.sqrt();
-        let estimate = estimate_norm(n, |vector, transposed| {
-            let scaled = HostMatrix::owned(vector.iter().map(|x| x * scale).collect(), n, 1);
-            stream.upload(&scaled, &Scales::default(), &x)?;
-            self.solve(stream, &x, transposed != (norm == Norm::Infinity))?;
-            stream.read(&x)
+        let estimate = estimate_norm(self.factors.rows, |vector, transposed| {
+            self.solve_for(
+                stream,
+                vector,
+                scale,
+                transposed != (norm == Norm::Infinity),
+            )
         })?;
         Ok(1.0 / (estimate * scale))
     }

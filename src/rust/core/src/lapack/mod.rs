@@ -10,6 +10,6 @@ mod divide;
 pub mod eigen;
 pub mod lu;
 pub mod qr;
-mod reflectors;
+pub mod reflectors;
 mod scaling;
 pub mod svd;

@@ -20,7 +20,7 @@ struct Starved<'a> {
 pub fn choose_evictions(
     devices: &[Arc<Device>],
     memory_limit: Option<usize>,
-    candidates: &[&Resident],
+    candidates: &[Resident],
 ) -> Vec<usize> {
     let starved = devices.iter().map(|device| Starved {
         device,

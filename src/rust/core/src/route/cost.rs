@@ -1,6 +1,7 @@
 //! The cost model.
 
 use crate::env;
+use crate::kernels::gemm::emulation_efficiency;
 
 /// The size of a cell on the host, whatever the precision on the device.
 const CELL_BYTES: f64 = 8.0;
@@ -19,6 +20,11 @@ const MARGIN: f64 = 1.4;
 /// From this many bytes on, a product has enough panels for its stages to overlap as far as they can.
 const OVERLAPPING_BYTES: f64 = 4e7 * CELL_BYTES;
 
+/// A device's products are timed on a cube of up to this edge.
+pub(super) const TIMED_EDGE: usize = 2048;
+/// The depth of a product that applies reflectors, and about the least of one that is emulated.
+const BLOCK: usize = 256;
+
 /// A card's own memory is at least this many times as fast as its link to the host.
 const DEVICE_MEMORY_GAIN: f64 = 10.0;
 
@@ -36,6 +42,12 @@ pub fn is_small(cells: usize) -> bool {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Work {
     pub flops: f64,
+    /// Those of the flops that are in no large product. A card with slow doubles cannot emulate them.
+    pub native_flops: f64,
+    /// The rows, columns and depth of the products that have most of the others.
+    pub products: [usize; 3],
+    /// The most bytes that a device has to hold at once. Products go through in panels.
+    pub bytes_held: f64,
     /// The bytes of its operands on the host.
     pub bytes_read: f64,
     /// The bytes of its results on the host.
@@ -53,15 +65,21 @@ pub struct Work {
 /// Seconds for each unit of [`Work`], on the host or on one device.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Costs {
+    /// In a large product, on the fastest engine.
     pub per_flop: f64,
+    /// In the processor's own arithmetic.
+    pub per_native_flop: f64,
     pub per_byte_read: f64,
     pub per_byte_written: f64,
+    /// The bytes that it can hold.
+    pub memory: f64,
 }
 
 /// The seconds that the model expects.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
     pub host: f64,
+    /// It is infinite if the work does not fit in their memory.
     pub devices: f64,
 }
 
@@ -77,6 +95,7 @@ impl Work {
         let ([m, n, k], share) = (extents.map(|n| n as f64), if symmetric { 0.5 } else { 1.0 });
         Self {
             flops: 2.0 * share * m * n * k,
+            products: extents,
             bytes_read: CELL_BYTES * share * (m + n) * k,
             bytes_written: CELL_BYTES * m * n,
             launches: 1.0,
@@ -89,6 +108,9 @@ impl Work {
         let [n, k] = [order, sides].map(|n| n as f64);
         Self {
             flops: n * n * k,
+            native_flops: BLOCK as f64 * n * k,
+            products: [order / 4, sides, order / 4],
+            bytes_held: CELL_BYTES * n * (n + 2.0 * k),
             bytes_read: CELL_BYTES * n * (n + k),
             bytes_written: CELL_BYTES * n * k,
             launches: n / 32.0,
@@ -101,6 +123,9 @@ impl Work {
         let n = order as f64;
         Self {
             flops: n.powi(3) / if inverts { 1.5 } else { 3.0 },
+            native_flops: BLOCK as f64 * n * n,
+            products: [order / 4, order / 2, order / 4],
+            bytes_held: CELL_BYTES * n * n * if inverts { 3.0 } else { 1.0 },
             bytes_read: CELL_BYTES * n * n,
             bytes_written: CELL_BYTES * n * n,
             launches: n / 8.0,
@@ -113,6 +138,8 @@ impl Work {
         let [n, k] = [order, sides].map(|n| n as f64);
         Self {
             flops: n * n * (n / 1.5 + 2.0 * k),
+            native_flops: 2.0 * BLOCK as f64 * n * (n + k),
+            products: [order / 2, order / 4, order / 4],
             // The host copies the matrix, takes its norm, and estimates its condition.
             bytes_reread: CELL_BYTES * 8.0 * n * n,
             launches: n,
@@ -120,13 +147,25 @@ impl Work {
         }
     }
 
-    /// Sums of `depth` terms for each pair of `m` and `n` vectors, as in covariances and distances.
-    pub fn pairs(extents: [usize; 3], symmetric: bool) -> Self {
+    /// The covariances of `m` and `n` variables with `depth` observations.
+    pub fn covariances(extents: [usize; 3], symmetric: bool) -> Self {
         let product = Self::product(extents, symmetric);
         Self {
             scalar_steps: product.flops + product.bytes() / 2.0,
+            bytes_held: 2.0 * product.bytes(),
             launches: 20.0,
             ..product
+        }
+    }
+
+    /// The distances among `points` with this many coordinates. Each term takes a subtraction too.
+    pub fn distances(points: usize, coordinates: usize) -> Self {
+        let pairs = Self::covariances([points, points, coordinates], true);
+        Self {
+            flops: 2.0 * pairs.flops,
+            native_flops: 2.0 * pairs.flops,
+            bytes_held: pairs.bytes_read,
+            ..pairs
         }
     }
 
@@ -135,6 +174,7 @@ impl Work {
         Self {
             bytes_read: CELL_BYTES * read as f64,
             bytes_written: CELL_BYTES * written as f64,
+            bytes_held: CELL_BYTES * (read as f64 + written as f64),
             scalar_steps: steps * written as f64,
             launches: 20.0,
             ..Self::default()
@@ -146,6 +186,9 @@ impl Work {
         let [n, k] = [order, vectors].map(|n| n as f64);
         Self {
             flops: n * n * (1.5 * n + 3.5 * k),
+            native_flops: 1.5 * n.powi(3),
+            products: [order, vectors, BLOCK],
+            bytes_held: CELL_BYTES * n * (n + 3.0 * k),
             bytes_read: CELL_BYTES * n * n,
             bytes_written: CELL_BYTES * n * k,
             bytes_reread: CELL_BYTES * n.powi(3) / 6.0,
@@ -159,6 +202,9 @@ impl Work {
         let [m, n, k] = [rows.max(cols), rows.min(cols), vectors].map(|n| n as f64);
         Self {
             flops: 2.0 * m * n * (n + 2.0 * k) + n * n * (n + 5.0 * k),
+            native_flops: n * (2.7 * n * n + 2.0 * BLOCK as f64 * (m - n)),
+            products: [rows.max(cols), rows.min(cols), BLOCK],
+            bytes_held: CELL_BYTES * (2.0 * m * (n + k) + 1.5 * n * k),
             bytes_read: CELL_BYTES * m * n,
             bytes_written: CELL_BYTES * (m + n) * k,
             bytes_reread: CELL_BYTES * n.powi(3) / 1.5,
@@ -173,6 +219,8 @@ impl Work {
         let [m, n, k] = [rows, rows.min(cols), count].map(|n| n as f64);
         Self {
             flops: 4.0 * m * n * k,
+            products: [rows, count, BLOCK.min(cols)],
+            bytes_held: CELL_BYTES * m * (n + 2.0 * k),
             bytes_read: CELL_BYTES * m * (n + k),
             bytes_written: CELL_BYTES * m * k,
             bytes_reread: CELL_BYTES * 2.0 * m * n * k,
@@ -185,8 +233,10 @@ impl Work {
     pub fn qr(shape @ [rows, cols]: [usize; 2], responses: usize) -> Self {
         let bytes = CELL_BYTES * rows as f64 * (cols + responses) as f64;
         Self {
+            native_flops: 2.0 * rows as f64 * (cols * cols.min(BLOCK)) as f64,
             bytes_read: bytes,
             bytes_written: bytes,
+            bytes_held: 2.3 * bytes,
             launches: 1.5 * rows.min(cols) as f64,
             ..Self::reflections(shape, cols / 2 + 2 * responses)
         }
@@ -222,8 +272,11 @@ impl Work {
 
     /// The seconds of its arithmetic, its reading and its writing.
     fn stages(self, costs: Costs) -> [f64; 3] {
+        let native = self.native_flops.min(self.flops);
+        let emulated = costs.per_flop / emulation_efficiency(self.products, TIMED_EDGE);
         [
-            self.flops * costs.per_flop,
+            native * costs.per_native_flop
+                + (self.flops - native) * emulated.min(costs.per_native_flop),
             self.bytes_read * costs.per_byte_read,
             self.bytes_written * costs.per_byte_written,
         ]
@@ -259,9 +312,13 @@ impl Work {
             .fold(0.0, f64::max);
         let rereading = self.bytes_reread * link / DEVICE_MEMORY_GAIN;
         let waiting = DEVICE_LATENCY + self.launches * LAUNCH_SECONDS + rereading;
+        let fits = devices.iter().all(|costs| self.bytes_held <= costs.memory);
         Estimate {
             host: self.host_seconds(host),
-            devices: waiting + longest + (total - longest) * (1.0 - overlap),
+            devices: match fits {
+                true => waiting + longest + (total - longest) * (1.0 - overlap),
+                false => f64::INFINITY,
+            },
         }
     }
 }
@@ -270,13 +327,84 @@ impl Work {
 mod tests {
     use super::*;
 
-    #[test]
-    fn flops_send_work_to_a_device_and_bytes_and_launches_keep_it_on_the_host() {
-        let costs = |per_flop, per_byte| Costs {
+    fn costs(per_flop: f64, per_byte: f64) -> Costs {
+        Costs {
             per_flop,
+            per_native_flop: per_flop,
             per_byte_read: per_byte,
             per_byte_written: per_byte,
-        };
+            memory: f64::INFINITY,
+        }
+    }
+
+    /// Singles at 20 TFLOP/s and doubles at 1/64 of that, which it emulates `gain` times as fast.
+    fn gaming_card(gain: f64) -> Costs {
+        let native = costs(64.0 / 20e12, 1.0 / 12e9);
+        Costs {
+            per_flop: native.per_flop / gain,
+            memory: 8.0 * f64::from(1 << 30),
+            ..native
+        }
+    }
+
+    #[test]
+    fn a_card_with_slow_doubles_gets_only_what_it_does_sooner() {
+        // Whether it gains over OpenBLAS on eight cores: with emulation, and with none.
+        let cases = [
+            (Work::product([500; 3], false), [false, false]),
+            (Work::product([4000; 3], false), [true, false]),
+            (Work::product([20_000, 20_000, 100], false), [false, false]),
+            (Work::product([100, 100, 1_000_000], true), [false, false]),
+            (Work::product([10_000, 1, 10_000], false), [false, false]),
+            (Work::product([40_000; 3], false), [true, false]),
+            (Work::cholesky(1000, false), [false, false]),
+            (Work::cholesky(8000, false), [true, false]),
+            (Work::cholesky(8000, true), [true, false]),
+            (Work::lu(500, 1), [false, false]),
+            (Work::lu(8000, 1), [true, false]),
+            (Work::triangular(8000, 1), [false, false]),
+            (Work::triangular(8000, 8000), [true, false]),
+            (Work::eigen(200, 200), [false, false]),
+            (Work::eigen(4000, 4000), [true, true]),
+            (Work::svd([200, 100], 100), [false, false]),
+            (Work::svd([8000, 3000], 3000), [true, true]),
+            (Work::qr([1000, 20], 1), [false, false]),
+            (Work::qr([100_000, 1000], 1), [true, true]),
+            (Work::reflections([20_000, 2000], 2000), [true, true]),
+            (Work::covariances([1000, 1000, 10_000], true), [true, true]),
+            (Work::distances(5000, 200), [true, true]),
+            // These do not fit.
+            (Work::cholesky(35_000, false), [false, false]),
+            (Work::lu(20_000, 20_000), [false, false]),
+            (Work::eigen(18_000, 18_000), [false, false]),
+            (Work::svd([15_000; 2], 15_000), [false, false]),
+            (Work::qr([500_000, 1000], 1), [false, false]),
+            (
+                Work::covariances([1000, 1000, 600_000], true),
+                [false, false],
+            ),
+        ];
+        let host = costs(1.0 / 300e9, 1.0 / 10e9);
+        for (work, expected) in cases {
+            let found = [9.0, 1.0].map(|gain| work.estimate(host, &[gaming_card(gain)]));
+            assert_eq!(found.map(Estimate::favours_devices), expected, "{work:?}");
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_emulated_counts_at_the_cards_own_rate() {
+        let seconds =
+            |work: Work, gain| work.estimate(costs(1.0, 1.0), &[gaming_card(gain)]).devices;
+        let speed_up = |work| seconds(work, 1.0) / seconds(work, 9.0);
+        assert_eq!(speed_up(Work::distances(20_000, 2000)), 1.0);
+        assert_eq!(speed_up(Work::eigen(8000, 0)), 1.0);
+        assert!((1.2..2.5).contains(&speed_up(Work::eigen(8000, 8000))));
+        assert!((2.5..6.0).contains(&speed_up(Work::cholesky(8000, false))));
+        assert!(speed_up(Work::product([8000; 3], false)) > 7.0);
+    }
+
+    #[test]
+    fn flops_send_work_to_a_device_and_bytes_and_launches_keep_it_on_the_host() {
         let gains = |work: Work| {
             work.estimate(costs(1e-11, 1e-10), &[costs(1e-13, 1e-10)])
                 .favours_devices()

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::cost::Costs;
+use super::cost::{Costs, TIMED_EDGE};
 use crate::dense::Dense;
 use crate::kernels::gemm::tiles::Tile;
 use crate::kernels::gemm::Gemm;
@@ -49,26 +49,28 @@ struct Trial {
     extents: [usize; 3],
     transposed: [bool; 2],
     prec: Precision,
-    /// `None` leaves the kernel to the usual choice.
-    tile: Option<Tile>,
+    kernel: Choice,
+}
+
+#[derive(Clone, Copy)]
+enum Choice {
+    Usual,
+    Ordinary,
+    Tile(Tile),
 }
 
 impl Trial {
     /// Seconds on the device. A wrong result is an error.
     fn run(&self, stream: &Stream) -> Result<f64> {
-        match self.tile {
-            Some(_) => stream.device().require(self.prec)?,
-            None => stream
-                .device()
-                .require_for_products(self.prec, stream.token())?,
-        }
-        if let Some(tile) = self
-            .tile
-            .filter(|tile| !tile.fits(stream.caps(), self.prec))
-        {
-            return Err(Error::Input(
-                format!("The tile {tile} does not fit this device.").into(),
-            ));
+        let device = stream.device();
+        match self.kernel {
+            Choice::Usual => device.require_for_products(self.prec, stream.token())?,
+            Choice::Tile(tile) if !tile.fits(stream.caps(), self.prec) => {
+                return Err(Error::Input(
+                    format!("The tile {tile} does not fit this device.").into(),
+                ));
+            }
+            _ => device.require(self.prec)?,
         }
         let [m, n, k] = self.extents;
         let stored = |shape: [usize; 2], transposed: bool| {
@@ -82,9 +84,10 @@ impl Trial {
         let b = filled(stream, stored([k, n], self.transposed[1]), self.prec, 2)?;
         let c = View::alloc(stream.memory(), m, n, self.prec.accumulator())?;
         let gemm = Gemm::new(&a, &b, &c, self.transposed);
-        let seconds = best_time(stream, || match self.tile {
-            Some(tile) => gemm.run_with(stream, tile),
-            None => gemm.run(stream),
+        let seconds = best_time(stream, || match self.kernel {
+            Choice::Usual => gemm.run(stream),
+            Choice::Ordinary => gemm.run_ordinary(stream),
+            Choice::Tile(tile) => gemm.run_with(stream, tile),
         })?;
         for col in [0, n / 2, n - 1] {
             let found = stream.read(&c.window(0..m, col..col + 1))?;
@@ -122,24 +125,30 @@ impl Trial {
     }
 }
 
-/// Operations per second of large products, from the largest that takes a few milliseconds.
-fn kernel_rate(stream: &Stream, prec: Precision) -> Result<f64> {
-    let mut rate = 0.0;
-    for size in [128, 640, 2048] {
-        let flops = 2.0 * (size as f64).powi(3);
-        let too_big = 4 * size * size * prec.accumulator().bytes() > stream.memory().room(0);
-        if rate > 0.0 && (flops / rate > 0.25 || too_big) {
-            break;
-        }
+/// Operations per second of large products, from the largest that takes a few milliseconds: on the
+/// fastest engine, and in the device's own arithmetic.
+fn kernel_rates(stream: &Stream, prec: Precision) -> Result<[f64; 2]> {
+    let rate_at = |size: usize, kernel| {
         let trial = Trial {
             extents: [size; 3],
             transposed: [false; 2],
             prec,
-            tile: None,
+            kernel,
         };
-        rate = flops / trial.run(stream)?;
+        Ok(2.0 * (size as f64).powi(3) / trial.run(stream)?)
+    };
+    let (mut rate, mut timed) = (0.0, 0);
+    for size in [128, 640, TIMED_EDGE] {
+        let too_big = 4 * size * size * prec.accumulator().bytes() > stream.memory().room(0);
+        if rate > 0.0 && (2.0 * (size as f64).powi(3) / rate > 0.25 || too_big) {
+            break;
+        }
+        (rate, timed) = (rate_at(size, Choice::Usual)?, size);
     }
-    Ok(rate)
+    // Only the largest can have been given to an engine. A cube of half its edge fills a card too.
+    let has_two = timed == TIMED_EDGE && stream.caps().stores(prec);
+    let native = has_two.then(|| rate_at(timed / 2, Choice::Ordinary));
+    Ok([rate, native.unwrap_or(Ok(rate))?.min(rate)])
 }
 
 /// Seconds for `cells` cells to go up from the host, and to come down into fresh memory.
@@ -172,8 +181,11 @@ fn time_device(stream: &Stream, prec: Precision) -> Result<Costs> {
     };
     let [up, down] = transfer_times(stream, cells, stored)?;
     let bytes = (cells * size_of::<f64>()) as f64;
+    let [best, native] = kernel_rates(stream, prec)?;
     Ok(Costs {
-        per_flop: 1.0 / kernel_rate(stream, prec)?,
+        per_flop: 1.0 / best,
+        per_native_flop: 1.0 / native,
+        memory: stream.device().memory_within(None).capacity() as f64,
         per_byte_read: up / bytes,
         per_byte_written: down / bytes,
     })
@@ -185,7 +197,7 @@ pub fn tile_rate(stream: &Stream, prec: Precision, tile: Tile, size: usize) -> R
         extents: [size; 3],
         transposed: [false; 2],
         prec,
-        tile: Some(tile),
+        kernel: Choice::Tile(tile),
     };
     match trial.run(stream) {
         Err(Error::Kernel(_)) => Ok(None),
@@ -221,8 +233,11 @@ pub fn host_costs() -> Result<Costs> {
     }
     let per_cell = host_seconds([1024, 1, 512])? / (1024.0 * 512.0);
     let per_byte = per_cell / size_of::<f64>() as f64;
+    let per_flop = (seconds - 3.0 * n * n * per_cell).max(seconds / 2.0) / (2.0 * n * n * n);
     Ok(Costs {
-        per_flop: (seconds - 3.0 * n * n * per_cell).max(seconds / 2.0) / (2.0 * n * n * n),
+        per_flop,
+        per_native_flop: per_flop,
+        memory: f64::INFINITY,
         per_byte_read: per_byte,
         per_byte_written: per_byte,
     })
@@ -230,7 +245,7 @@ pub fn host_costs() -> Result<Costs> {
 
 #[cfg(test)]
 mod tests {
-    use super::Trial;
+    use super::{Choice, Trial};
     use crate::kernels::gemm::tiles::candidates;
     use crate::testing::on_stream;
     use crate::Precision;
@@ -250,7 +265,7 @@ mod tests {
                         extents: [131, 133, 37],
                         transposed: [n % 2 == 0; 2],
                         prec,
-                        tile: Some(tile),
+                        kernel: Choice::Tile(tile),
                     };
                     assert!(trial.run(stream)? > 0.0);
                 }

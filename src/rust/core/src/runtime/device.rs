@@ -1,12 +1,14 @@
 //! An open logical device.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::budget::working_memory;
 use super::lanes::Lanes;
 use super::measurements::Measurements;
+use super::optional::Optional;
 use super::overflow::OverflowFlags;
 use super::pool::Pool;
 use super::queues;
@@ -31,7 +33,9 @@ pub struct Device {
     pub(super) working_memory: usize,
     pub(super) staging: Staging,
     pub(super) pipelines: Mutex<HashMap<String, Arc<Pipeline>>>,
+    pub(super) optional: Mutex<Optional>,
     pub(super) workers: Mutex<Option<Workers>>,
+    pub(super) queued: AtomicUsize,
     /// The operations whose jobs have failed here since the last [`Device::synchronize`].
     pub(super) failed: Mutex<Vec<Task>>,
     pub(super) overflow: OverflowFlags,
@@ -65,7 +69,9 @@ impl Device {
             working_memory,
             staging: Staging::new(&adapter.caps, working_memory),
             pipelines: Mutex::default(),
+            optional: Mutex::default(),
             workers: Mutex::default(),
+            queued: AtomicUsize::new(0),
             failed: Mutex::default(),
             overflow: OverflowFlags::default(),
             trust,
@@ -181,6 +187,7 @@ impl Device {
         self.refuse_work();
         let workers = lock(&self.workers).take();
         workers.into_iter().for_each(Workers::join);
+        lock(&self.optional).finish();
         if !self.lanes.settle(CLOSE_TIMEOUT) {
             // Destroying what a wedged driver still uses would crash.
             std::mem::forget(self);

@@ -45,7 +45,7 @@ pub enum Run<'a> {
 
 impl Run<'_> {
     /// Calls `visit` with each cell, as a double, and the matching item of `with`.
-    #[inline]
+    #[inline(always)]
     pub fn zip<T>(self, with: impl Iterator<Item = T>, mut visit: impl FnMut(f64, T)) {
         match self {
             Run::Real(cells) => cells.iter().zip(with).for_each(|(&x, item)| visit(x, item)),
@@ -180,6 +180,11 @@ impl HostMatrix {
 
     pub(crate) fn is_dense(&self) -> bool {
         self.ld == self.rows
+    }
+
+    /// Whether it needs no lease.
+    pub(crate) fn is_owned(&self) -> bool {
+        self.owned.is_some()
     }
 
     pub(crate) fn holds_doubles(&self) -> bool {

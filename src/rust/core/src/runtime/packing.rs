@@ -1,5 +1,6 @@
 //! Converts between host matrices and the bytes of a chunk, in one parallel pass.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use half::f16;
 
 use super::host::copy_into;
 use super::parallel::{self, PIECE_BYTES};
-use super::{Chunk, HostMatrix, HostResult, Run};
+use super::{with_wide_vectors, Chunk, HostMatrix, HostResult, Run};
 use crate::plan::cuts;
 use crate::precision::{ldexp, Stored};
 use crate::{Precision, Result};
@@ -164,9 +165,7 @@ impl HostMatrix {
                     let (run, to) = (reader.run(row, col, cells.len()), &mut to[cells]);
                     if let Some(multipliers) = &multipliers {
                         let (by_row, by_col) = multipliers.of_run(row, col, to.len());
-                        run.zip(to.iter_mut().zip(by_row), |x, (to, by_row)| {
-                            *to = T::narrow(kept_from_zero::<T>(x, x * (by_row * by_col)));
-                        });
+                        narrow_scaled(run, (by_row, by_col), to);
                     } else if !scales.is_none() {
                         run.zip(to.iter_mut().zip(row..), |x, (to, row)| {
                             *to = T::narrow(kept_from_zero::<T>(x, ldexp(x, -scales.at(row, col))));
@@ -187,19 +186,50 @@ fn narrow<T: Stored>(run: Run<'_>, to: &mut [T]) -> bool {
         to.copy_from_slice(from);
         return false;
     }
-    let mut overflowed = false;
-    run.zip(to.iter_mut(), |x, to| {
-        *to = T::narrow(x);
-        overflowed |= x.is_finite() && to.widen().is_infinite();
-    });
-    overflowed
+    with_wide_vectors(
+        #[inline(always)]
+        || {
+            let mut overflowed = false;
+            run.zip(to.iter_mut(), |x, to| {
+                *to = T::narrow(x);
+                overflowed |= x.is_finite() & to.widen().is_infinite();
+            });
+            overflowed
+        },
+    )
+}
+
+fn narrow_scaled<T: Stored>(run: Run<'_>, (by_row, by_col): (&[f64], f64), to: &mut [T]) {
+    with_wide_vectors(
+        #[inline(always)]
+        || {
+            run.zip(to.iter_mut().zip(by_row), |x, (to, by_row)| {
+                *to = T::narrow(kept_from_zero::<T>(x, x * (by_row * by_col)));
+            });
+        },
+    );
+}
+
+fn widen_scaled<T: Stored>(
+    from: &[T],
+    (by_row, by_col): (&[f64], f64),
+    to: &mut [MaybeUninit<f64>],
+) {
+    with_wide_vectors(
+        #[inline(always)]
+        || {
+            for ((to, x), by_row) in to.iter_mut().zip(from).zip(by_row) {
+                to.write(x.widen() * (by_row * by_col));
+            }
+        },
+    );
 }
 
 /// `scaled`, which came from `x`. Only zero may become zero, or its product with an infinity would
 /// turn to NaN.
 #[inline]
 fn kept_from_zero<T: Stored>(x: f64, scaled: f64) -> f64 {
-    if scaled.abs() < T::SMALLEST && x != 0.0 {
+    if (scaled.abs() < T::SMALLEST) & (x != 0.0) {
         T::SMALLEST.copysign(x)
     } else {
         scaled
@@ -239,9 +269,7 @@ impl HostResult {
                         let to = unsafe { writer.run(row, col, from.len()) };
                         if let Some(multipliers) = &multipliers {
                             let (by_row, by_col) = multipliers.of_run(row, col, from.len());
-                            for ((to, x), by_row) in to.iter_mut().zip(from).zip(by_row) {
-                                to.write(x.widen() * (by_row * by_col));
-                            }
+                            widen_scaled(from, (by_row, by_col), to);
                         } else if !scales.is_none() {
                             for ((to, x), row) in to.iter_mut().zip(from).zip(row..) {
                                 to.write(ldexp(x.widen(), scales.at(row, col)));

@@ -4,6 +4,7 @@
 use std::convert::Infallible;
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{channel, Receiver, RecvTimeoutError, Sender, TryRecvError};
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -40,6 +41,7 @@ impl Job {
             fail(device, stream.token(), &outputs, error);
         }
         drop(outputs);
+        device.queued.fetch_sub(1, Relaxed);
         device.warn_of_overflows();
         stream.finish()
     }
@@ -96,12 +98,18 @@ impl Workers {
 }
 
 impl Device {
+    pub fn queued_jobs(&self) -> usize {
+        self.queued.load(Relaxed)
+    }
+
     pub(super) fn send(&self, job: Job, to: fn(&Workers) -> &Sender<Job>) {
+        self.queued.fetch_add(1, Relaxed);
         let refused = match lock(&self.workers).as_ref() {
             Some(workers) => to(workers).send(job).err().map(|error| error.0),
             None => Some(job),
         };
         if let Some(job) = refused {
+            self.queued.fetch_sub(1, Relaxed);
             let why = self.check().err().unwrap_or_else(Error::cancelled);
             fail(self, &job.token, &job.outputs, why);
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::plan::cuts;
 use crate::precision::exponent;
-use crate::runtime::{parallel, HostMatrix};
+use crate::runtime::{parallel, with_wide_vectors, HostMatrix, Run};
 use crate::{Precision, Result};
 
 const PIECE_ROWS: usize = 4096;
@@ -23,6 +23,35 @@ fn headroom(prec: Precision) -> i32 {
     }
 }
 
+/// The bits of a finite number's magnitude, which are ordered as magnitudes are, or else 0.
+#[inline(always)]
+fn size(x: f64) -> i64 {
+    let bits = x.abs().to_bits() as i64;
+    if bits < f64::INFINITY.to_bits() as i64 {
+        bits
+    } else {
+        0
+    }
+}
+
+fn largest_of(run: Run<'_>, len: usize) -> i64 {
+    with_wide_vectors(
+        #[inline(always)]
+        || {
+            let mut most = 0;
+            run.zip(0..len, |x, _| most = size(x).max(most));
+            most
+        },
+    )
+}
+
+fn raise(run: Run<'_>, sizes: &mut [i64]) {
+    with_wide_vectors(
+        #[inline(always)]
+        || run.zip(sizes.iter_mut(), |x, most| *most = size(x).max(*most)),
+    );
+}
+
 /// The largest finite magnitude in each column of `matrix`, or in each row.
 pub fn largest(matrix: &HostMatrix, by_column: bool) -> Result<Vec<f64>> {
     let lines = if by_column {
@@ -31,7 +60,6 @@ pub fn largest(matrix: &HostMatrix, by_column: bool) -> Result<Vec<f64>> {
         matrix.rows()
     };
     crate::runtime::require_host_memory(16 * lines)?;
-    // Magnitudes are ordered as their bits are.
     let found: Vec<_> = (0..lines).map(|_| AtomicU64::new(0)).collect();
     let width = PIECE_CELLS / matrix.rows().clamp(1, PIECE_ROWS);
     let column_pieces = |cols| {
@@ -40,31 +68,22 @@ pub fn largest(matrix: &HostMatrix, by_column: bool) -> Result<Vec<f64>> {
     let pieces: Vec<_> = cuts(0..matrix.cols(), width)
         .flat_map(column_pieces)
         .collect();
-    let raise = |x: f64, most: &mut f64| {
-        *most = if x.abs() > *most && x.abs() < f64::INFINITY {
-            x.abs()
-        } else {
-            *most
-        };
-    };
     for held in pieces.chunks(PIECES_PER_HOLD) {
         matrix.read(|reader| {
             parallel::for_each(
                 held.to_vec(),
                 (held.len() - 1) * PIECE_CELLS * 8,
                 |(rows, cols)| {
-                    let publish = |line: usize, most: f64| {
-                        found[line].fetch_max(most.to_bits(), Ordering::Relaxed)
+                    let publish = |line: usize, most: i64| {
+                        found[line].fetch_max(most as u64, Ordering::Relaxed)
                     };
-                    let mut by_row = vec![0.0; rows.len()];
+                    let mut by_row = vec![0; rows.len()];
                     for col in cols {
                         let run = reader.run(rows.start, col, rows.len());
                         if by_column {
-                            let mut most = 0.0;
-                            run.zip(rows.clone(), |x, _| raise(x, &mut most));
-                            publish(col, most);
+                            publish(col, largest_of(run, rows.len()));
                         } else {
-                            run.zip(by_row.iter_mut(), raise);
+                            raise(run, &mut by_row);
                         }
                     }
                     for (row, most) in rows.zip(by_row).filter(|_| !by_column) {

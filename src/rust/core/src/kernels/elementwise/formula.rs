@@ -1,6 +1,7 @@
 //! Generates the GLSL of a kernel that computes each cell of its result on its own.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use crate::error::Remedy;
 use crate::kernels::Kernel;
@@ -53,6 +54,12 @@ pub enum Access {
 pub enum Formula {
     /// A function of the reals `a1`, `a2`, ... that takes about `cost` operations.
     Elementwise { code: String, cost: f64 },
+    /// As `Elementwise`, where `code` calls these `functions`.
+    Chain {
+        functions: String,
+        code: String,
+        cost: f64,
+    },
     /// A user's function of `i`, `j` and the operands `names`. `quiet` is `code` without its
     /// calls of `debugPrintfEXT`.
     User {
@@ -62,18 +69,63 @@ pub enum Formula {
     },
 }
 
+/// What a link of a chain takes: one of the chain's operands, or the value of an earlier link.
+#[derive(Clone, Copy)]
+pub enum Argument {
+    Input(usize),
+    Link(usize),
+}
+
 impl Formula {
+    /// The last of these elementwise formulas. Each value is rounded as if it had been stored.
+    pub(crate) fn chain(links: &[(Arc<Self>, Vec<Argument>)]) -> Self {
+        let (mut functions, mut code) = (String::new(), String::new());
+        for (n, (formula, arguments)) in links.iter().enumerate() {
+            let parameters = Vec::from_iter((1..=arguments.len()).map(|k| format!("real a{k}")));
+            let (parameters, body) = (parameters.join(", "), formula.code());
+            let _ = writeln!(functions, "real link{n}({parameters}) {{\n{body}\n}}");
+            let name = |argument: &Argument| match argument {
+                Argument::Input(k) => format!("a{}", k + 1),
+                Argument::Link(k) => format!("v{k}"),
+            };
+            let arguments = Vec::from_iter(arguments.iter().map(name)).join(", ");
+            let _ = match n + 1 == links.len() {
+                true => writeln!(code, "return link{n}({arguments});"),
+                false => writeln!(code, "real v{n} = as_stored(link{n}({arguments}));"),
+            };
+        }
+        Self::Chain {
+            functions,
+            code,
+            cost: links.iter().map(|link| link.0.cost()).sum(),
+        }
+    }
+
+    fn code(&self) -> &str {
+        let (Self::Elementwise { code, .. } | Self::Chain { code, .. } | Self::User { code, .. }) =
+            self;
+        code
+    }
+
+    /// About the operations that a cell takes. A user's kernel may take any number.
+    pub(crate) fn cost(&self) -> f64 {
+        match self {
+            Self::Elementwise { cost, .. } | Self::Chain { cost, .. } => *cost,
+            Self::User { .. } => f64::INFINITY,
+        }
+    }
+
     pub(super) fn name(&self) -> &'static str {
         match self {
-            Self::Elementwise { .. } => "elementwise",
             Self::User { .. } => "user",
+            _ => "elementwise",
         }
     }
 
     pub(super) fn cells_per_thread(&self) -> usize {
-        match self {
-            Self::Elementwise { cost, .. } if *cost < HEAVY_COST => 4,
-            _ => 1,
+        match self.cost() < HEAVY_COST {
+            true => 4,
+            false => 1,
         }
     }
 
@@ -93,8 +145,7 @@ impl Formula {
                     .after(format!("It has {found} {unit}, and the limit is {most}.")),
             )),
         };
-        let (Self::Elementwise { code, .. } | Self::User { code, .. }) = self;
-        too_long(code.len(), MAX_CHARACTERS, "characters")?;
+        too_long(self.code().len(), MAX_CHARACTERS, "characters")?;
         let module = compile(&self.kernel(prec, accesses, true).source(&caps))?;
         let unit = "operations once its calls are written out";
         too_long(inlined_size(&module), MAX_OPERATIONS, unit)
@@ -121,12 +172,15 @@ impl Formula {
                 kernel = kernel.matrix(&format!("operand{n}"), *stored);
             }
             match self {
-                Self::Elementwise { .. } => operands.add(n, &format!("a{}", n + 1), *access),
                 Self::User { names, .. } => operands.add(n, &names[n], *access),
+                _ => operands.add(n, &format!("a{}", n + 1), *access),
             }
         }
         let (preface, body) = match self {
             Self::Elementwise { code, .. } => (String::new(), code),
+            Self::Chain {
+                functions, code, ..
+            } => (include_str!("chain.glsl").to_owned() + functions, code),
             Self::User { code, quiet, .. } => {
                 operands.pass("int i", "int(run.first_row + place_of(k).x)");
                 operands.pass("int j", "int(place_of(k).y)");

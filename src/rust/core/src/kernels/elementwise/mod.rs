@@ -2,16 +2,17 @@
 
 mod formula;
 
+use std::sync::Arc;
 use std::time::Instant;
 
-pub use formula::{Access, Formula};
+pub use formula::{Access, Argument, Formula};
 use formula::{PUSHED_SLOTS, THREADS};
 
 use super::known_answers::Sample;
 use super::runs::CELL_COST;
 use super::spread;
 use crate::precision::{Stored, NA_REAL};
-use crate::runtime::{Family, Launch, Push, Stream, View, Work};
+use crate::runtime::{Device, Family, Launch, Push, Stream, View, Work};
 use crate::{Precision, Result};
 
 /// Keeps a cell's number, added to a row's, within 32 bits.
@@ -84,10 +85,25 @@ fn address(view: &View, cell: usize) -> u64 {
 /// The operations that a cell takes, unless there is no telling.
 fn cost(formula: &Formula) -> Option<f64> {
     match formula {
-        Formula::Elementwise { cost, .. } => Some(*cost),
         Formula::User { code, .. } if code.contains("for") || code.contains("while") => None,
         Formula::User { code, .. } => Some(COST_PER_CHARACTER * code.len() as f64),
+        _ => Some(formula.cost()),
     }
+}
+
+fn key(formula: &Formula, prec: Precision, accesses: &[Access]) -> String {
+    format!("{prec:?}{accesses:?}{formula:?}")
+}
+
+/// Whether [`fill`] would find its kernel ready. See [`Device::has_pipeline`] for `worth`.
+pub fn is_compiled(
+    device: &Arc<Device>,
+    formula: &Formula,
+    (prec, accesses): (Precision, &[Access]),
+    worth: f64,
+) -> bool {
+    let source = || formula.kernel(prec, accesses, false).source(device.caps());
+    device.has_pipeline(&key(formula, prec, accesses), worth, source)
 }
 
 /// Fills `to`, which has no gaps and starts at `first_row` of the whole result.
@@ -100,8 +116,7 @@ pub fn fill(
 ) -> Result<()> {
     prove(stream, to.prec)?;
     let accesses: Vec<_> = inputs.iter().map(Input::access).collect();
-    let key = format!("{:?}{accesses:?}{formula:?}", to.prec);
-    let pipeline = stream.pipeline(&key, false, || {
+    let pipeline = stream.pipeline(&key(formula, to.prec, &accesses), false, || {
         let kernel = formula.kernel(to.prec, &accesses, stream.device().prints());
         kernel.source(stream.caps())
     })?;

@@ -11,6 +11,7 @@ pub mod tiles;
 mod units;
 
 pub use problem::{Gemm, Triangle, Variant};
+pub use units::emulation_efficiency;
 
 use super::{copy, overflow};
 use crate::runtime::Stream;

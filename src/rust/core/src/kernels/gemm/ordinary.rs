@@ -7,7 +7,7 @@ use crate::runtime::{Family, Stream};
 use crate::Result;
 
 impl Gemm<'_> {
-    pub(super) fn run_ordinary(&self, stream: &Stream) -> Result<()> {
+    pub fn run_ordinary(&self, stream: &Stream) -> Result<()> {
         self.launch(stream, self.tile(stream))
     }
 

@@ -9,8 +9,8 @@ use super::unit::{Terms, Unit};
 use crate::kernels::gemm::problem::{Gemm, Triangle};
 use crate::precision::Stored;
 use crate::runtime::{cells_mut, Family, Stream, View};
-use crate::vulkan::{Caps, DeviceKind};
-use crate::{Error, Precision, Result};
+use crate::vulkan::DeviceKind;
+use crate::{env, Error, Precision, Result};
 
 /// How much faster than the ordinary kernel an engine has to be.
 const MARGIN: f64 = 1.15;
@@ -48,7 +48,8 @@ pub fn engine(stream: &Stream, gemm: &Gemm<'_>) -> Result<Option<Engine>> {
         }));
     }
     let distrusted = || stream.device().trust().has_failed(Family::MatrixUnits);
-    if wish.is_some() || !is_large(caps, prec, extents) || units().is_empty() || distrusted() {
+    let is_timed = caps.kind != DeviceKind::Software && is_large(prec, extents);
+    if wish.is_some() || !is_timed || units().is_empty() || distrusted() {
         return Ok(None);
     }
     let huge = prec == Precision::F64 && gemm.c.len().saturating_mul(extents[2]) >= HUGE_TERMS;
@@ -69,21 +70,34 @@ pub fn engine(stream: &Stream, gemm: &Gemm<'_>) -> Result<Option<Engine>> {
 }
 
 /// Whether a product could repay a measurement, and fill the device without splitting its depth.
-fn is_large(caps: &Caps, prec: Precision, [m, n, k]: [usize; 3]) -> bool {
+fn is_large(prec: Precision, [m, n, k]: [usize; 3]) -> bool {
     let (cells, terms) = match prec {
-        Precision::F64 => (1 << 16, 1 << 31),
+        Precision::F64 => (1 << 16, 1 << 28),
         _ => (1 << 21, 1 << 33),
     };
-    let shaped = m.min(n).min(k) >= 128 && m * n >= cells;
-    caps.kind != DeviceKind::Software && shaped && (m * n).saturating_mul(k) >= terms
+    let all = m.saturating_mul(n);
+    m.min(n).min(k) >= 128 && all >= cells && all.saturating_mul(k) >= terms
+}
+
+/// The share of its speed on a cube with this `edge` that an engine has on these `extents`.
+fn efficiency(extents: [usize; 3], edge: usize) -> f64 {
+    // Packing weighs more on a narrow result, and finishing on a shallow one.
+    let cost =
+        |[m, n, k]: [usize; 3]| 1.0 + 512.0 / m as f64 + 512.0 / n as f64 + 1024.0 / k as f64;
+    (cost([edge; 3]) / cost(extents)).min(1.0)
+}
+
+/// As [`efficiency`] for emulated doubles, or 0 if no such product is given to them.
+pub fn emulation_efficiency(extents: [usize; 3], edge: usize) -> f64 {
+    match is_large(Precision::F64, extents) {
+        true => efficiency(extents, edge),
+        false => 0.0,
+    }
 }
 
 impl Gain {
     fn on(self, extents: [usize; 3], triangle: Triangle) -> Option<Engine> {
-        // Packing weighs more on a narrow result, and finishing on a shallow one.
-        let cost =
-            |[m, n, k]: [usize; 3]| 1.0 + 512.0 / m as f64 + 512.0 / n as f64 + 1024.0 / k as f64;
-        let ratio = self.ratio * (cost([self.edge; 3]) / cost(extents)).min(1.0);
+        let ratio = self.ratio * efficiency(extents, self.edge);
         let cubes: f64 = extents
             .iter()
             .map(|&n| n as f64 / self.edge as f64)
@@ -125,7 +139,11 @@ fn measure(
         );
         // The caller's own orientation, whose ordinary kernel is needed anyway.
         let gemm = Gemm::new(&x, &x, &c, like.transposed);
-        let ordinary = seconds(stream, || gemm.run_ordinary(stream))?;
+        let mut ordinary = seconds(stream, || gemm.run_ordinary(stream))?;
+        // This has a card with fast doubles choose as one with slow doubles does.
+        if prec == Precision::F64 && env::switch("GGMLVK_TEST_SLOW_DOUBLES") {
+            ordinary *= 32.0;
+        }
         if prec == Precision::F64 && !huge && 2.0 * (edge as f64).powi(3) / ordinary > FAST_DOUBLES
         {
             return Ok(None);
@@ -197,7 +215,12 @@ fn seconds(stream: &Stream, work: impl Fn() -> Result<()>) -> Result<f64> {
 
 #[cfg(test)]
 mod tests {
+    use std::ops::Range;
+
     use super::*;
+    use crate::blas::blocked::halves;
+    use crate::lapack::reflectors::BLOCK;
+    use crate::vulkan::Caps;
 
     fn gain(ratio: f64) -> Gain {
         let unit = Unit::all(&Caps::default(), Terms::Bytes, 1024)[0];
@@ -240,17 +263,45 @@ mod tests {
     }
 
     #[test]
-    fn small_work_and_software_devices_are_never_measured() {
-        let card = Caps::default();
-        let software = Caps {
-            kind: DeviceKind::Software,
-            ..Caps::default()
-        };
+    fn small_work_is_never_measured() {
         for prec in [Precision::F16, Precision::F32, Precision::F64] {
-            assert!(is_large(&card, prec, [2048; 3]));
-            assert!(!is_large(&card, prec, [1024; 3]));
-            assert!(!is_large(&card, prec, [1 << 24, 16, 4096]));
-            assert!(!is_large(&software, prec, [8192; 3]));
+            assert!(is_large(prec, [2048; 3]));
+            assert!(!is_large(prec, [512; 3]));
+            assert!(!is_large(prec, [1 << 24, 16, 4096]));
+        }
+    }
+
+    /// The updates of a factorisation that halves `rows` again and again, and has `n` in all.
+    fn updates(rows: Range<usize>, n: usize, all: &mut Vec<[usize; 3]>) {
+        if let Some([top, bottom]) = halves(&rows, 32) {
+            all.push([bottom.len(), n - bottom.start, top.len()]);
+            updates(top, n, all);
+            updates(bottom, n, all);
+        }
+    }
+
+    #[test]
+    fn slow_doubles_leave_little_of_a_factorisation_to_the_ordinary_kernel() {
+        // Doubles at 0.3 TFLOP/s, which bytes emulate nine times as fast.
+        let slow = Gain {
+            ordinary: 2.0 * 2048_f64.powi(3) / 0.3e12,
+            ..gain(9.0)
+        };
+        let left = |shapes: &[[usize; 3]]| {
+            let terms = |shape: &[usize; 3]| shape.iter().product::<usize>() as f64;
+            let is_left = |shape: &&[usize; 3]| {
+                !is_large(Precision::F64, **shape) || slow.on(**shape, Triangle::Both).is_none()
+            };
+            shapes.iter().filter(is_left).map(terms).sum::<f64>()
+                / shapes.iter().map(terms).sum::<f64>()
+        };
+        for (n, most) in [(4096, 0.2), (8192, 0.07)] {
+            let mut recursive = Vec::new();
+            updates(0..n, n, &mut recursive);
+            assert!(left(&recursive) < most);
+            let rest = (BLOCK..n).step_by(BLOCK);
+            let reflections = rest.flat_map(|m| [[BLOCK, m, m], [m, m, BLOCK]]);
+            assert!(left(&Vec::from_iter(reflections)) < 0.02);
         }
     }
 }

@@ -14,4 +14,4 @@ mod residues;
 mod survey;
 mod unit;
 
-pub use choice::engine;
+pub use choice::{emulation_efficiency, engine};

@@ -1,0 +1,53 @@
+# Keeps resident matrices, and the copies themselves, out of what a copy returns to the script.
+
+# The copy `f` of the function `original`, as a script calls it.
+returning_plain <- function(f, original) {
+  is_foreign <- bquote(.Call(.(own_name("wrap__holds_resident")), returnValue()))
+  if ("match.call" %in% all.names(body(f))) {
+    is_foreign <- bquote(.(is_foreign) || .(own_name("holds_function"))(returnValue()))
+  }
+  fetch <- bquote(on.exit(add = TRUE, {
+    if (.(is_foreign)) return(.(own_name("as_from_base_r"))(returnValue()))
+  }))
+  own_exit <- function(own) call("{", own, fetch)
+  copy <- with_first_step(f, fetch, rewritten(body(f), "on.exit", own_exit))
+  state$copies <- c(state$copies, list(list(copy = copy, original = original)))
+  copy
+}
+
+# Whether a model has a function where it usually has a name, as after do.call(lm, ...).
+holds_function <- function(x) {
+  call <- if (is.list(x)) .subset2(x, "call")
+  is.call(call) && any(vapply(c(as.list(call), .subset2(x, "method")), is.function, NA))
+}
+
+as_from_base_r <- function(x) {
+  x <- plain_throughout(x)
+  if (!holds_function(x)) {
+    return(x)
+  }
+  original_of <- function(f) {
+    pair <- if (is.function(f)) Find(function(pair) identical(pair$copy, f), state$copies)
+    if (is.null(pair)) f else pair$original
+  }
+  x[["call"]] <- as.call(lapply(x[["call"]], original_of))
+  x[["method"]] <- original_of(x[["method"]])
+  x
+}
+
+plain_throughout <- function(x) {
+  if (is_resident(x)) {
+    return(own_plain(x))
+  }
+  if (!.Call(wrap__holds_resident, x)) {
+    return(x)
+  }
+  `attributes<-`(lapply(unclass(x), plain_throughout), stored_attributes(x))
+}
+
+# attributes() spells out a data frame's automatic row names.
+stored_attributes <- function(x) {
+  marks <- attributes(x)
+  if (is.data.frame(x)) marks$row.names <- .row_names_info(x, 0L)
+  marks
+}
