@@ -16,6 +16,26 @@ normal_matrix <- function(rows, cols) {
   values
 }
 
+# The seconds for which a script is taken to do other things between two calls.
+pause <- 2 * min(1, as.numeric(Sys.getenv("BENCH_SCALE", "1")))
+
+# The median seconds of `code` as a script meets it: each run follows `idle` seconds of rest, and then
+# `before()`. A first run compiles the kernels, and counts only if it takes over five seconds.
+time_paused <- function(code, runs = 3L, idle = pause, before = function() NULL) {
+  code <- substitute(code)
+  caller <- parent.frame()
+  once <- function(idle) {
+    gc(verbose = FALSE)
+    Sys.sleep(idle)
+    before()
+    started <- now()
+    eval(code, caller)
+    now() - started
+  }
+  first <- once(0)
+  if (first > 5) first else stats::median(vapply(rep(idle, runs), once, 0))
+}
+
 card <- list2env(list(last_busy = -Inf))
 
 # NVIDIA's driver lowers the clocks of a card that has been idle for a few seconds, and raises them
@@ -84,12 +104,14 @@ show_profile <- function(code) {
 }
 
 # The median seconds of Python expressions, each after its own set-up statement, in one process:
-# see peers.py. `cases` is a named list of c(setup, expression). A peer that is missing gives NA.
-time_peers <- function(cases) {
-  input <- vapply(cases, paste, "", collapse = "\t")
+# see peers.py. `cases` is a named list of c(setup, expression). Those that are `paused` are timed as
+# by time_paused(), and the others in a warm loop. A peer that is missing gives NA.
+time_peers <- function(cases, paused = NULL) {
+  idle <- pause * (names(cases) %in% paused)
+  input <- paste(vapply(cases, paste, "", collapse = "\t"), idle, sep = "\t")
   # R's own libraries must not come before Python's.
   output <- suppressWarnings(system2(
-    "env", c("-u", "LD_LIBRARY_PATH", "-u", "OPENBLAS_CORETYPE", "python3", "bench/peers.py"),
+    "env", c("-u", "LD_LIBRARY_PATH", "-u", "OPENBLAS_CORETYPE", "python3 -B bench/peers.py"),
     input = input, stdout = TRUE
   ))
   stats::setNames(as.numeric(output)[seq_along(cases)], names(cases))

@@ -69,7 +69,7 @@ cases <- cases[grepl(paste(commandArgs(trailingOnly = TRUE), collapse = "|"), na
 
 for (case in cases) {
   a <- case$input()
-  seconds <- time_it(found <- case$work(as_gpu_matrix(a, 0)), 3L)
+  seconds <- time_paused(found <- case$work(as_gpu_matrix(a, 0)))
   stopifnot(ggml_vulkan_report()$route == "gpu")
   memory <- sprintf("device memory %.1f times the input", peak_memory(case$work, a))
   show_row(case$title, seconds, error = case$error(found, a), note = memory)
@@ -80,5 +80,5 @@ for (case in cases) {
   }
 }
 
-peers <- time_peers(lapply(cases, `[[`, "python"))
+peers <- time_peers(lapply(cases, `[[`, "python"), paused = names(cases))
 for (case in cases) show_row(case$title, case$seconds, case$peer, peers[[case$title]])

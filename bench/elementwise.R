@@ -35,11 +35,22 @@ row("x + y", x + y, "sum", last + last * 0.5)
 row("x + recycled vector", x + v, "vector", last + v)
 row("exp(x)", exp(x), "exp", exp(last))
 row("fused function", fused(x, 0.5, 3), "bump", bump(last, 0.5, 3))
-row("the same, not fused", bump(x, 0.5, 3), "bump", bump(last, 0.5, 3))
-steps <- 100L
-seconds <- time_queued(for (step in seq_len(steps)) x + y, 1L) / steps
-show_row(sprintf("x + y, %d^2, in a loop", side), seconds, "PyTorch", peers[["sum"]],
-         note = "with R's garbage collections")
+
+# The mean seconds of a turn of a loop, with R's garbage collections. Each result is computed, and
+# then waited for as PyTorch's is.
+in_loop <- function(work, code, peer, steps = 100L) {
+  loop <- eval(bquote(function() {
+    for (step in seq_len(steps)) {
+      result <- .(substitute(code))
+      ggml_vulkan_synchronize()
+    }
+  }))
+  seconds <- vapply(1:4, function(run) system.time(loop())[["elapsed"]], 0) / steps
+  show_row(sprintf("%s, %d^2, in a loop", work, side), stats::median(seconds[-1L]), "PyTorch",
+           peers[[peer]], note = sprintf("%.3f ms in the first loop", 1e3 * seconds[1L]))
+}
+in_loop("x + y", x + y, "sum")
+in_loop("the function without ggml_fuse()", bump(x, 0.5, 3), "bump")
 
 rm(x, y, plain)
 small <- as_gpu_matrix(normal_matrix(16, 16), "gpu")

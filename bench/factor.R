@@ -11,13 +11,17 @@ positive <- as.matrix(crossprod(as_gpu_matrix(a)))
 diag(positive) <- diag(positive) + n
 b <- stats::rnorm(n)
 
-peers <- time_peers(list(
+peers <- time_peers(paused = c("chol", "solve"), list(
   chol = c(
     sprintf("a = normal(%d, %d); g = cp.asarray(a); p = (g.T @ g + %d * cp.eye(%d)).get()",
             n, n, n, n),
     "cp.linalg.cholesky(cp.asarray(p)).get()"
   ),
-  solve = c("b = a[0].copy()", "cp.linalg.solve(cp.asarray(a), cp.asarray(b)).get()")
+  solve = c("b = a[0].copy()", "cp.linalg.solve(cp.asarray(a), cp.asarray(b)).get()"),
+  resident_chol = c(
+    "ta, tp, tb = (torch.from_numpy(x).cuda() for x in (a, p, b))", "torch.linalg.cholesky(tp)"
+  ),
+  resident_solve = c("pass", "torch.linalg.solve(ta, tb)")
 ))
 
 # Each is given a plain matrix and a resident one in turn.
@@ -27,10 +31,10 @@ cases <- list(
 )
 for (name in names(cases)) {
   case <- cases[[name]]
-  seconds <- time_it(case$work(as_gpu_matrix(case$input)))
+  seconds <- time_paused(case$work(as_gpu_matrix(case$input)))
   found <- case$work(as_gpu_matrix(case$input))
   stopifnot(ggml_vulkan_report()$route == "gpu")
-  base_seconds <- time_it(expected <- case$work(case$input), 3L, on_host = TRUE)
+  base_seconds <- time_paused(expected <- case$work(case$input), 1L)
   show_row(paste(name, n), seconds, "base R", base_seconds, relative_error(found, expected))
   show_row(paste(name, n), seconds, "CuPy", peers[[name]], note = case$note)
 }
@@ -38,8 +42,10 @@ for (name in names(cases)) {
 resident <- as_gpu_matrix(a)
 gram <- as_gpu_matrix(positive)
 r <- chol(gram)
-show_row(paste("resident chol", n), time_queued(chol(gram), 3L))
+show_row(paste("resident chol", n), time_queued(chol(gram), 3L), "PyTorch",
+         peers[["resident_chol"]])
 show_row(paste("resident chol2inv", n), time_queued(chol2inv(r), 3L))
 show_row(paste("resident backsolve of a vector", n), time_queued(backsolve(r, b)))
-show_row(paste("resident solve(a, b)", n), time_queued(solve(resident, b), 3L))
+show_row(paste("resident solve(a, b)", n), time_queued(solve(resident, b), 3L), "PyTorch",
+         peers[["resident_solve"]])
 show_row(paste("resident solve(a)", n), time_queued(solve(resident), 3L))

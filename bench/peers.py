@@ -1,7 +1,8 @@
 """Times CuPy and PyTorch for the R benchmarks.
 
-Each line of standard input is a set-up statement, a tab and an expression. Each line of output is
-the expression's median time in seconds, with the device idle before and after, or NaN.
+Each line of standard input has a set-up statement, an expression and the seconds of rest before each
+run, with tabs between them. Each line of output is the expression's median time in seconds, with the
+device idle before and after, or NaN.
 """
 
 import importlib
@@ -10,7 +11,7 @@ import sys
 import time
 from typing import Any
 
-MODULES = {"np": "numpy", "cp": "cupy", "torch": "torch"}
+MODULES = {"np": "numpy", "cp": "cupy", "torch": "torch", "pipelined": "pipelined"}
 
 
 def synchronize(names: dict[str, Any]) -> None:
@@ -20,11 +21,12 @@ def synchronize(names: dict[str, Any]) -> None:
         names["torch"].cuda.synchronize()
 
 
-def median_seconds(expression: str, names: dict[str, Any]) -> float:
+def median_seconds(expression: str, idle: float, names: dict[str, Any]) -> float:
     code = compile(expression, "<benchmark>", "eval")
     times: list[float] = []
-    while len(times) < 32 and (len(times) < 4 or sum(times[1:]) < 0.5):
+    while len(times) < 32 and (len(times) < 4 or not idle and sum(times[1:]) < 0.5):
         synchronize(names)
+        time.sleep(idle if times else 0)
         started = time.perf_counter()
         result = eval(code, names)
         synchronize(names)
@@ -41,13 +43,13 @@ def normal(rows: int, cols: int) -> Any:
 def main() -> None:
     names: dict[str, Any] = {"normal": normal}
     for line in sys.stdin:
-        setup, expression = line.rstrip("\n").split("\t")
+        setup, expression, idle = line.rstrip("\n").split("\t")
         try:
             for alias, module in MODULES.items():
                 if f"{alias}." in line:
                     names[alias] = importlib.import_module(module)
             exec(setup, names)
-            print(median_seconds(expression, names), flush=True)
+            print(median_seconds(expression, float(idle), names), flush=True)
         except Exception as error:
             print(f"{expression}: {error}", file=sys.stderr)
             print("NaN", flush=True)

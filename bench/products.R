@@ -18,8 +18,14 @@ cublas <- function(type) {
            sprintf("g = torch.randn(%d, %d, device='cuda', dtype=torch.%s)", n, n, type)),
     "g @ g.T")
 }
-peers <- time_peers(list(
-  large = square_peer(n), medium = square_peer(half),
+pipelined <- function(edge) {
+  check <- "assert np.allclose(f(a, b)[-9:], a[-9:] @ b.T)"
+  c(sprintf("f = pipelined.Product(%d, %d); %s", n, edge, check), "f(a, b)")
+}
+host_to_host <- c("large", "coarse", "fine", "medium", "ragged", "deep1", "deep2")
+peers <- time_peers(paused = host_to_host, list(
+  large = square_peer(n), coarse = pipelined(n %/% 4), fine = pipelined(n %/% 8),
+  medium = square_peer(half),
   ragged = c(
     sprintf("a = normal(%d, %d); b = normal(%d, %d)", half + 1, half - 3, half - 3, half + 3),
     "(cp.asarray(a) @ cp.asarray(b)).get()"
@@ -53,11 +59,23 @@ if (file.exists("/proc/self/clear_refs")) {
     resident_mib("VmHWM") - before - 8 * n^2 / 2^20
   ))
 }
-for (prec in c("f64", "f32")) {
-  seconds <- time_it(Y <- ggml_vulkan_split_mul_mat(W, X, device_ids = 0, prec = prec))
-  show_row(paste0(n, "^2, ", prec), seconds, "CuPy f64", peers[["large"]], sampled_error(Y, X, W))
-}
+product <- function(prec = "f64") ggml_vulkan_split_mul_mat(W, X, device_ids = 0, prec = prec)
+double <- time_paused(Y <- product())
+show_row(paste0(n, "^2"), double, "CuPy", peers[["large"]], sampled_error(Y, X, W))
+show_row(paste0(n, "^2"), double, "pipelined", min(peers[c("coarse", "fine")]))
+seconds <- time_paused(Y <- product("f32"))
+show_row(paste0(n, "^2, f32"), seconds, "f64", double, sampled_error(Y, X, W))
 Y <- NULL
+warm <- time_it(product())
+seconds <- time_paused(product(), idle = 2 * pause)
+show_row(paste0(n, "^2 after twice the pause"), seconds, "warm", warm)
+withr::with_options(list(ggmlvk.hold_clocks = FALSE), {
+  seconds <- time_paused(product(), 1L, 2 * pause)
+  show_row("The same with ggmlvk.hold_clocks = FALSE", seconds, "warm", warm)
+})
+part <- W[, seq_len(n %/% 8)]
+seconds <- time_paused(product(), 5L, 0, function() crossprod(part))
+show_row(paste0(n, "^2 straight after the BLAS"), seconds, "warm", warm)
 show_profile(ggml_vulkan_split_mul_mat(W, X, device_ids = 0))
 
 withr::with_options(list(ggmlvk.emulate = FALSE), for (prec in c("f64", "f32")) {
@@ -72,19 +90,19 @@ rm(w, x)
 
 W <- normal_matrix(half, half)
 X <- normal_matrix(half, half)
-even <- time_it(Y <- ggml_vulkan_split_mul_mat(W, X, device_ids = 0))
+even <- time_paused(Y <- ggml_vulkan_split_mul_mat(W, X, device_ids = 0))
 show_row(paste0(half, "^2"), even, "CuPy", peers[["medium"]], sampled_error(Y, X, W))
-show_row(paste0(half, "^2"), even, "base R", time_it(tcrossprod(X, W), 3L, on_host = TRUE))
+show_row(paste0(half, "^2"), even, "base R", time_paused(tcrossprod(X, W)))
 
 A <- normal_matrix(half + 1, half - 3)
 B <- normal_matrix(half - 3, half + 3)
-seconds <- time_it(Y <- ggml_matmul(A, B, device = 0))
+seconds <- time_paused(Y <- ggml_matmul(A, B, device = 0))
 show_row(paste(half + 1, "x", half - 3, "x", half + 3), seconds, "CuPy", peers[["ragged"]],
          sampled_error(Y, A, t(B)), sprintf("%.2f of the even time", seconds / even))
 
 for (i in 1:2) {
   A <- normal_matrix(deep[[i]][1], deep[[i]][2])
-  seconds <- time_it(Y <- ggml_crossprod(A, device = 0))
+  seconds <- time_paused(Y <- ggml_crossprod(A, device = 0))
   show_row(paste("crossprod of", nrow(A), "x", ncol(A)), seconds, "CuPy",
            peers[[paste0("deep", i)]], relative_error(Y, crossprod(A)))
 }
@@ -102,15 +120,20 @@ seconds <- time_it(Y <- ggml_tcrossprod(A, A, device = 0), runs = 3L)
 show_row(sprintf("%d^2 within %.0f MiB", 2 * n, 16 * n^2 / 2^20), seconds, "no limit", free,
          sampled_error(Y, A, A))
 
-first_product <- function(call) {
+# NVIDIA's driver and Mesa keep compiled shaders in the folders that these variables name.
+first_product <- function(call, is_cold) {
   code <- paste0(
     "library(ggmlvk); A <- matrix(0.5, ", half, ", ", half, "); ",
     "cat(system.time(", call, ")[[3]])"
   )
-  run <- function(i) as.numeric(system2("Rscript", c("-e", shQuote(code)), stdout = TRUE))
+  run <- function(i) {
+    folder <- withr::local_tempdir()
+    caches <- paste0(c("__GL_SHADER_DISK_CACHE_PATH=", "MESA_SHADER_CACHE_DIR="), folder)
+    as.numeric(system2("Rscript", c("-e", shQuote(code)), stdout = TRUE, env = caches[is_cold]))
+  }
   stats::median(vapply(1:3, run, 0))
 }
-show_row(paste0("first split product in a process, ", half, "^2"),
-         first_product("ggml_vulkan_split_mul_mat(A, A)"))
-show_row(paste0("first \"auto\" product in a process, ", half, "^2"),
-         first_product("ggml_matmul(A, A)"))
+title <- paste0("first product in a process, ", half, "^2, ")
+show_row(paste0(title, "warm"), first_product("ggml_matmul(A, A, 0)", FALSE))
+show_row(paste0(title, "cold"), first_product("ggml_matmul(A, A, 0)", TRUE))
+show_row(paste0(title, "auto"), first_product("ggml_matmul(A, A)", FALSE))

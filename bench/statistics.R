@@ -17,7 +17,7 @@ cols <- scaled(1000)
 points <- scaled(5000)
 k <- 20L
 from_numpy <- function(rows, cols, code) c(sprintf("x = normal(%d, %d)", rows, cols), code)
-cupy <- time_peers(list(
+cupy <- time_peers(paused = c("cor", "dist", "svd"), list(
   cor = from_numpy(rows, cols, "cp.corrcoef(cp.asarray(x), rowvar=False).get()"),
   # CuPy's own pdist needs another library. Products are quick, but cancel for near rows.
   dist = from_numpy(points, 200, paste(
@@ -37,15 +37,15 @@ x <- normal_matrix(rows, cols)
 gpu_cor <- function(x, ...) as.matrix(cor(as_gpu_matrix(x), ...))
 some <- seq_len(min(cols, 20))
 error <- relative_error(gpu_cor(x)[some, some], cor(x[, some]))
-show_row(label("cor", x), time_it(gpu_cor(x)), "CuPy", cupy[["cor"]], error)
+show_row(label("cor", x), time_paused(gpu_cor(x)), "CuPy", cupy[["cor"]], error)
 
 x <- x[seq_len(rows %/% 10), ]
-seconds <- time_it(gpu_cor(x))
+seconds <- time_paused(gpu_cor(x))
 base <- timed(cor(x))
 show_row(label("cor", x), seconds, "base R", base$seconds, relative_error(gpu_cor(x), base$value))
 
 x <- normal_matrix(points, 200)
-seconds <- time_it(dist(as_gpu_matrix(x)))
+seconds <- time_paused(dist(as_gpu_matrix(x)))
 found <- dist(as_gpu_matrix(x))
 base <- timed(dist(x))
 show_row(label("dist", x), seconds, "base R", base$seconds, relative_error(found, base$value))
@@ -60,7 +60,7 @@ for (j in seq_len(ncol(x))) {
 # Both stop when the residuals are below `tol` times the first value. These are their defaults.
 for (tol in c(1e-5, 1e-10)) {
   work <- label(sprintf("ggml_svd, k 20, tol %g,", tol), x)
-  seconds <- time_it(found <- ggml_svd(x, k, tol), runs = 3L)
+  seconds <- time_paused(found <- ggml_svd(x, k, tol))
   if (requireNamespace("irlba", quietly = TRUE)) {
     base <- timed(irlba::irlba(x, k, tol = tol))
     show_row(work, seconds, "irlba", base$seconds, relative_error(found$d, base$value$d))

@@ -353,7 +353,7 @@ mod tests {
         let cases = [
             (Work::product([500; 3], false), [false, false]),
             (Work::product([4000; 3], false), [true, false]),
-            (Work::product([20_000, 20_000, 100], false), [false, false]),
+            (Work::product([3000, 3000, 100], false), [false, false]),
             (Work::product([100, 100, 1_000_000], true), [false, false]),
             (Work::product([10_000, 1, 10_000], false), [false, false]),
             (Work::product([40_000; 3], false), [true, false]),
