@@ -99,15 +99,30 @@ routine_call <- function(mask, route) {
   tryCatch(match.call(routine, call, envir = mask$frame), error = function(e) NULL)
 }
 
+# The call of `f` with the mask's arguments, and the frame for it. It has the mask's name, so that a
+# traceback does not print the whole function.
+call_as_mask <- function(mask, f) {
+  arguments <- given_arguments(mask)
+  list(
+    as.call(c(as.name(mask$name), if (mask$name == "%*%") unname(arguments) else arguments)),
+    list2env(structure(list(f), names = mask$name), parent = mask$frame)
+  )
+}
+
+# The value of R's own function, whose errors name the arguments as the script gave them.
+by_r <- function(mask) {
+  given <- call_as_mask(mask, r_function(mask$name))
+  withCallingHandlers(list(eval(given[[1L]], given[[2L]])), error = function(e) {
+    if (identical(unname(as.list(e$call)[-1L]), unname(as.list(given[[1L]])[-1L]))) {
+      e$call <- `[[<-`(mask$call, 1L, e$call[[1L]])
+      stop(e)
+    }
+  })
+}
+
 # R's primitives would name the mask's own call in their errors.
 unusual_product <- function(mask, operands) {
-  if (!any(vapply(operands, is.object, NA)) || any(vapply(operands, is.data.frame, NA))) {
-    inner <- function(e) identical(e$call[[1L]], as.name(mask$name))
-    withCallingHandlers(
-      list(eval(as.call(c(as.name(mask$name), unname(given_arguments(mask)))), mask$frame)),
-      error = function(e) if (inner(e)) stop(`$<-`(e, "call", mask$call))
-    )
-  }
+  if (!any(vapply(operands, is.object, NA)) || any(vapply(operands, is.data.frame, NA))) by_r(mask)
 }
 
 # Resident matrices have their own methods, and so may other classes. The routine is needed only to
@@ -123,7 +138,7 @@ with_s4_operands <- function(mask, operands) {
     }
   }
   if (mask$name %in% reclassing_names) {
-    return(if (mask$keeps) on_plain_operands(mask))
+    return(if (mask$keeps) make_operands_plain(mask))
   }
   if (!isS4(mask$definition) && mask$name != "lm.fit") by_own_methods(mask, operands)
 }
@@ -131,29 +146,27 @@ with_s4_operands <- function(mask, operands) {
 by_own_methods <- function(mask, operands) {
   name <- mask$name
   # These run none of the user's functions, so R's own code can start again to raise an error.
-  can_repeat <- mask$keeps && name %in% setdiff(names(routines), c("outer", "sweep", "as.matrix")) &&
-    all(vapply(Filter(isS4, operands), is_resident, NA))
+  can_repeat <- name %in% setdiff(names(routines), c("outer", "sweep", "as.matrix")) &&
+    mask$keeps && all(vapply(Filter(isS4, operands), is_resident, NA))
   generic <- own_generic(name)
   if (is.null(generic) && !can_repeat) {
     return(NULL)
   }
-  # By its name, so that a traceback does not print the whole function.
-  scope <- new.env(parent = mask$frame)
-  scope[[name]] <- if (is.null(generic)) r_function(name) else generic
-  call <- as.call(c(as.name(name), given_arguments(mask)))
-  value <- function() list(plain_if_small(eval(call, scope)))
+  given <- call_as_mask(mask, if (is.null(generic)) r_function(name) else generic)
+  value <- function() list(plain_if_small(eval(given[[1L]], given[[2L]])))
   if (!can_repeat) {
     return(value())
   }
-  tryCatch(value(), ggmlvk_error_input = function(e) on_plain_operands(mask))
+  tryCatch(value(), ggmlvk_error_input = function(e) {
+    make_operands_plain(mask)
+    by_r(mask)
+  })
 }
 
-# Has R's own code go on, with the plain forms of the mask's operands.
-on_plain_operands <- function(mask) {
+make_operands_plain <- function(mask) {
   given <- intersect(masked_operands[[mask$name]], names(given_arguments(mask)))
-  operands <- lapply(mget(given, mask$frame), own_plain)
-  list2env(operands, mask$frame)
-  if (mask$name %in% product_names) unusual_product(mask, operands)
+  list2env(lapply(mget(given, mask$frame), own_plain), mask$frame)
+  NULL
 }
 
 needs_routine <- function(mask, operands) {

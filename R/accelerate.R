@@ -139,14 +139,13 @@ start_accelerating <- function(mode, twins) {
   attach_masks()
   .Call(wrap__masks_switch, TRUE, has_device)
   state$preloaded <- .Call(wrap__preload_switch, has_device)
-  if (mode == "resident") {
-    .Call(wrap__fetch_before_forks)
-  }
+  .Call(wrap__fetch_before_forks, mode == "resident")
 }
 
 stop_accelerating <- function() {
   .Call(wrap__masks_switch, FALSE, FALSE)
   .Call(wrap__preload_switch, FALSE)
+  .Call(wrap__fetch_before_forks, FALSE)
   state$preloaded <- FALSE
   unwatch_packages()
   detach_masks()

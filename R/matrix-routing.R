@@ -54,7 +54,7 @@ on_small <- function(op, f, x, stays = TRUE) {
 # The home of a result of this `shape` if that stays on the devices, as it may where the route has a
 # matrix to `keep` it like. A single row or column is of more use to R's own code.
 kept_like <- function(route, shape) {
-  is_kept <- length(shape) == 2L && min(shape) > 1L &&
+  is_kept <- !is.null(route$keep) && length(shape) == 2L && isTRUE(min(shape) > 1L) &&
     (!is.null(home_of(route$keep)) || !is_small_work(list(), prod(shape)))
   if (is_kept) route$keep
 }

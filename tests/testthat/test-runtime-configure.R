@@ -17,6 +17,8 @@ mock_rust <- function(folder, version) {
     file.path(folder, "cargo"),
     sprintf('[ "$1" != --version ] || exec echo "cargo %s"', version),
     'printf "%s\\n" "$0" "$@" > cargo-call',
+    "mkdir -p rust/target/release && touch rust/target/release/libggmlvk_blas.so",
+    "touch rust/target/release/ggmlvk-clocks",
     "env | grep -E '^(CARGO_HOME|MACOSX_DEPLOYMENT_TARGET)=' >> cargo-call || true"
   )
   write_script(

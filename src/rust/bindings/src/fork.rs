@@ -7,6 +7,7 @@ use extendr_api::prelude::*;
 
 #[cfg(unix)]
 mod unix {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
     use std::sync::OnceLock;
 
     use ggmlvk_core::api::{
@@ -15,16 +16,23 @@ mod unix {
     };
 
     use crate::context::context;
-    use crate::{options, registry};
+    use crate::{handle, options, registry};
 
     static R_THREAD: OnceLock<usize> = OnceLock::new();
+    /// The id of the last handle whose matrix is fetched.
+    static LAST: AtomicUsize = AtomicUsize::new(0);
 
     fn this_thread() -> usize {
         // SAFETY: it has no preconditions.
         unsafe { libc::pthread_self() as usize }
     }
 
-    pub fn install() {
+    pub fn switch(on: bool) {
+        if !on {
+            LAST.fetch_min(handle::last_id(), Relaxed);
+            return;
+        }
+        LAST.store(usize::MAX, Relaxed);
         R_THREAD.get_or_init(|| {
             // SAFETY: the library that holds the handler is never unloaded.
             unsafe { libc::pthread_atfork(Some(before_fork), None, None) };
@@ -57,7 +65,10 @@ mod unix {
             let bytes = entry.handle.state().length() * size_of::<f64>();
             if entry.handle.host_copy().is_some() {
                 entry.fetched = None;
-            } else if entry.fetched.is_none() && bytes <= room {
+            } else if entry.fetched.is_none()
+                && bytes <= room
+                && entry.handle.id() <= LAST.load(Relaxed)
+            {
                 room -= bytes;
                 entry.fetched = catching(|| fetch(&entry.matrix.compute()?)).ok();
             }
@@ -65,12 +76,14 @@ mod unix {
     }
 }
 
-/// Lasts as long as the process, since the matrices may. Call it after Vulkan has started, so that
-/// the handler runs before any that a driver has installed.
+/// Turning this off leaves it on for the matrices so far. Turn it on after Vulkan has started, so
+/// that the handler runs before any that a driver has installed.
 #[extendr]
-fn fetch_before_forks() {
+fn fetch_before_forks(on: bool) {
     #[cfg(unix)]
-    unix::install();
+    unix::switch(on);
+    #[cfg(not(unix))]
+    let _ = on;
 }
 
 extendr_module! {

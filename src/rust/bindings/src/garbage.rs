@@ -8,7 +8,7 @@
 use std::time::{Duration, Instant};
 
 use extendr_api::prelude::*;
-use ggmlvk_core::api::{catching, forked};
+use ggmlvk_core::api::catching;
 
 use crate::context::context;
 use crate::options;
@@ -44,8 +44,8 @@ static HISTORY: RState<History> = RState::new(History {
 
 /// What `decide` makes of the history, once that is up to date.
 fn with_levels(decide: impl FnOnce(&mut History) -> bool) -> bool {
-    let usage = || catching(|| context().usage(false)).ok();
-    let Some(usage) = (!forked()).then(usage).flatten() else {
+    // This is an error in a forked child.
+    let Ok(usage) = catching(|| context().usage(false)) else {
         return false;
     };
     let limit = options::memory_limit().ok().flatten();

@@ -12,6 +12,11 @@ use crate::reply::RState;
 
 static LAST_ID: RState<usize> = RState::new(0);
 
+#[cfg(unix)]
+pub fn last_id() -> usize {
+    LAST_ID.with(|id| *id)
+}
+
 #[derive(Clone, Copy)]
 pub struct Handle(pub SEXP);
 

@@ -107,9 +107,21 @@ impl<'a> Kernel<'a> {
         text + &self.defines + PRELUDE + &self.body.join("\n")
     }
 
+    fn key(&self) -> String {
+        format!("{}\n{}", self.name, self.defines)
+    }
+
     pub fn pipeline(&self, stream: &Stream) -> Result<Arc<Pipeline>> {
-        let key = format!("{}\n{}", self.name, self.defines);
-        stream.pipeline(&key, self.full_subgroups, || self.source(stream.caps()))
+        stream.pipeline(&self.key(), self.full_subgroups, || {
+            self.source(stream.caps())
+        })
+    }
+
+    /// Whether its pipeline can be had with no long wait. If not, that is made in the background.
+    pub fn is_at_hand(&self, stream: &Stream) -> Result<bool> {
+        assert!(!self.full_subgroups);
+        let source = || self.source(stream.caps());
+        stream.device().has_pipeline_soon(&self.key(), source)
     }
 }
 

@@ -1,4 +1,7 @@
-//! The factorisation `PA = LU` with partial pivoting, for solves and determinants.
+//! The factorisation `PA = LU`, for solves and determinants.
+//!
+//! Where the caller sees only a solution or a determinant, tournament pivoting has the first try. If
+//! anything about its outcome is unusual, LAPACK's partial pivoting decides.
 
 use std::ops::Range;
 
@@ -7,7 +10,7 @@ use crate::blas::blocked::{diagonal, first_zero, halves, subtract};
 use crate::blas::trsm::{solve_in_place, Solution};
 use crate::kernels::copy::{copy, Mode};
 use crate::kernels::factor::triangular::Form;
-use crate::kernels::factor::{arrange, column_norms, LuPanels, Pattern, PANEL};
+use crate::kernels::factor::{arrange, column_norms, LuPanels, LuTournament, Pattern, PANEL};
 use crate::kernels::gemm::Triangle;
 use crate::kernels::overflow;
 use crate::matrix::{MatrixMut, MatrixRef, Scope, Workspace};
@@ -41,11 +44,8 @@ pub async fn getrf(scope: &Scope<'_>, a: &MatrixRef, lu: Option<MatrixMut>) -> R
     let n = order_of(a)?;
     let workspace = Workspace::new(scope, &[a], n)?;
     let output = lu.map(|lu| workspace.output(n, n, lu)).transpose()?;
-    let (lu, to) = (
-        Factors::load(&workspace, a, n)?,
-        output.as_ref().map(|output| output.view.clone()),
-    );
-    let factor = move |stream: &Stream| {
+    let to = output.as_ref().map(|output| output.view.clone());
+    let factor = move |stream: &Stream, lu: &Factors| {
         let Some((_, diagonal)) = lu.factor(stream)? else {
             return Ok(Lu::NotFinite);
         };
@@ -54,7 +54,12 @@ pub async fn getrf(scope: &Scope<'_>, a: &MatrixRef, lu: Option<MatrixMut>) -> R
         let pivots = row_swaps(&stream.read(&lu.order)?);
         Ok(Lu::Factored { pivots, diagonal })
     };
-    let outcome = scope.ask(&workspace.device, factor).await?;
+    let is_regular =
+        |lu: &Lu| matches!(lu, Lu::Factored { diagonal, .. } if first_zero(diagonal).is_none());
+    let outcome = match output {
+        Some(_) => with_factors(scope, &workspace, a, Pivoting::Partial, factor).await?,
+        None => with_any_factors(scope, &workspace, a, factor, is_regular).await?,
+    };
     if let Some(output) = output.filter(|_| outcome != Lu::NotFinite) {
         workspace.deliver(output)?;
     }
@@ -76,13 +81,12 @@ pub async fn gecon(
 ) -> Result<Option<f64>> {
     let n = order_of(a)?;
     let workspace = Workspace::new(scope, &[a], n)?;
-    let lu = Factors::load(&workspace, a, n)?;
-    let estimate = move |stream: &Stream| match lu.factor(stream)? {
+    let estimate = move |stream: &Stream, lu: &Factors| match lu.factor(stream)? {
         None => Ok(None),
         Some((_, pivots)) if first_zero(&pivots).is_some() => Ok(Some(0.0)),
         Some(_) => lu.reciprocal_condition(stream, norm, a_norm).map(Some),
     };
-    scope.ask(&workspace.device, estimate).await
+    with_factors(scope, &workspace, a, Pivoting::Partial, estimate).await
 }
 
 pub async fn gesv(
@@ -101,9 +105,9 @@ pub async fn gesv(
     }
     let workspace = Workspace::new(scope, &[a, b.unwrap_or(a)], n)?;
     let output = workspace.output(n, cols, x)?;
-    let (lu, x) = (Factors::load(&workspace, a, n)?, output.view.clone());
+    let x = output.view.clone();
     let b = b.map(|b| workspace.corner(b, n, cols)).transpose()?;
-    let solve = move |stream: &Stream| {
+    let solve = move |stream: &Stream, lu: &Factors| {
         let Some((norms, pivots)) = lu.factor(stream)? else {
             return Ok(Solution::NotFinite);
         };
@@ -132,14 +136,50 @@ pub async fn gesv(
         overflow::check(stream, &x, &Vec::from_iter(&b))?;
         Ok(Solution::Solved)
     };
-    let solution = scope.ask(&workspace.device, solve).await?;
+    let is_solved = |solution: &Solution| *solution == Solution::Solved;
+    let solution = with_any_factors(scope, &workspace, a, solve, is_solved).await?;
     if solution == Solution::Solved {
         workspace.deliver(output)?;
     }
     Ok(solution)
 }
 
+#[derive(Clone, Copy)]
+enum Pivoting {
+    Partial,
+    Tournament,
+}
+
+/// Runs `work` on the device, with a copy of `a` for it to factor.
+async fn with_factors<T: Send + 'static>(
+    scope: &Scope<'_>,
+    workspace: &Workspace<'_>,
+    a: &MatrixRef,
+    pivoting: Pivoting,
+    work: impl FnOnce(&Stream, &Factors) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let lu = Factors::load(workspace, a, pivoting)?;
+    let job = move |stream: &Stream| work(stream, &lu);
+    scope.ask(&workspace.device, job).await
+}
+
+/// As [`with_factors`], by a tournament if the outcome of that `is_usual`.
+async fn with_any_factors<T: Send + 'static>(
+    scope: &Scope<'_>,
+    workspace: &Workspace<'_>,
+    a: &MatrixRef,
+    work: impl FnOnce(&Stream, &Factors) -> Result<T> + Clone + Send + 'static,
+    is_usual: impl FnOnce(&T) -> bool,
+) -> Result<T> {
+    let outcome = with_factors(scope, workspace, a, Pivoting::Tournament, work.clone()).await?;
+    match is_usual(&outcome) {
+        true => Ok(outcome),
+        false => with_factors(scope, workspace, a, Pivoting::Partial, work).await,
+    }
+}
+
 struct Factors {
+    pivoting: Pivoting,
     /// `factors` with `order` as one more column, so that row swaps carry it along.
     whole: View,
     factors: View,
@@ -148,29 +188,42 @@ struct Factors {
 }
 
 impl Factors {
-    fn load(workspace: &Workspace<'_>, a: &MatrixRef, n: usize) -> Result<Self> {
+    fn load(workspace: &Workspace<'_>, a: &MatrixRef, pivoting: Pivoting) -> Result<Self> {
+        let n = order_of(a)?;
         let whole = workspace.alloc(n, n + 1)?;
         let (factors, order) = (whole.window(0..n, 0..n), whole.window(0..n, n..n + 1));
         let rows = HostMatrix::owned((0..n).map(|row| row as f64).collect(), n, 1);
         workspace.load(&MatrixRef::Host(rows), &order)?;
         workspace.load(a, &factors)?;
         Ok(Self {
+            pivoting,
             whole,
             factors,
             order,
         })
     }
 
-    /// Returns the 1-norms of the matrix's columns and the diagonal of `U`, if all are finite.
+    /// Returns the 1-norms of the matrix's columns and the diagonal of `U`, if all are finite and
+    /// no multiplier is large.
     fn factor(&self, stream: &Stream) -> Result<Option<(Vec<f64>, Vec<f64>)>> {
         let n = self.factors.rows;
         let norms = column_norms(stream, &self.factors, Triangle::Both)?;
-        let panels = LuPanels::new(stream, &self.whole)?;
         stream.token().expect_steps(n.div_ceil(PANEL));
-        self.factor_columns(stream, &panels, 0..n)?;
+        let is_stable = match self.pivoting {
+            Pivoting::Partial => {
+                let panels = LuPanels::new(stream, &self.whole)?;
+                self.factor_columns(stream, &|cols| panels.panel(cols), 0..n)?;
+                true
+            }
+            Pivoting::Tournament => {
+                let panels = LuTournament::new(stream, &self.whole)?;
+                self.factor_columns(stream, &|cols| panels.panel(cols), 0..n)?;
+                panels.is_stable()?
+            }
+        };
         let (pivots, norms) = (diagonal(stream, &self.factors)?, stream.read(&norms)?);
         let finite = pivots.iter().chain(&norms).all(|x| x.is_finite());
-        Ok(finite.then_some((norms, pivots)))
+        Ok((finite && is_stable).then_some((norms, pivots)))
     }
 
     /// Whether a column of `U` is far larger than the matrix's, whose 1-norms are `before`. Such
@@ -189,14 +242,14 @@ impl Factors {
     fn factor_columns(
         &self,
         stream: &Stream,
-        panels: &LuPanels<'_>,
+        panel: &dyn Fn(Range<usize>) -> Result<()>,
         cols: Range<usize>,
     ) -> Result<()> {
         let Some([left, right]) = halves(&cols, PANEL) else {
             stream.token().step();
-            return panels.panel(cols);
+            return panel(cols);
         };
-        self.factor_columns(stream, panels, left.clone())?;
+        self.factor_columns(stream, panel, left.clone())?;
         let (a, below) = (&self.factors, left.end..self.factors.rows);
         let upper = a.window(left.clone(), right.clone());
         solve_in_place(
@@ -210,7 +263,7 @@ impl Factors {
             a.window(below, right.clone()),
         );
         subtract(stream, [&rest, &lower, &upper], false, Triangle::Both)?;
-        self.factor_columns(stream, panels, right)
+        self.factor_columns(stream, panel, right)
     }
 
     /// Multiplies `x` by the inverse of `LU`, or of its transpose.
@@ -341,6 +394,31 @@ mod tests {
                 assert_eq!(solved, Solution::Solved);
                 let x = test.fetch(x);
                 test.assert_residual(&product(&a, &x), &b, norm(&a) * norm(&x), n);
+            }
+        });
+    }
+
+    #[test]
+    fn a_tournament_gives_the_determinant_that_partial_pivoting_does() {
+        for_each_setting(|test| {
+            for n in [5, 66, 201] {
+                let a = test.rounded(random(n, n, 7));
+                let determinant = |lu| {
+                    let call = getrf(test.context, test.operand(&a), lu, &test.options);
+                    let Lu::Factored { pivots, diagonal } = test.run(call) else {
+                        panic!("a finite matrix was refused");
+                    };
+                    let swaps = pivots.iter().enumerate().filter(|(i, pivot)| i != *pivot);
+                    let flips = swaps.count() + diagonal.iter().filter(|x| **x < 0.0).count();
+                    (
+                        flips % 2,
+                        diagonal.iter().map(|x| x.abs().ln()).sum::<f64>(),
+                    )
+                };
+                let found = determinant(None);
+                let expected = determinant(Some(test.result(a.rows, a.rows)));
+                assert_eq!(found.0, expected.0);
+                assert!((found.1 - expected.1).abs() < 1e5 * test.roundoff());
             }
         });
     }

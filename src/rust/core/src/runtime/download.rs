@@ -109,6 +109,17 @@ impl Stream {
         })
     }
 
+    /// Has the drainer get its pinned memory now, if a result of this many `cells` will need that.
+    pub fn prepare_downloads(&self, cells: usize) {
+        if !self.caps().unified && cells * size_of::<f32>() > self.device().staging.chunk_bytes {
+            self.later(|stream| {
+                lock(&stream.device().staging.down)
+                    .claim(stream, 0)
+                    .map(drop)
+            });
+        }
+    }
+
     /// Has the drainer write a zero on each page of `to`. A download spends most of its time on the
     /// page faults of a fresh result, and those can be taken while the device computes.
     pub fn touch_pages(&self, to: HostResult) {

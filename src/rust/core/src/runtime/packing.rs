@@ -152,49 +152,85 @@ impl HostMatrix {
         }
     }
 
-    fn pack_as<T: Stored>(&self, chunk: &Chunk, scales: &Scales, to: &mut [T]) -> Result<bool> {
-        let walk = Walk::new(chunk, scales, self.is_dense().then_some(self.rows()));
-        let multipliers = scales.multipliers(chunk, -1).filter(|_| !scales.is_none());
-        let (overflowed, bytes) = (AtomicBool::new(false), to.len() * size_of::<f64>());
+    /// As [`HostMatrix::pack`] for singles with no scales. Returns whether each cell is 0, is not
+    /// finite, or has one of these `sizes`.
+    pub(crate) fn pack_singles(
+        &self,
+        chunk: &Chunk,
+        sizes: Range<f64>,
+        to: &mut [u8],
+    ) -> Result<bool> {
+        let walk = Walk::new(
+            chunk,
+            &Scales::default(),
+            self.is_dense().then_some(self.rows()),
+        );
+        let is_outside = self.any_run(walk, cells_mut::<f32>(to), |run, _, to| {
+            narrow_noting(run, to, |x, _| {
+                x.is_finite() & (x != 0.0) & ((x.abs() < sizes.start) | (x.abs() >= sizes.end))
+            })
+        });
+        is_outside.map(|found| !found)
+    }
+
+    /// Whether `visit(run, [row, col], cells)` is true of any run, after calling it with each.
+    fn any_run<T: Stored>(
+        &self,
+        walk: Walk<'_>,
+        to: &mut [T],
+        visit: impl Fn(Run<'_>, [usize; 2], &mut [T]) -> bool + Sync,
+    ) -> Result<bool> {
+        let (found, bytes) = (AtomicBool::new(false), to.len() * size_of::<f64>());
         let shares = cuts(0..to.len(), PIECE_CELLS)
             .zip(to.chunks_mut(PIECE_CELLS))
             .collect();
         self.read(|reader| {
             parallel::for_each(shares, bytes, |(share, to): (_, &mut [T])| {
                 walk.runs(share, |row, col, cells| {
-                    let (run, to) = (reader.run(row, col, cells.len()), &mut to[cells]);
-                    if let Some(multipliers) = &multipliers {
-                        let (by_row, by_col) = multipliers.of_run(row, col, to.len());
-                        narrow_scaled(run, (by_row, by_col), to);
-                    } else if !scales.is_none() {
-                        run.zip(to.iter_mut().zip(row..), |x, (to, row)| {
-                            *to = T::narrow(kept_from_zero::<T>(x, ldexp(x, -scales.at(row, col))));
-                        });
-                    } else if narrow(run, to) {
-                        overflowed.store(true, Ordering::Relaxed);
+                    if visit(
+                        reader.run(row, col, cells.len()),
+                        [row, col],
+                        &mut to[cells],
+                    ) {
+                        found.store(true, Ordering::Relaxed);
                     }
                 });
             })
         })?;
-        Ok(overflowed.into_inner())
+        Ok(found.into_inner())
+    }
+
+    fn pack_as<T: Stored>(&self, chunk: &Chunk, scales: &Scales, to: &mut [T]) -> Result<bool> {
+        let walk = Walk::new(chunk, scales, self.is_dense().then_some(self.rows()));
+        let multipliers = scales.multipliers(chunk, -1).filter(|_| !scales.is_none());
+        self.any_run(walk, to, |run, [row, col], to| {
+            if let Some(multipliers) = &multipliers {
+                narrow_scaled(run, multipliers.of_run(row, col, to.len()), to);
+            } else if !scales.is_none() {
+                run.zip(to.iter_mut().zip(row..), |x, (to, row)| {
+                    *to = T::narrow(kept_from_zero::<T>(x, ldexp(x, -scales.at(row, col))));
+                });
+            } else if let (Run::Real(from), Some(to)) = (run, T::as_doubles_mut(to)) {
+                to.copy_from_slice(from);
+            } else {
+                return narrow_noting(run, to, |x, y| x.is_finite() & y.widen().is_infinite());
+            }
+            false
+        })
     }
 }
 
-/// Returns whether a finite value became infinite.
-fn narrow<T: Stored>(run: Run<'_>, to: &mut [T]) -> bool {
-    if let (Run::Real(from), Some(to)) = (run, T::as_doubles_mut(to)) {
-        to.copy_from_slice(from);
-        return false;
-    }
+/// Returns whether any cell `is_noted`, as it was and as it is stored.
+fn narrow_noting<T: Stored>(run: Run<'_>, to: &mut [T], is_noted: impl Fn(f64, T) -> bool) -> bool {
     with_wide_vectors(
         #[inline(always)]
         || {
-            let mut overflowed = false;
+            let mut found = false;
             run.zip(to.iter_mut(), |x, to| {
                 *to = T::narrow(x);
-                overflowed |= x.is_finite() & to.widen().is_infinite();
+                found |= is_noted(x, *to);
             });
-            overflowed
+            found
         },
     )
 }

@@ -2,6 +2,7 @@
 //! The outer lines are the result's rows for the left factor, and its columns for the right.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::scaling;
@@ -23,6 +24,8 @@ pub struct Factor {
     /// Whether each outer line is a column.
     pub depth_major: bool,
     exponents: Arc<OnceLock<Result<Arc<[i32]>>>>,
+    /// If singles go up with no scales, what is set when one turns out to need them.
+    needs_scales: Option<Arc<AtomicBool>>,
 }
 
 /// The rows and columns that hold these outer lines and terms.
@@ -44,7 +47,22 @@ impl Factor {
             source,
             depth_major,
             exponents: Arc::default(),
+            needs_scales: None,
         }
+    }
+
+    /// With the flag `needs_scales`, its singles go up as they are.
+    pub fn trying_unscaled(self, needs_scales: Option<&Arc<AtomicBool>>) -> Self {
+        Self {
+            needs_scales: needs_scales.cloned(),
+            ..self
+        }
+    }
+
+    /// Whether the product has to start again, with scales.
+    pub fn has_failed(&self) -> bool {
+        let flag = self.needs_scales.as_ref();
+        flag.is_some_and(|flag| flag.load(Ordering::Relaxed))
     }
 
     pub fn streams(&self) -> bool {
@@ -53,7 +71,8 @@ impl Factor {
 
     /// The powers of two by which these outer lines are divided on their way to the device.
     pub fn exponents(&self, outer: Range<usize>, prec: Precision) -> Result<Option<Arc<[i32]>>> {
-        let (Source::Host(matrix), true) = (&self.source, prec < Precision::F64) else {
+        let is_scaled = prec < Precision::F64 && self.needs_scales.is_none();
+        let (Source::Host(matrix), true) = (&self.source, is_scaled) else {
             return Ok(None);
         };
         let all = self
@@ -80,7 +99,14 @@ impl Factor {
         };
         let (rows, cols) = place(outer.clone());
         let view = View::padded(slot.clone(), rows.len(), cols.len(), prec);
-        if load {
+        if let Some(needs_scales) = self.needs_scales.as_ref().filter(|_| load) {
+            let part = matrix.window(rows, cols);
+            stream.upload_with(&view, &|chunk, to| {
+                let fits = part.pack_singles(chunk, scaling::MODERATE, to)?;
+                needs_scales.fetch_or(!fits, Ordering::Relaxed);
+                Ok(())
+            })?;
+        } else if load {
             let scales = Scales {
                 rows: self.exponents(outer.clone(), prec)?,
                 cols: None,

@@ -11,6 +11,7 @@ mod streamed;
 #[cfg(test)]
 mod tests;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::Arc;
 
 pub use product::{Product, Split};
@@ -28,7 +29,20 @@ pub async fn gemm(scope: &Scope<'_>, product: &Product, to: &MatrixMut) -> Resul
     let [rows, cols, _] = product.extents()?;
     to.require_shape([rows, cols])?;
     match to {
-        MatrixMut::Host(to) if can_stream(product)? => stream(scope, product, to),
+        MatrixMut::Host(to) if can_stream(product)? => {
+            // Finding the scales takes a pass over both factors, and singles seldom need any.
+            let are_plain = product.factors().iter().all(|x| x.resident().is_none());
+            if are_plain && scope.prec == Some(Precision::F32) {
+                let needs_scales = Arc::default();
+                stream(scope, product, to, Some(&needs_scales))?;
+                scope.finish().await;
+                if !needs_scales.load(Ordering::Relaxed) {
+                    return Ok(());
+                }
+                scope.token.clear_bands();
+            }
+            stream(scope, product, to, None)
+        }
         _ => to.deliver(resident(scope, product).await?, scope.token),
     }
 }
@@ -126,7 +140,12 @@ fn can_stream(product: &Product) -> Result<bool> {
         })
 }
 
-fn stream(scope: &Scope<'_>, product: &Product, to: &HostResult) -> Result<()> {
+fn stream(
+    scope: &Scope<'_>,
+    product: &Product,
+    to: &HostResult,
+    needs_scales: Option<&Arc<AtomicBool>>,
+) -> Result<()> {
     let ((placement, prec), token) = (setting(scope, product)?, scope.token);
     let in_prec = |x: &MatrixRef| {
         x.resident()
@@ -150,7 +169,7 @@ fn stream(scope: &Scope<'_>, product: &Product, to: &HostResult) -> Result<()> {
         product,
         factors,
         &plan(product, factors, targets)?,
-        prec,
+        (prec, needs_scales),
         to,
         token,
     )

@@ -1,5 +1,6 @@
 //! Powers of two that bring each row or column of a factor into a lower precision's range.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::Arc;
 
@@ -7,6 +8,10 @@ use crate::plan::cuts;
 use crate::precision::exponent;
 use crate::runtime::{parallel, with_wide_vectors, HostMatrix, Run};
 use crate::{Precision, Result};
+
+/// Sums of products of singles with these sizes neither overflow nor underflow, so scales would
+/// change no bit of them.
+pub const MODERATE: Range<f64> = 1.0 / (1_u64 << 38) as f64..(1_u64 << 38) as f64;
 
 const PIECE_ROWS: usize = 4096;
 const PIECE_CELLS: usize = 1 << 17;
@@ -62,9 +67,8 @@ pub fn largest(matrix: &HostMatrix, by_column: bool) -> Result<Vec<f64>> {
     crate::runtime::require_host_memory(16 * lines)?;
     let found: Vec<_> = (0..lines).map(|_| AtomicU64::new(0)).collect();
     let width = PIECE_CELLS / matrix.rows().clamp(1, PIECE_ROWS);
-    let column_pieces = |cols| {
-        cuts(0..matrix.rows(), PIECE_ROWS).map(move |rows| (rows, std::ops::Range::clone(&cols)))
-    };
+    let column_pieces =
+        |cols| cuts(0..matrix.rows(), PIECE_ROWS).map(move |rows| (rows, Range::clone(&cols)));
     let pieces: Vec<_> = cuts(0..matrix.cols(), width)
         .flat_map(column_pieces)
         .collect();

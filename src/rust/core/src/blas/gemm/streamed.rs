@@ -2,6 +2,7 @@
 //! run and tiles come down at the same time, whether or not the whole would fit there.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{channel, Sender};
 use std::sync::Arc;
 
@@ -22,20 +23,21 @@ use crate::{Error, Precision, Result};
 type ResultSlot = Vec<Buffer>;
 
 /// Queues the `pieces`, each of which has whole sums. `residents` stand in for the product's
-/// resident factors.
+/// resident factors. With `needs_scales`, singles are not scaled: the pieces set it, and stop, if
+/// they should have been.
 pub fn run(
     product: &Product,
     residents: [Option<&Resident>; 2],
     pieces: &[Piece<&Arc<Device>>],
-    prec: Precision,
+    (prec, needs_scales): (Precision, Option<&Arc<AtomicBool>>),
     result: &HostResult,
     token: &Token,
 ) -> Result<()> {
     let on_host = |side: usize| match product.factors()[side] {
-        MatrixRef::Host(x) => Some(Factor::new(
-            Source::Host(x.clone()),
-            product.depth_major()[side],
-        )),
+        MatrixRef::Host(x) => Some(
+            Factor::new(Source::Host(x.clone()), product.depth_major()[side])
+                .trying_unscaled(needs_scales),
+        ),
         MatrixRef::Resident(_) => None,
     };
     let left = on_host(0);
@@ -160,6 +162,7 @@ impl Streamed {
     }
 
     fn run(mut self, stream: &Stream) -> Result<()> {
+        stream.prepare_downloads(self.result.rows() * self.result.cols());
         let (release, released) = channel();
         self.result_slots
             .drain(..)
@@ -181,6 +184,9 @@ impl Streamed {
                 )
             };
             let (a, b) = (panel(0, rows)?, panel(1, cols)?);
+            if self.factors[0].has_failed() {
+                break;
+            }
             let (slot, turn): (ResultSlot, usize) = match open.remove(&(step.row, step.col)) {
                 Some(tile) => tile,
                 None => {

@@ -79,8 +79,7 @@ void main() {
         barrier();
 
         if (row < rows && place > column) {
-            real scale = balance(pivot_row[0]), pivot = pivot_row[0] * scale;
-            real multiplier = pivot == 0 ? cells[0] : quotient(cells[0] * scale, pivot, reciprocal(pivot));
+            real multiplier = multiplier_for(cells[0], divisor(pivot_row[0]));
             store(mine, multiplier);
             [[unroll]] for (uint k = 1; k < WIDTH; k++) {
                 cells[k] = fma(-multiplier, pivot_row[k], cells[k]);

@@ -19,74 +19,44 @@ const THREADS: usize = 128;
 const SWAP_THREADS: usize = 256;
 const WORDS_PER_BALLOT: usize = 4;
 
-/// The kernels and the scratch memory for all the panels of one matrix.
-pub struct LuPanels<'a> {
-    stream: &'a Stream,
-    a: &'a View,
-    column_step: Arc<Pipeline>,
-    row_swaps: Arc<Pipeline>,
-    places: View,
-    chosen: View,
-    /// A step reads one and writes the other.
-    ballots: [View; 2],
+/// The start of a kernel that eliminates in a panel.
+pub(super) fn eliminating(name: &str, prec: Precision, threads: usize) -> Kernel<'_> {
+    dividing(name, prec)
+        .define("WIDTH", PANEL)
+        .define("THREADS", format_args!("{threads}u"))
+        .code(include_str!("lu_pivot.glsl"))
 }
 
-impl<'a> LuPanels<'a> {
-    pub fn new(stream: &'a Stream, a: &'a View) -> Result<Self> {
-        prove(stream, a.prec)?;
-        let words = |count| View::scratch(stream.memory(), count, 1, Precision::F32);
-        let ballots = || words(WORDS_PER_BALLOT * a.rows.div_ceil(THREADS));
+/// Exchanges rows across a whole matrix, once a panel has been factored where its rows were.
+pub(super) struct RowSwaps {
+    pipeline: Arc<Pipeline>,
+    /// Where each of the panel's top rows goes, if that is below them.
+    pub places: View,
+    /// The pivots' rows.
+    pub chosen: View,
+}
+
+impl RowSwaps {
+    pub fn new(stream: &Stream, a: &View) -> Result<Self> {
         Ok(Self {
-            stream,
-            a,
-            column_step: dividing("LU panel", a.prec)
-                .define("WIDTH", PANEL)
-                .define("THREADS", THREADS)
-                .code(include_str!("lu_panel.glsl"))
-                .pipeline(stream)?,
-            row_swaps: Kernel::new("row swaps", a.prec)
+            pipeline: Kernel::new("row swaps", a.prec)
                 .define("WIDTH", PANEL)
                 .code(include_str!("row_swaps.glsl"))
                 .pipeline(stream)?,
-            places: words(a.rows)?,
-            chosen: words(PANEL)?,
-            ballots: [ballots()?, ballots()?],
+            places: View::scratch(stream.memory(), a.rows, 1, Precision::F32)?,
+            chosen: View::scratch(stream.memory(), PANEL, 1, Precision::F32)?,
         })
     }
 
-    /// Factors the columns `cols` from the diagonal down, and exchanges rows across the whole
-    /// matrix. A column with no pivot leaves a zero on the diagonal.
-    pub fn panel(&self, cols: Range<usize>) -> Result<()> {
-        let (a, width) = (self.a, cols.len());
-        assert!(width <= PANEL);
-        let start = |view: &View| {
-            let push = Push::default().ptr(view);
-            push.ptr(&self.places).ptr(&self.chosen)
-        };
-        let panel = a.window(cols.start..a.rows, cols.clone());
-        for next in 0..=width {
-            let (before, now) = (&self.ballots[(next + 1) % 2], &self.ballots[next % 2]);
-            let push = start(&panel).ptr(before).ptr(now).uint(a.ld);
-            self.stream.launch(&Launch {
-                name: "LU panel",
-                pipeline: &self.column_step,
-                push: push.uint(panel.rows).uint(width).uint(next),
-                groups: [panel.rows.div_ceil(THREADS), 1, 1],
-                reads: &[&before.buffer],
-                writes: &[
-                    &a.buffer,
-                    &self.places.buffer,
-                    &self.chosen.buffer,
-                    &now.buffer,
-                ],
-                work: None,
-            })?;
-        }
-        let push = start(&a.window(cols.start..a.rows, 0..a.cols));
-        self.stream.launch(&Launch {
+    pub fn run(&self, stream: &Stream, a: &View, cols: Range<usize>) -> Result<()> {
+        let rest = a.window(cols.start..a.rows, 0..a.cols);
+        stream.launch(&Launch {
             name: "row swaps",
-            pipeline: &self.row_swaps,
-            push: push.uint(a.ld).uint(a.cols).uint(width),
+            pipeline: &self.pipeline,
+            push: Push::of(
+                [&rest, &self.places, &self.chosen],
+                [a.ld, a.cols, cols.len()],
+            ),
             groups: spread(a.cols.div_ceil(SWAP_THREADS / (2 * PANEL))),
             reads: &[&self.places.buffer, &self.chosen.buffer],
             writes: &[&a.buffer],
@@ -95,10 +65,69 @@ impl<'a> LuPanels<'a> {
     }
 }
 
-/// Tests a panel of more than one workgroup, whose pivots lie in its last rows.
-fn prove(stream: &Stream, prec: Precision) -> Result<()> {
-    stream.prove((Family::Solvers, prec), "LU panel", || {
-        let (rows, cols) = (THREADS + 9, 6);
+/// The kernels and the scratch memory for all the panels of one matrix.
+pub struct LuPanels<'a> {
+    stream: &'a Stream,
+    a: &'a View,
+    column_step: Arc<Pipeline>,
+    swaps: RowSwaps,
+    /// A step reads one and writes the other.
+    ballots: [View; 2],
+}
+
+impl<'a> LuPanels<'a> {
+    pub fn new(stream: &'a Stream, a: &'a View) -> Result<Self> {
+        prove(stream, a.prec, ("LU panel", THREADS), |a| {
+            LuPanels::new(stream, a)?.panel(0..a.cols)
+        })?;
+        let words = WORDS_PER_BALLOT * a.rows.div_ceil(THREADS);
+        let ballots = || View::scratch(stream.memory(), words, 1, Precision::F32);
+        Ok(Self {
+            stream,
+            a,
+            column_step: eliminating("LU panel", a.prec, THREADS)
+                .code(include_str!("lu_panel.glsl"))
+                .pipeline(stream)?,
+            swaps: RowSwaps::new(stream, a)?,
+            ballots: [ballots()?, ballots()?],
+        })
+    }
+
+    /// Factors the columns `cols` from the diagonal down, and exchanges rows across the whole
+    /// matrix. A column with no pivot leaves a zero on the diagonal.
+    pub fn panel(&self, cols: Range<usize>) -> Result<()> {
+        let (a, width, RowSwaps { places, chosen, .. }) = (self.a, cols.len(), &self.swaps);
+        assert!(width <= PANEL);
+        let panel = a.window(cols.start..a.rows, cols.clone());
+        for next in 0..=width {
+            let (before, now) = (&self.ballots[(next + 1) % 2], &self.ballots[next % 2]);
+            self.stream.launch(&Launch {
+                name: "LU panel",
+                pipeline: &self.column_step,
+                push: Push::of(
+                    [&panel, places, chosen, before, now],
+                    [a.ld, panel.rows, width, next],
+                ),
+                groups: [panel.rows.div_ceil(THREADS), 1, 1],
+                reads: &[&before.buffer],
+                writes: &[&a.buffer, &places.buffer, &chosen.buffer, &now.buffer],
+                work: None,
+            })?;
+        }
+        self.swaps.run(self.stream, a, cols)
+    }
+}
+
+/// Tests `factor` on a panel of more rows than a workgroup has `threads`, whose pivots lie in its
+/// last rows.
+pub(super) fn prove(
+    stream: &Stream,
+    prec: Precision,
+    (name, threads): (&str, usize),
+    factor: impl FnOnce(&View) -> Result<()>,
+) -> Result<()> {
+    stream.prove((Family::Solvers, prec), name, || {
+        let (rows, cols) = (threads + 9, 6);
         let (random, u) = (
             Sample::random(rows, cols, prec, 2),
             sample_triangle(cols, prec),
@@ -118,7 +147,7 @@ fn prove(stream: &Stream, prec: Precision) -> Result<()> {
         let product = l.times(&u);
         let a =
             Sample::from_fn(rows, cols, |i, j| product.at(source(i), j)).upload(stream, prec)?;
-        LuPanels::new(stream, &a)?.panel(0..cols)?;
+        factor(&a)?;
         let packed = Sample::from_fn(rows, cols, |i, j| if i > j { &l } else { &u }.at(i, j));
         packed.is_in(stream, &a, 32.0)
     })

@@ -6,8 +6,10 @@ pub mod cholesky;
 mod column_norms;
 mod common;
 mod lu_panel;
+mod lu_tournament;
 pub mod triangular;
 
 pub use arrange::{arrange, Pattern};
 pub use column_norms::column_norms;
 pub use lu_panel::{LuPanels, PANEL};
+pub use lu_tournament::LuTournament;

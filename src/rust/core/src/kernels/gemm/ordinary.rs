@@ -8,27 +8,17 @@ use crate::Result;
 
 impl Gemm<'_> {
     pub fn run_ordinary(&self, stream: &Stream) -> Result<()> {
-        self.launch(stream, self.tile(stream))
+        let (rows, cols) = (self.c.rows, self.c.cols);
+        // A product with one row or one column has a kernel of its own.
+        let is_thin = rows.min(cols) == 1 && self.triangle == Triangle::Both;
+        let tile = (!is_thin).then(|| self.variant().tile(stream, rows, cols));
+        self.launch(stream, tile.transpose()?)
     }
 
     /// Launches the product on the ordinary kernel with a given tile.
     pub fn run_with(&self, stream: &Stream, tile: Tile) -> Result<()> {
         self.assert_conformable();
         self.launch(stream, Some(tile))
-    }
-
-    /// `None` for a product with one row or one column, which has a kernel of its own.
-    fn tile(&self, stream: &Stream) -> Option<Tile> {
-        let thin = self.c.rows.min(self.c.cols) == 1 && self.triangle == Triangle::Both;
-        (!thin).then(|| {
-            tiles::choose(
-                stream.caps(),
-                &stream.settings().tiles,
-                self.a.prec,
-                self.c.rows,
-                self.c.cols,
-            )
-        })
     }
 
     fn launch(&self, stream: &Stream, tile: Option<Tile>) -> Result<()> {
@@ -41,18 +31,16 @@ impl Gemm<'_> {
 }
 
 impl Variant {
+    fn tile(self, stream: &Stream, rows: usize, cols: usize) -> Result<Tile> {
+        let tuned = &stream.settings().tiles;
+        let best = tiles::choose(stream.caps(), tuned, self.precs[0], rows, cols);
+        tiled::at_hand(stream, self, best)
+    }
+
     /// Tests the ordinary kernel that a result of `rows` by `cols` would take.
     pub fn prove_for(self, stream: &Stream, rows: usize, cols: usize) -> Result<()> {
-        let tile = || {
-            tiles::choose(
-                stream.caps(),
-                &stream.settings().tiles,
-                self.precs[0],
-                rows,
-                cols,
-            )
-        };
-        self.prove(stream, (rows.min(cols) > 1).then(tile))
+        let tile = (rows.min(cols) > 1).then(|| self.tile(stream, rows, cols));
+        self.prove(stream, tile.transpose()?)
     }
 
     fn prove(self, stream: &Stream, tile: Option<Tile>) -> Result<()> {

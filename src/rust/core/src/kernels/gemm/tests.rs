@@ -1,6 +1,7 @@
 //! The product kernels on a real device, with the options that only higher routines use.
 
 use super::{Gemm, Triangle};
+use crate::kernels::known_answers::Sample;
 use crate::runtime::{trace, HostMatrix, Scales, Stream, View};
 use crate::testing::on_stream;
 use crate::{Precision, Result};
@@ -144,6 +145,31 @@ fn long_products_are_cut_for_the_watchdog() {
         let count = launches(stream, || Gemm::new(&a, &a, &c, [false; 2]).run(stream))?.len();
         let allowance = allowance.max(stream.flops_per_launch("f32"));
         assert!(count > 1 && 2.0 * (size as f64).powi(3) / count as f64 <= allowance);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_tile_and_its_stand_in_give_the_same_bits() {
+    on_stream(None, |stream| {
+        let prec = Precision::F64;
+        let all = super::tiles::candidates(stream.caps(), prec);
+        let pairs = Vec::from_iter(
+            all.iter()
+                .filter_map(|tile| Some([*tile, tile.stand_in()?])),
+        );
+        assert_eq!(pairs.len(), 1);
+        // The second is deep enough to be split.
+        for [m, n, k] in [[131, 70, 37], [9, 65, 2001]] {
+            let a = Sample::random(m, k, prec, 1).upload(stream, prec)?;
+            let b = Sample::random(k, n, prec, 2).upload(stream, prec)?;
+            let c = View::scratch(stream.memory(), m, n, prec)?;
+            let product = |tile| {
+                Gemm::new(&a, &b, &c, [false; 2]).run_with(stream, tile)?;
+                stream.read(&c)
+            };
+            assert_eq!(product(pairs[0][0])?, product(pairs[0][1])?);
+        }
         Ok(())
     });
 }

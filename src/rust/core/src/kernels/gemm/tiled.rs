@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::problem::{Gemm, Triangle};
+use super::problem::{Gemm, Triangle, Variant};
 use super::split_k::{in_passes, with_result, Pass};
 use super::tiles::Tile;
 use crate::kernels::{cores, Kernel};
@@ -51,6 +51,35 @@ impl Grid {
     }
 }
 
+fn name_of(tile: Tile) -> String {
+    format!("gemm {tile}")
+}
+
+fn kernel(name: &str, variant: Variant, tile: Tile) -> Kernel<'_> {
+    let kernel = Kernel::new(name, variant.precs[0])
+        .matrix("c", variant.precs[1])
+        .define("EDGE_a", tile.m)
+        .define("EDGE_b", tile.n)
+        .define("BK", tile.k)
+        .define("TM", tile.thread_m)
+        .define("TN", tile.thread_n)
+        .define("STRIP", format_args!("{STRIP}u"))
+        .flag("PEELED", tile.peeled)
+        .flag("DEPTH_MAJOR_a", variant.transposed[0])
+        .flag("DEPTH_MAJOR_b", !variant.transposed[1])
+        .flag("ALIGNED", variant.aligned);
+    with_result(kernel, &SOURCE)
+}
+
+/// `tile`, or its stand-in for as long as the driver is compiling it.
+pub fn at_hand(stream: &Stream, variant: Variant, tile: Tile) -> Result<Tile> {
+    let fits = |other: &Tile| other.fits(stream.caps(), variant.precs[0]);
+    Ok(match tile.stand_in().filter(fits) {
+        Some(other) if !kernel(&name_of(tile), variant, tile).is_at_hand(stream)? => other,
+        _ => tile,
+    })
+}
+
 pub fn run(stream: &Stream, gemm: &Gemm<'_>, tile: Tile) -> Result<()> {
     let (down, across) = (gemm.c.rows.div_ceil(tile.m), gemm.c.cols.div_ceil(tile.n));
     let grid = Grid {
@@ -79,20 +108,13 @@ fn launch(
         false => view.window(0..view.rows, pass.depth.clone()),
     };
     let (a, b) = (stretch(gemm.a, a_major), stretch(gemm.b, b_major));
-    let name = format!("gemm {tile}");
-    let kernel = Kernel::new(&name, prec)
-        .matrix("c", pass.c.prec)
-        .define("EDGE_a", tile.m)
-        .define("EDGE_b", tile.n)
-        .define("BK", tile.k)
-        .define("TM", tile.thread_m)
-        .define("TN", tile.thread_n)
-        .define("STRIP", format_args!("{STRIP}u"))
-        .flag("PEELED", tile.peeled)
-        .flag("DEPTH_MAJOR_a", a_major)
-        .flag("DEPTH_MAJOR_b", b_major)
-        .flag("ALIGNED", a.is_aligned() && b.is_aligned());
-    let pipeline = with_result(kernel, &SOURCE).pipeline(stream)?;
+    let name = name_of(tile);
+    let variant = Variant {
+        precs: [prec, pass.c.prec],
+        transposed: gemm.transposed,
+        aligned: a.is_aligned() && b.is_aligned(),
+    };
+    let pipeline = kernel(&name, variant, tile).pipeline(stream)?;
     let push = pass.push.clone().ptr(&a).ptr(&b).uint(a.ld).uint(b.ld);
     let push = push.uint(pass.depth.len()).uint(pass.split_depth);
 

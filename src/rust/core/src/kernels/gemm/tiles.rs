@@ -83,6 +83,12 @@ impl Tile {
         (2 * 128 * 128 / (self.m * self.n)).clamp(2, 8)
     }
 
+    /// A tile that gives the same bits, and takes a fraction of the time to compile.
+    pub fn stand_in(self) -> Option<Self> {
+        let is_alike = [self.m, self.n, self.k] == [MEDIUM.m, MEDIUM.n, MEDIUM.k];
+        (is_alike && self != MEDIUM).then_some(MEDIUM)
+    }
+
     /// Whether the kernel can be built with this tile for such a device.
     pub fn fits(self, caps: &Caps, prec: Precision) -> bool {
         let cell = prec.accumulator().bytes();
