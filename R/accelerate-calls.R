@@ -146,7 +146,7 @@ with_s4_operands <- function(mask, operands) {
 by_own_methods <- function(mask, operands) {
   name <- mask$name
   # These run none of the user's functions, so R's own code can start again to raise an error.
-  can_repeat <- name %in% setdiff(names(routines), c("outer", "sweep", "as.matrix")) &&
+  can_repeat <- name %in% setdiff(names(routines), c("outer", "sweep", "as.matrix", "diag")) &&
     mask$keeps && all(vapply(Filter(isS4, operands), is_resident, NA))
   generic <- own_generic(name)
   if (is.null(generic) && !can_repeat) {

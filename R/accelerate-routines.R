@@ -99,6 +99,16 @@ outer_routine <- function(route, X, Y, FUN = "*") { # nolint: object_name_linter
   }))
 }
 
+identity_routine <- function(route, x) {
+  shape <- rep(as.integer(x), 2L)
+  operands <- list(seq_len(x), per_column(seq_len(x)))
+  formula <- builtin_formula("identity matrix", quote(as.double(a1 == a2)))
+  glsl <- formula_glsl(formula, c("integer", "integer"))
+  operation("diag", list(x = x), filled(route, shape, NULL, "double", function(result) {
+    launch_cells(native_options("diag", route, "f64"), glsl, operands, shape, result)
+  }))
+}
+
 square_form_routine <- function(route, x) {
   size <- attr(x, "Size")
   if (!is.double(x) || !identical(class(x), "dist") || !isTRUE(length(x) == choose(size, 2))) {
@@ -193,6 +203,7 @@ routines <- list(
   },
   as.matrix = square_form_routine,
   outer = outer_routine,
+  diag = identity_routine,
   scale = scale_routine,
   sweep = sweep_routine,
   t = function(route, x) {
@@ -209,7 +220,7 @@ family_of <- function(name) {
   switch(name,
     `%*%` = , crossprod = , tcrossprod = , cor = , cov = , var = "products",
     dist = "distances",
-    outer = , scale = , sweep = "elementwise",
+    outer = , diag = , scale = , sweep = "elementwise",
     as.matrix = , t = "copies",
     "solvers"
   )

@@ -13,9 +13,9 @@ attach_masks <- function(leaving = NULL) {
   }
   masks <- state$masks
   env <- attach_in_front(NULL)
-  for (name in c("library", "require", "attach", "detach")) {
-    if (identical(next_definition(name), baseenv()[[name]])) env[[name]] <- behind_masks(name)
-  }
+  is_r_own <- function(name) identical(next_definition(name), baseenv()[[name]])
+  changing_path <- Filter(is_r_own, c("library", "require", "attach", "detach"))
+  list2env(sapply(changing_path, behind_masks, simplify = FALSE), env)
   # Where another package gives a name another meaning, that stands.
   lapply(names(masked_operands), function(name) {
     f <- next_definition(name, r_function(name))

@@ -2,7 +2,7 @@
 
 # The copy `f` of the function `original`, as a script calls it.
 returning_plain <- function(f, original) {
-  is_foreign <- bquote(.Call(.(own_name("wrap__holds_resident")), returnValue()))
+  is_foreign <- call(".Call", own_name("wrap__holds_resident"), quote(returnValue()))
   if ("match.call" %in% all.names(body(f))) {
     is_foreign <- bquote(.(is_foreign) || .(own_name("holds_function"))(returnValue()))
   }

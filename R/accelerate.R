@@ -38,10 +38,10 @@
 #'
 #' @section Resident results:
 #' With `resident = TRUE`, a large matrix that a mask returns to the script stays on the GPU as a
-#' [resident matrix][as_gpu_matrix], and so do the vectors of [eigen()] and [svd()]. The arithmetic
-#' that follows then runs there too. A small result, a single row or column, the result of [t()] on
-#' an ordinary matrix, a QR decomposition and a fitted model are ordinary R objects. A resident
-#' matrix that a model's formula names becomes ordinary too.
+#' [resident matrix][as_gpu_matrix], and so do the vectors of [eigen()] and [svd()] and a large
+#' `diag(n)`. The arithmetic that follows then runs there too. A small result, a single row or
+#' column, the result of [t()] on an ordinary matrix, a QR decomposition and a fitted model are
+#' ordinary R objects. A resident matrix that a model's formula names becomes ordinary too.
 #'
 #' * A resident matrix is an R matrix with a class. See [ggmlvk_matrix-methods] for the differences,
 #'   such as that `Matrix::Matrix()` refuses it. Arithmetic on it gives no warning of "NaNs
@@ -100,6 +100,10 @@
 ggml_accelerate <- function(enable = TRUE, resident = FALSE, packages = NULL) {
   enable <- check_flag(enable, "enable")
   mode <- if (check_flag(resident, "resident")) "resident" else "plain"
+  if (enable && !.Call(wrap__is_forked)) {
+    # It starts in the background, while R does the rest.
+    .Call(wrap__start_vulkan)
+  }
   twins <- if (enable) make_twins(check_packages(packages))
   was_on <- !is.null(state$masks)
   if (was_on) {
@@ -127,11 +131,11 @@ check_packages <- function(packages) {
 }
 
 start_accelerating <- function(mode, twins) {
-  # If there is no device, this says so.
-  has_device <- length(automatic_route("f64", "products")$ids) > 0L
   if (!state$tuning_loaded) {
     load_tuning()
   }
+  # If there is no device, this says so.
+  has_device <- length(automatic_route("f64", "products")$ids) > 0L
   if (has_device && !identical(wished_device("auto"), "cpu")) {
     checked(.Call(wrap__prepare_device))
   }

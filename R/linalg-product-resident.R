@@ -42,17 +42,14 @@ local(for (signature in c(resident_signatures, signatures_with_matrix)) {
 product_method <- function(op, x, y, left, right) {
   is_symmetric <- is.null(y) && op != "%*%"
   other <- if (is_symmetric) x else y
-  quick <- if (state$bare) {
-    keep_pace()
-    .Call(wrap__product_shortcut, op, if (is_symmetric) list(x) else list(x, y))
-  }
+  quick <- product_shortcut(op, if (is_symmetric) list(x) else list(x, y))
   if (is.list(quick)) {
     return(on_small(op, baseenv()[[op]], quick, is.object(x) && is.object(other)))
   }
   if (!is.null(quick)) {
     return(quick)
   }
-  if (is_foreign_factor(x) || is_foreign_factor(y)) {
+  if (has_foreign_factor(x, y)) {
     reason <- no_gpu_code("these operands")
     return(reported_on_host(op, reason, as_base_r(get(op)(as_plain(x), as_plain(y)))))
   }
@@ -64,8 +61,18 @@ product_method <- function(op, x, y, left, right) {
   )
 }
 
+product_shortcut <- function(op, operands) {
+  if (state$bare) {
+    keep_pace()
+    .Call(wrap__product_shortcut, op, operands)
+  }
+}
+
 # An accelerated script gets the class of product that another package's own method gives.
-is_foreign_factor <- function(x) is.complex(x) || isS4(x) && !is_resident(x) && keeps_results()
+has_foreign_factor <- function(x, y) {
+  is_other <- function(x) isS4(x) && !is_resident(x)
+  is.complex(x) || is.complex(y) || keeps_results() && (is_other(x) || is_other(y))
+}
 
 resident_product <- function(name, op, x, y) {
   form <- product_form(op, x, y)

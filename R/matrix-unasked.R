@@ -16,9 +16,9 @@ demote <- function(x) .Call(wrap__resident_demote, x, as_plain(x))
 # One indexing takes as long as fetching about this many cells, and working on them on the host.
 cells_per_indexing <- 2e4
 
-# The `value` of an indexing of `x`, which is the changed matrix if it `replaces` cells. That takes a
-# thousand times as long as it does on a plain matrix. So a matrix that is indexed again and again,
-# with no other work on the devices between, becomes plain.
+# The `value` of an indexing of `x`, which is the changed matrix if it `replaces` cells. That takes
+# a thousand times as long as it does on a plain matrix. So a matrix that is indexed again and
+# again, with no other work on the devices between, becomes plain.
 indexing <- function(x, value, replaces = FALSE) {
   if (is.null(state$masks) || !is_unasked(x)) {
     return(value)

@@ -19,8 +19,8 @@ normal_matrix <- function(rows, cols) {
 # The seconds for which a script is taken to do other things between two calls.
 pause <- 2 * min(1, as.numeric(Sys.getenv("BENCH_SCALE", "1")))
 
-# The median seconds of `code` as a script meets it: each run follows `idle` seconds of rest, and then
-# `before()`. A first run compiles the kernels, and counts only if it takes over five seconds.
+# The median seconds of `code` as a script meets it: each run follows `idle` seconds of rest, and
+# then `before()`. A first run compiles the kernels, and counts only if it takes over five seconds.
 time_paused <- function(code, runs = 3L, idle = pause, before = function() NULL) {
   code <- substitute(code)
   caller <- parent.frame()
@@ -104,8 +104,8 @@ show_profile <- function(code) {
 }
 
 # The median seconds of Python expressions, each after its own set-up statement, in one process:
-# see peers.py. `cases` is a named list of c(setup, expression). Those that are `paused` are timed as
-# by time_paused(), and the others in a warm loop. A peer that is missing gives NA.
+# see peers.py. `cases` is a named list of c(setup, expression). Those that are `paused` are timed
+# as by time_paused(), and the others in a warm loop. A peer that is missing gives NA.
 time_peers <- function(cases, paused = NULL) {
   idle <- pause * (names(cases) %in% paused)
   input <- paste(vapply(cases, paste, "", collapse = "\t"), idle, sep = "\t")

@@ -65,10 +65,10 @@ for the second time, and a loop at the top level as it starts.
 \section{Resident results}{
 
 With \code{resident = TRUE}, a large matrix that a mask returns to the script stays on the GPU as a
-\link[=as_gpu_matrix]{resident matrix}, and so do the vectors of \code{\link[=eigen]{eigen()}} and \code{\link[=svd]{svd()}}. The arithmetic
-that follows then runs there too. A small result, a single row or column, the result of \code{\link[=t]{t()}} on
-an ordinary matrix, a QR decomposition and a fitted model are ordinary R objects. A resident
-matrix that a model's formula names becomes ordinary too.
+\link[=as_gpu_matrix]{resident matrix}, and so do the vectors of \code{\link[=eigen]{eigen()}} and \code{\link[=svd]{svd()}} and a large
+\code{diag(n)}. The arithmetic that follows then runs there too. A small result, a single row or
+column, the result of \code{\link[=t]{t()}} on an ordinary matrix, a QR decomposition and a fitted model are
+ordinary R objects. A resident matrix that a model's formula names becomes ordinary too.
 \itemize{
 \item A resident matrix is an R matrix with a class. See \link{ggmlvk_matrix-methods} for the differences,
 such as that \code{Matrix::Matrix()} refuses it. Arithmetic on it gives no warning of "NaNs

@@ -11,7 +11,6 @@ names_only_those <- function(lines) {
 is_mistaken <- startsWith(found$Check, "S3 generic") &
   vapply(strsplit(found$Output, "\n"), names_only_those, NA)
 
-
 # The analysis of the code may object to the one call of attach(), and to nothing else.
 is_only_attach <- function(lines) {
   sum(grepl("^ +attach[(]", lines)) == 1L && all(grepl("attach|^File |^$", lines))

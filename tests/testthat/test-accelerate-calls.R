@@ -10,7 +10,8 @@ test_that("with resident = TRUE, matrix results stay on the device", {
   for (call in alist(
     X %*% S, scale(X) %*% S, X %*% chol(S), solve(chol(S), S), backsolve(chol(S), S), cor(X),
     sweep(X, 2, 1:6), outer(y, y, "-"), as.matrix(dist(X)), abs(eigen(S)$vectors), abs(svd(X)$u),
-    abs(eigen(crossprod(X))$vectors), abs(svd(scale(X))$v), exp(-outer(y, y, "-")^2) + diag(40)
+    diag(512), abs(eigen(crossprod(X))$vectors), abs(svd(scale(X))$v),
+    exp(-outer(y, y, "-")^2) + diag(40)
   )) {
     found <- script_outcome(call, env)
     expect_s4_class(found$value, "ggmlvk_matrix")
@@ -21,6 +22,7 @@ test_that("with resident = TRUE, matrix results stay on the device", {
     X %*% S[, 1], crossprod(scale(X), y), t(X), qr(scale(X))$rank, dist(scale(X)),
     colSums(scale(X)), diag(chol(S)), apply(scale(X), 2, var), eigen(cor(X))$values
   ))
+  expect_as_base_r(alist(diag(3), diag(2, 512), diag(512, 2), diag(c(512, 1))), env, route = NULL)
 })
 
 test_that("where the package chooses, only large results stay", {

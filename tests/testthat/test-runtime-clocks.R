@@ -3,11 +3,13 @@ local_cuda <- function(env = parent.frame()) {
   need_devices()
   skip_on_cran()
   skip_if(Sys.info()[["sysname"]] != "Linux", "the helper is for Linux")
+  skip_if(ggml_vulkan_device_caps(0)$type != "software", "a real driver may need the real CUDA")
   folder <- withr::local_tempdir(.local_envir = env)
   file.copy(test_path("fixtures", "cuda.c"), folder)
   withr::with_dir(folder, {
     system2(file.path(R.home("bin"), "R"), "CMD SHLIB -o libcuda.so.1 cuda.c", stdout = FALSE)
   })
+  stopifnot(file.exists(file.path(folder, "libcuda.so.1")))
   c(
     R_LD_LIBRARY_PATH = paste(folder, R.home("lib"), sep = ":"), CUDA_MODE = "0",
     CUDA_LOG = file.path(folder, "log"), GGMLVK_TEST_HOLD_MS = "600000"

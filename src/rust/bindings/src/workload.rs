@@ -3,7 +3,7 @@
 use ggmlvk_core::api::Work;
 
 use crate::object::{dim, has_class, inherits, is_object, length, matrix_shape, type_of};
-use crate::rapi::{R_NilValue, SEXP, SEXPTYPE, TYPEOF, VECTOR_ELT};
+use crate::rapi::{R_NilValue, INTEGER_ELT, REAL_ELT, SEXP, SEXPTYPE, TYPEOF, VECTOR_ELT};
 use crate::values::raw_field;
 
 /// The shape of a plain or resident matrix of numbers.
@@ -68,6 +68,20 @@ fn covariance(x: SEXP, y: Option<SEXP>) -> Option<Work> {
     Some(Work::covariances([m, n, rows], y.is_none()))
 }
 
+/// The order of the large identity matrix that `diag(x)` would make.
+fn identity_order(x: SEXP) -> Option<usize> {
+    let kind = type_of(x).filter(|_| vector(x) == Some(1))?.1;
+    // SAFETY: it is a vector of this type, with one cell.
+    let order = unsafe {
+        match kind {
+            SEXPTYPE::REALSXP => REAL_ELT(x, 0),
+            SEXPTYPE::INTSXP => INTEGER_ELT(x, 0).into(),
+            _ => 0.0,
+        }
+    };
+    (512.0..1e6).contains(&order).then_some(order as usize)
+}
+
 /// A pass over a matrix, which takes R this many `steps` for each cell.
 fn pass([rows, cols]: [usize; 2], steps: f64) -> Work {
     Work::pass(rows * cols, rows * cols, steps)
@@ -76,13 +90,16 @@ fn pass([rows, cols]: [usize; 2], steps: f64) -> Work {
 /// As [`of_call`], where a device `keeps` the large results that the function may leave there.
 pub fn of_mask(name: &[u8], keeps: bool, operands: impl Iterator<Item = SEXP>) -> Option<Work> {
     let is_fetched = name.starts_with(b"qr") || matches!(name, b"dist" | b"t");
-    of_call(name, operands).map(|work| {
-        if keeps && !is_fetched {
-            work.kept()
-        } else {
-            work
-        }
-    })
+    // An identity matrix gains only by staying.
+    of_call(name, operands)
+        .filter(|_| keeps || name != b"diag")
+        .map(|work| {
+            if keeps && !is_fetched {
+                work.kept()
+            } else {
+                work
+            }
+        })
 }
 
 /// `None` if no device could take the call. The operands come in the order in which R's function
@@ -116,6 +133,7 @@ pub fn of_call(name: &[u8], operands: impl Iterator<Item = SEXP>) -> Option<Work
         b"dist" => table(x).map(|[rows, cols]| Work::distances(rows, cols))?,
         b"as.matrix" if inherits(x, c"dist") => Work::pass(length(x), 2 * length(x), 20.0),
         b"outer" => Work::pass(0, vector(x)?.checked_mul(vector(y?)?)?, 5.0),
+        b"diag" => identity_order(x).map(|n| Work::pass(0, n * n, 1.0))?,
         b"scale" => pass(table(x)?, 20.0),
         b"sweep" => pass(matrix(x)?, 10.0),
         b"t" => pass(matrix(x)?, 5.0),

@@ -4,12 +4,12 @@
 use crate::Result;
 
 const MAX_COLUMNS_TRIED: usize = 4;
-/// The chance that [`is_surely_below`] is wrong, which is far less than that of a poor estimate.
-const RISK: f64 = 1e-10;
+/// The most chance that [`is_surely_below`] passes a norm that is not below its limit.
+const RISK: f64 = 1e-7;
 /// A probe that leaves more doubt than this suggests that the estimate will be needed anyway.
 const USEFUL_DOUBT: f64 = 1e-4;
 
-/// Whether one to three products show that the 1-norm of an `n` by `n` matrix is below `limit`.
+/// Whether one or two products show that the 1-norm of an `n` by `n` matrix is below `limit`.
 /// `times(x)` multiplies by the matrix.
 pub fn is_surely_below(
     n: usize,

@@ -6,6 +6,7 @@
 layout(local_size_x = THREADS) in;
 
 const uint NOBODY = ~0u;
+const uint STAGE = HAS_SLOW_COMPILER != 0 ? WIDTH : 8;
 
 layout(buffer_reference, buffer_reference_align = 4) buffer Rows { uint at[]; };
 
@@ -48,22 +49,27 @@ void main() {
     barrier();
 
     bool is_last = gl_NumWorkGroups.x == 1;
-    [[dont_unroll]] for (uint k = 0; k < width; k++) {
-        uint mine = row == NOBODY ? 0u : score(cells[0]);
-        atomicMax(best[k], mine);
-        barrier();
-        if (mine != 0 && mine == best[k]) {
-            pivot = divisor(cells[0]);
-            [[unroll]] for (uint n = 0; n < WIDTH; n++) pivot_row[n] = cells[n];
-            won[k] = row;
-            row = NOBODY;
-        }
-        barrier();
-        if (is_last && me < WIDTH) store(cell(upper, me, k, WIDTH, CELL_BYTES), pivot_row[me]);
-        if (row != NOBODY) {
-            real multiplier = multiplier_for(cells[0], pivot);
-            // Registers cannot be indexed by a variable, so the next column moves to the front.
-            [[unroll]] for (uint n = 1; n < WIDTH; n++) cells[n - 1] = fma(-multiplier, pivot_row[n], cells[n]);
+    // Each stage has fewer columns left than the one before.
+    [[unroll]] for (uint done = 0; done < WIDTH; done += STAGE) {
+        [[dont_unroll]] for (uint k = done; k < min(done + STAGE, width); k++) {
+            uint mine = row == NOBODY ? 0u : score(cells[0]);
+            atomicMax(best[k], mine);
+            barrier();
+            if (mine != 0 && mine == best[k]) {
+                pivot = divisor(cells[0]);
+                [[unroll]] for (uint n = 0; n < WIDTH - done; n++) pivot_row[n] = cells[n];
+                won[k] = row;
+                row = NOBODY;
+            }
+            barrier();
+            if (is_last && me < WIDTH) store(cell(upper, me, k, WIDTH, CELL_BYTES), pivot_row[me]);
+            if (row != NOBODY) {
+                real multiplier = multiplier_for(cells[0], pivot);
+                // Registers cannot be indexed by a variable, so the next column moves to the front.
+                [[unroll]] for (uint n = 1; n < WIDTH - done; n++) {
+                    cells[n - 1] = fma(-multiplier, pivot_row[n], cells[n]);
+                }
+            }
         }
     }
 
