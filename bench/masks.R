@@ -1,5 +1,7 @@
 # What ggml_accelerate() adds to calls on small matrices, which stay with base R.
 source("bench/common.R")
+# The package's own generics would slow base R's side.
+detach("package:ggmlvk")
 
 set.seed(1)
 x <- matrix(stats::rnorm(100), 10)
@@ -23,11 +25,11 @@ timer <- function(call, env, times = 500L) {
   }
 }
 
-ggml_accelerate()
-without_masks <- list2env(mget(c("x", "s", "r", "v")), parent = asNamespace("stats"))
+ggmlvk::ggml_accelerate()
+without_masks <- list2env(mget(c("x", "s", "r", "v")), parent = as.environment(3L))
 for (call in calls) {
   timers <- list(timer(call, globalenv()), timer(call, without_masks))
-  seconds <- apply(replicate(15L, vapply(timers, function(time) time(), 0)), 1L, min)
+  seconds <- apply(replicate(25L, vapply(timers, function(time) time(), 0)), 1L, min)
   note <- sprintf("%+.2f us", 1e6 * (seconds[1] - seconds[2]))
   show_row(deparse(call), seconds[1], "base R", seconds[2], note = note)
 }
