@@ -43,17 +43,19 @@ compare_ways <- function(path) {
   name <- sub("[.]R$", "", basename(path))
   package <- if (startsWith(name, "package-")) sub("package-", "", name)
   runs <- lapply(ways(package)[chosen_ways], run_script, lines = script_lines(path))
-  for (way in setdiff(chosen_ways, "base")) {
-    error <- max(mapply(relative_error, runs[[way]]$result, runs[[1]]$result))
-    show_row(paste0(name, ", ", way), runs[[way]]$seconds, chosen_ways[1], runs[[1]]$seconds, error)
-    stopifnot(error < 1e-6)
+  seconds <- vapply(runs, `[[`, 0, "seconds")
+  errors <- vapply(runs, function(run) max(mapply(relative_error, run$result, runs[[1]]$result)), 0)
+  for (way in chosen_ways[-1]) {
+    show_row(paste0(name, ", ", way), seconds[[way]], chosen_ways[1], seconds[[1]], errors[[way]])
   }
-  vapply(runs, `[[`, 0, "seconds")
+  list(seconds = seconds, error = max(errors))
 }
 
 paths <- list.files("bench/scripts", full.names = TRUE)
 if (length(commandArgs(TRUE))) paths <- file.path("bench/scripts", paste0(commandArgs(TRUE), ".R"))
-seconds <- do.call(rbind, lapply(paths, compare_ways))
+found <- lapply(paths, compare_ways)
+seconds <- do.call(rbind, lapply(found, `[[`, "seconds"))
 ratios <- seconds[, 1] / seconds
 round(rbind(`geometric mean` = exp(colMeans(log(ratios))), slowest = apply(ratios, 2, min)), 2)
 show_machine()
+stopifnot(vapply(found, `[[`, 0, "error") < 1e-6)
