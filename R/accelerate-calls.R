@@ -9,6 +9,9 @@ accelerated <- function(name, mode, operands) {
     name = name, frame = frame, call = sys.call(number), definition = sys.function(number),
     caller = parent.frame(2L), keeps = mode == "resident"
   )
+  if (drops_class(mask, operands[[1L]])) {
+    operands[[1L]] <- frame$x <- asS4(unclass(as.matrix(operands[[1L]])), FALSE, FALSE)
+  }
   if (any(vapply(operands, isS4, NA))) {
     return(with_s4_operands(mask, operands))
   }
@@ -25,6 +28,12 @@ accelerated <- function(name, mode, operands) {
   finish <- state$watch(name)
   do.call(on.exit, list(as.call(list(finish)), add = TRUE), envir = frame)
   on_best_route(mask, operands)
+}
+
+# Whether R's own code would take `x` for a plain matrix, though another package has classed it.
+drops_class <- function(mask, x) {
+  mask$name %in% c("eigen", "svd") && isS4(x) && is.double(x) && is.matrix(x) && !is_resident(x) &&
+    !isS4(mask$definition)
 }
 
 r_methods <- function() baseenv()$.__S3MethodsTable__.

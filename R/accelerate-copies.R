@@ -56,22 +56,43 @@ new_twin <- function(namespace, copied, earlier) {
   if (is.null(copied)) {
     copied <- functions_reaching(namespace, names(env))
   }
-  lapply(copied, bind_lazily, env = env, make = function(name) copy_into(env, namespace[[name]]))
+  lapply(copied, bind_lazily, env = env, make = function(name) {
+    f <- namespace[[name]]
+    if (isS4(f)) generic_copied_into(env, f) else copy_into(env, f)
+  })
   if (!isBaseNamespace(namespace)) {
     # R then saves the twin as it saves the namespace, by name. So a formula or a function in a
     # fitted model opens where this package is missing.
     env$.__NAMESPACE__. <- namespace$.__NAMESPACE__. # nolint: object_name_linter.
+    env$.packageName <- namespace$.packageName # nolint: object_name_linter.
     makeActiveBinding(".__S3MethodsTable__.", method_table_of(env, copied), env)
   }
   list(env = env, copied = copied)
 }
 
+is_defined_in <- function(f, namespace) is.function(f) && identical(environment(f), namespace)
+
+s4_methods <- function(generic) as.list(environment(generic)$.MTable, all.names = TRUE)
+
+# Where a method's arguments differ from its generic's, its body holds the function as written.
+is_wrapped <- function(method) {
+  opening <- if (is.call(body(method))) as.list(body(method))[2L][[1L]]
+  identical(as.list(opening)[2L], list(quote(.local))) && is.function(opening[[3L]])
+}
+
+as_written <- function(method) if (is_wrapped(method)) body(method)[[c(2L, 3L)]] else method
+
 # The names of the namespace's own functions from which a call can lead to one of `targets`.
 functions_reaching <- function(namespace, targets) {
-  is_own <- function(f) is.function(f) && !isS4(f) && identical(environment(f), namespace)
+  is_own <- function(f) {
+    if (!isS4(f)) is_defined_in(f, namespace) else
+      inherits(f, "standardGeneric") && f@package == environmentName(namespace)
+  }
   own <- Filter(is_own, as.list(namespace, all.names = TRUE))
+  names_in <- function(f) all.names(as.call(c(quote(c), formals(f), body(f))))
   uses <- Map(function(f, name) {
-    used <- unique(all.names(as.call(c(quote(c), formals(f), body(f)))))
+    parts <- if (isS4(f)) lapply(s4_methods(f), as_written) else list(f)
+    used <- unique(unlist(lapply(parts, names_in)))
     methods <- if ("UseMethod" %in% used) names(own)[startsWith(names(own), paste0(name, "."))]
     c(used, methods)
   }, own, names(own))
@@ -118,6 +139,30 @@ copy_into <- function(env, f) {
   f
 }
 
+# A copy of an S4 `generic` whose tables have copies of the methods from the twin's namespace.
+generic_copied_into <- function(env, generic) {
+  known <- s4_methods(generic)
+  copies <- lapply(known, function(method) {
+    if (!is_defined_in(method, parent.env(env))) {
+      return(method)
+    }
+    copy <- copy_into(env, method@.Data)
+    if (is_wrapped(method)) {
+      body(copy)[[c(2L, 3L)]] <- copy_into(env, as_written(method))
+    }
+    asS4(`attributes<-`(copy, attributes(method)), TRUE, FALSE)
+  })
+  # The step below finds these in the copy's environment.
+  tables <- list2env(as.list(environment(generic), all.names = TRUE), parent = env)
+  list2env(envir = tables, list(
+    .MTable = list2env(copies), .AllMTable = list2env(copies), .original = generic,
+    .is_outdated = function() !identical(s4_methods(generic), known)
+  ))
+  # The copy knows of no method that is defined later.
+  step <- quote(if (.is_outdated()) return(eval.parent(`[[<-`(sys.call(), 1L, .original))))
+  with_first_step(generic, step, home = tables)
+}
+
 # R's compiler refuses a call of an import that it does not find right behind the twin `env`.
 bind_imports <- function(env, used) {
   namespace <- parent.env(env)
@@ -147,13 +192,14 @@ offering_fit <- function(call) {
   if (!identical(call[[2L]], quote(C_Cdqrls))) {
     return(call)
   }
-  given <- as.call(c(quote(list), as.list(call[3:5])))
-  call[3:5] <- list(quote(.fit[[1L]]), quote(.fit[[2L]]), quote(.fit[[3L]]))
-  bquote({
-    .fit <- .(given)
-    .found <- .ggmlvk_fit(.fit[[1L]], .fit[[2L]], .fit[[3L]])
-    .fit <- if (is.null(.found)) .(call) else .found
-    .found <- NULL
+  names <- lapply(c(".x", ".y", ".tol"), as.name)
+  given <- Map(function(name, value) call("<-", name, value), names, as.list(call[3:5]))
+  call[3:5] <- names
+  bquote(splice = TRUE, {
+    ..(given)
+    .fit <- if (.(may_gain_call("lm.fit", "inner", names[1:2]))) .ggmlvk_fit(.x, .y, .tol)
+    if (is.null(.fit)) .fit <- .(call)
+    .x <- NULL
     .fit
   })
 }

@@ -39,6 +39,11 @@ is_maskable <- function(f, name) {
 # Code that finds one of the package's objects, even in a mask that is sent to another process.
 own_name <- function(name) call("$", topenv(), as.name(name))
 
+# Code that asks whether the package has to look at a call with these `operands`, which are code.
+may_gain_call <- function(name, mode, operands) {
+  as.call(c(quote(.External), own_name("C_may_gain"), name, mode, operands))
+}
+
 # A mask for `f`, which is known as `name`. See accelerated() for `mode`.
 new_mask <- function(f, name, mode, operands = masked_operands[[name]]) {
   if (is.primitive(f)) {
@@ -51,7 +56,7 @@ new_mask <- function(f, name, mode, operands = masked_operands[[name]]) {
     if (is_optional) bquote(if (!missing(.(as.name(operand)))) .(as.name(operand))) else
       as.name(operand)
   })
-  may_gain <- as.call(c(quote(.External), own_name("C_may_gain"), name, mode, operands))
+  may_gain <- may_gain_call(name, mode, operands)
   ask <- as.call(list(own_name("accelerated"), name, mode, as.call(c(quote(list), operands))))
   with_first_step(f, bquote(
     if (.(may_gain) && !is.null(.accelerated <- .(ask))) return(.accelerated[[1L]])
@@ -59,9 +64,9 @@ new_mask <- function(f, name, mode, operands = masked_operands[[name]]) {
 }
 
 # `f` with this `step` before its body. An S4 generic stays one, and shares its methods.
-with_first_step <- function(f, step, rest = body(f)) {
+with_first_step <- function(f, step, rest = body(f), home = environment(f)) {
   marks <- attributes(f)
-  copy <- as.function(c(formals(f), call("{", step, rest)), environment(f))
+  copy <- as.function(c(formals(f), call("{", step, rest)), home)
   # R compiles a long function when it is called again, but never a short one.
   if (length(all.names(rest)) < 80L) {
     copy <- compiler::cmpfun(copy, list(suppressAll = TRUE))

@@ -29,8 +29,9 @@
 #'
 #' The masks do not reach:
 #' * `pkg::f()`, including `base::solve()` and `stats::lm()`.
-#' * Other packages' functions, unless `packages` names them. Even then they miss S4 methods,
-#'   compiled code, and the methods of other packages' generics, such as `predict()`.
+#' * Other packages' functions, unless `packages` names them. Even then they miss compiled code,
+#'   and the methods of other packages' generics, such as `predict()`. R compiles some of a named
+#'   package's functions again on their second call, which for a very long one takes a second.
 #' * `%*%` in a function that R compiled before this call. R compiles a function when it is called
 #'   for the second time, and a loop at the top level as it starts.
 #'

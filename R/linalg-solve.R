@@ -6,7 +6,7 @@
 #' arguments, dimnames and errors of base R's [chol()], [chol2inv()], [backsolve()],
 #' [forwardsolve()], [solve()] and [determinant()]. [det()] works too, since it calls
 #' `determinant()`. They are backward stable, like the LAPACK routines that base R uses: `solve()`
-#' and `determinant()` use an LU factorisation with partial pivoting, and `tol` is compared with
+#' and `determinant()` use an LU factorisation with row pivoting, and `tol` is compared with
 #' LAPACK's estimate of the reciprocal condition number. Their errors have the class
 #' `ggmlvk_error_input`.
 #'

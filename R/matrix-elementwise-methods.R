@@ -7,8 +7,11 @@ NULL
 #'
 #' These work on [resident][ggmlvk-package] matrices, those from [as_gpu_matrix()]. They follow base
 #' R in their values, types, dimnames and errors, and in how they recycle plain scalars, vectors and
-#' matrices. Each makes one pass over the matrix, on the devices (GPUs) that hold it. To do several
-#' in a single pass, see [ggml_fuse()].
+#' matrices. They run on the devices (GPUs) that hold the matrix.
+#'
+#' A result is computed when it is first needed. A chain of up to 16 operations that has run a few
+#' times is compiled in the background, and from then on takes one pass over the matrix and makes no
+#' intermediate matrices. That changes no bit of the result. See also [ggml_fuse()].
 #'
 #' * Arithmetic: `+`, `-`, `*`, `/`, `^`, `%%`, `%/%`.
 #' * Comparison and logic: `==`, `!=`, `<`, `<=`, `>`, `>=`, `&`, `|`, `!`.

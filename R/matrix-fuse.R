@@ -1,9 +1,9 @@
 #' Run an elementwise R function in one pass on the GPU
 #'
-#' Each operation on a [resident][ggmlvk-package] matrix, one from [as_gpu_matrix()], reads and
-#' writes all of its cells. `ggml_fuse()` combines, or *fuses*, all the operations of a function
-#' into one GPU program (a kernel). That reads and writes the cells only once, and makes no
-#' intermediate matrices.
+#' `ggml_fuse()` combines, or *fuses*, all the operations of a function into one GPU program (a
+#' kernel). That reads and writes the cells only once, and makes no intermediate matrices. A short
+#' chain of operations on [resident][ggmlvk-package] matrices, those from [as_gpu_matrix()], is
+#' fused without it, but only once it has run a few times.
 #'
 #' The function is applied cell by cell. It may contain:
 #' * Its arguments, local variables, numbers and `TRUE`, `FALSE` and `NA`.

@@ -117,6 +117,12 @@ time_peers <- function(cases, paused = NULL) {
   stats::setNames(as.numeric(output)[seq_along(cases)], names(cases))
 }
 
+# One of Linux's figures for this process's memory.
+resident_mib <- function(field) {
+  line <- grep(field, readLines("/proc/self/status"), value = TRUE)
+  as.numeric(gsub("\\D", "", line)) / 1024
+}
+
 # The largest error of `found`, relative to the largest entry of `expected`.
 relative_error <- function(found, expected) max(abs(found - expected)) / max(abs(expected))
 

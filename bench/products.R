@@ -40,11 +40,6 @@ sampled_error <- function(Y, X, W) {
   relative_error(Y[rows, ], tcrossprod(X[rows, , drop = FALSE], W))
 }
 
-resident_mib <- function(field) {
-  line <- grep(field, readLines("/proc/self/status"), value = TRUE)
-  as.numeric(gsub("\\D", "", line)) / 1024
-}
-
 show_machine()
 W <- normal_matrix(n, n)
 X <- normal_matrix(n, n)

@@ -5,7 +5,7 @@ source("bench/common.R")
 rscript <- file.path(R.home("bin"), "Rscript")
 gpu_rscript <- system.file("bin", "gpu-Rscript", package = "ggmlvk")
 
-# Each way has its command, and the line that goes at the top of the script.
+# Each way has its command, and the lines that go at the top and the end of the script.
 ways <- function(package) {
   line <- function(resident) {
     deparse(bquote(ggmlvk::ggml_accelerate(resident = .(resident), packages = .(package))))
@@ -14,11 +14,15 @@ ways <- function(package) {
     base = list(command = rscript),
     plain = list(command = rscript, line = line(FALSE)),
     resident = list(command = rscript, line = line(TRUE)),
+    profiled = list(
+      command = rscript, line = c(line(TRUE), "profile <- ggmlvk::ggml_profile({"),
+      last = c("})", "print(round(attr(profile, 'seconds'), 2))")
+    ),
     gpu = list(command = c(gpu_rscript, sprintf("--packages=%s", package))),
     gpu_resident = list(command = c(gpu_rscript, "--resident", sprintf("--packages=%s", package)))
   )
 }
-chosen_ways <- strsplit(Sys.getenv("BENCH_WAYS", "base plain resident gpu gpu_resident"), " ")[[1]]
+chosen_ways <- strsplit(Sys.getenv("BENCH_WAYS", "base plain resident gpu_resident"), " ")[[1]]
 
 # The script's lines, with its sizes scaled.
 script_lines <- function(path) {
@@ -32,7 +36,7 @@ script_lines <- function(path) {
 run_script <- function(lines, way) {
   files <- c(script = tempfile(fileext = ".R"), result = tempfile())
   keep <- sprintf("saveRDS(lapply(result, as.double), '%s', compress = FALSE)", files[["result"]])
-  writeLines(c(way$line, lines, keep), files[["script"]])
+  writeLines(c(way$line, lines, way$last, keep), files[["script"]])
   started <- now()
   status <- system2(way$command[1], c(way$command[-1], files[["script"]]))
   stopifnot(status == 0)

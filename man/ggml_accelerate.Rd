@@ -53,8 +53,9 @@ proxy does with \code{dist()}, its function is used and is not accelerated.
 The masks do not reach:
 \itemize{
 \item \code{pkg::f()}, including \code{base::solve()} and \code{stats::lm()}.
-\item Other packages' functions, unless \code{packages} names them. Even then they miss S4 methods,
-compiled code, and the methods of other packages' generics, such as \code{predict()}.
+\item Other packages' functions, unless \code{packages} names them. Even then they miss compiled code,
+and the methods of other packages' generics, such as \code{predict()}. R compiles some of a named
+package's functions again on their second call, which for a very long one takes a second.
 \item \code{\%*\%} in a function that R compiled before this call. R compiles a function when it is called
 for the second time, and a loop at the top level as it starts.
 }

@@ -17,10 +17,10 @@ or vector, computed in double precision on the best GPU, or on the CPU if there 
 argument is a matrix.
 }
 \description{
-Each operation on a \link[=ggmlvk-package]{resident} matrix, one from \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}, reads and
-writes all of its cells. \code{ggml_fuse()} combines, or \emph{fuses}, all the operations of a function
-into one GPU program (a kernel). That reads and writes the cells only once, and makes no
-intermediate matrices.
+\code{ggml_fuse()} combines, or \emph{fuses}, all the operations of a function into one GPU program (a
+kernel). That reads and writes the cells only once, and makes no intermediate matrices. A short
+chain of operations on \link[=ggmlvk-package]{resident} matrices, those from \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}, is
+fused without it, but only once it has run a few times.
 }
 \details{
 The function is applied cell by cell. It may contain:

@@ -6,7 +6,7 @@
 \alias{ggmlvk-package}
 \title{ggmlvk: Dense Linear Algebra on 'Vulkan' Graphics Cards}
 \description{
-Runs matrix products and other dense linear algebra on one or several graphics cards through 'Vulkan', in double precision by default and with the answers of base R. Installing needs no graphics card, driver or vendor toolkit, and calls that leave the choice of device to the package use the host processor when no card is present.
+Runs matrix products and other dense linear algebra on one or several graphics cards through 'Vulkan', in double precision by default and with the answers of base R. One call does so for an unchanged script. Installing needs no graphics card, driver or vendor toolkit, and calls that leave the choice of device to the package use the host processor when no card is present.
 }
 \section{Words used in this manual}{
 

@@ -34,10 +34,12 @@ base R gives.
 \description{
 These work on \link[=ggmlvk-package]{resident} matrices, those from \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}. They follow base
 R in their values, types, dimnames and errors, and in how they recycle plain scalars, vectors and
-matrices. Each makes one pass over the matrix, on the devices (GPUs) that hold it. To do several
-in a single pass, see \code{\link[=ggml_fuse]{ggml_fuse()}}.
+matrices. They run on the devices (GPUs) that hold the matrix.
 }
 \details{
+A result is computed when it is first needed. A chain of up to 16 operations that has run a few
+times is compiled in the background, and from then on takes one pass over the matrix and makes no
+intermediate matrices. That changes no bit of the result. See also \code{\link[=ggml_fuse]{ggml_fuse()}}.
 \itemize{
 \item Arithmetic: \code{+}, \code{-}, \code{*}, \code{/}, \code{^}, \code{\%\%}, \code{\%/\%}.
 \item Comparison and logic: \code{==}, \code{!=}, \code{<}, \code{<=}, \code{>}, \code{>=}, \code{&}, \code{|}, \code{!}.

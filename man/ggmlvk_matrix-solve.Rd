@@ -64,7 +64,7 @@ These methods for \link[=ggmlvk-package]{resident} matrices, those from \code{\l
 arguments, dimnames and errors of base R's \code{\link[=chol]{chol()}}, \code{\link[=chol2inv]{chol2inv()}}, \code{\link[=backsolve]{backsolve()}},
 \code{\link[=forwardsolve]{forwardsolve()}}, \code{\link[=solve]{solve()}} and \code{\link[=determinant]{determinant()}}. \code{\link[=det]{det()}} works too, since it calls
 \code{determinant()}. They are backward stable, like the LAPACK routines that base R uses: \code{solve()}
-and \code{determinant()} use an LU factorisation with partial pivoting, and \code{tol} is compared with
+and \code{determinant()} use an LU factorisation with row pivoting, and \code{tol} is compared with
 LAPACK's estimate of the reciprocal condition number. Their errors have the class
 \code{ggmlvk_error_input}.
 }

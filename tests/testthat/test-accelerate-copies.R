@@ -100,3 +100,37 @@ test_that("a package can be attached after it was named, and its copies can be c
     for (name in c("lm.gls", "mvrnorm", "corresp", "boxcox")) compiler::cmpfun(get(name))
   }))
 })
+
+test_that("`packages` reaches S4 methods, and finds those that are defined later", {
+  need_devices()
+  skip_on_cran()
+  folder <- withr::local_tempdir()
+  sources <- file.path(folder, "sources")
+  dir.create(file.path(sources, "R"), recursive = TRUE)
+  fields <- list(Package = "grams", Version = "1.0", Imports = "methods")
+  write.dcf(fields, file.path(sources, "DESCRIPTION"))
+  writeLines(c("import(methods)", "export(gram)"), file.path(sources, "NAMESPACE"))
+  writeLines(con = file.path(sources, "R", "gram.R"), deparse(quote({
+    setGeneric("gram", function(x, ...) standardGeneric("gram"))
+    setMethod("gram", "ANY", function(x, by = 1) by * crossprod(x))
+    setMethod("gram", "matrix", function(x, ...) callNextMethod() + 1)
+    setMethod("gram", "data.frame", function(x, ...) gram(unname(as.matrix(x)), ...))
+  })))
+  callr::rcmd("INSTALL", c("-l", folder, sources), fail_on_status = TRUE)
+  expect_succeeded(run_script(arguments = folder, {
+    .libPaths(c(commandArgs(TRUE), .libPaths()))
+    ggmlvk::ggml_accelerate(packages = "grams")
+    library(grams)
+    options(ggmlvk.device = "gpu")
+    for (x in list(1:3, diag(2), cars)) {
+      ggmlvk::ggml_matmul(1, 1, "cpu")
+      stopifnot(identical(gram(x, by = 2), grams::gram(x, by = 2)))
+      stopifnot(ggmlvk::ggml_vulkan_report()$route == "gpu")
+    }
+    kernel <- setClass("kernel", contains = "matrix")(diag(2:1 / 2))
+    ggmlvk::ggml_matmul(1, 1, "cpu")
+    stopifnot(eigen(kernel)$values == 2:1 / 2, ggmlvk::ggml_vulkan_report()$route == "gpu")
+    setMethod("gram", "matrix", function(x, ...) "later")
+    stopifnot(gram(diag(2)) == "later", gram(cars) == "later")
+  }))
+})
