@@ -32,8 +32,8 @@ accelerated <- function(name, mode, operands) {
 
 # Whether R's own code would take `x` for a plain matrix, though another package has classed it.
 drops_class <- function(mask, x) {
-  mask$name %in% c("eigen", "svd") && isS4(x) && is.double(x) && is.matrix(x) && !is_resident(x) &&
-    !isS4(mask$definition)
+  isS4(x) && mask$name %in% c("eigen", "svd") &&
+    all(is.double(x), is.matrix(x), !is_resident(x), !isS4(mask$definition))
 }
 
 r_methods <- function() baseenv()$.__S3MethodsTable__.

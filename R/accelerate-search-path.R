@@ -14,7 +14,7 @@ attach_masks <- function(leaving = NULL) {
   masks <- state$masks
   env <- attach_in_front(NULL)
   is_r_own <- function(name) identical(next_definition(name), baseenv()[[name]])
-  changing_path <- Filter(is_r_own, c("library", "require", "attach", "detach"))
+  changing_path <- Filter(is_r_own, c("library", "require", "detach"))
   list2env(sapply(changing_path, behind_masks, simplify = FALSE), env)
   # Where another package gives a name another meaning, that stands.
   lapply(names(masked_operands), function(name) {
@@ -40,23 +40,32 @@ attach_masks <- function(leaving = NULL) {
 
 attach_in_front <- function(what) attach(what, name = masks_name, warn.conflicts = FALSE)
 
-# A version of R's function `name` that finds the search path as the script has made it. So it
-# reports no conflict with a mask, and counts positions as it always does.
+# A version of R's function `name` that finds the search path as the script has made it. So
+# library() reports no conflict with a mask, and detach() takes what the script attached last.
 behind_masks <- function(name) {
   force(name)
   function(...) {
     call <- sys.call()
     call[[1L]] <- as.name(name)
-    if (masks_name %in% search()) {
-      masks <- as.environment(masks_name)
-      detach_masks()
+    if (!is.null(state$masks) && masks_name %in% search()) {
       before <- search()
-      on.exit(if (!is.null(state$masks)) {
-        if (identical(search(), before)) attach_in_front(masks) else attach_masks()
-      })
+      masks <- as.environment(masks_name)
+      # Any other position may have been found with search(), and so counts the masks.
+      hides <- name != "detach" || all(as.character(call[-1L]) %in% c("2", "2L"))
+      if (hides) detach_masks()
+      on.exit(if (hides || masks_name %in% search()) restore_masks(masks, before))
     }
     eval(call, mget(name, baseenv()), parent.frame())
   }
+}
+
+# Puts the `masks` back in front, or new ones if the search path is not as it was `before`.
+restore_masks <- function(masks, before) {
+  if (is.null(state$masks) || identical(search(), before)) {
+    return(NULL)
+  }
+  is_same <- identical(append(search(), masks_name, 1L), before)
+  if (is_same) attach_in_front(masks) else attach_masks()
 }
 
 exported_copies <- function(twin) {

@@ -121,6 +121,7 @@ run_batches <- function(stages, X, batches, on_devices) {
       }
       queued <- on_devices && is_resident(y) && ready(list(y))
       if (queued) {
+        await(.Call(wrap__deferred_compute, y))
         later(checked(start_download(y, result, rows[1L], wait = "later")))
       }
       list(rows = rows, dimnames = dimnames(y), type = typeof(y), cells = if (!queued) result_of(y))

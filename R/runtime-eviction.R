@@ -41,6 +41,8 @@ keep_pace <- function() {
 # Moves the least recently used matrices off the devices that have run out of room, or else frees
 # those that a deferred result holds. Returns whether there were any.
 evict <- function() {
+  # The call that failed may have queued links of a chain, which hold their operands.
+  wait_for_queued()
   handles <- checked(.Call(wrap__resident_to_evict))
   for (handle in handles) {
     keep_host_copy(handle)

@@ -119,12 +119,13 @@ test_that("`packages` reaches S4 methods, and finds those that are defined later
   callr::rcmd("INSTALL", c("-l", folder, sources), fail_on_status = TRUE)
   expect_succeeded(run_script(arguments = folder, {
     .libPaths(c(commandArgs(TRUE), .libPaths()))
-    ggmlvk::ggml_accelerate(packages = "grams")
-    library(grams)
+    package <- "grams"
+    ggmlvk::ggml_accelerate(packages = package)
+    library(package, character.only = TRUE)
     options(ggmlvk.device = "gpu")
     for (x in list(1:3, diag(2), cars)) {
       ggmlvk::ggml_matmul(1, 1, "cpu")
-      stopifnot(identical(gram(x, by = 2), grams::gram(x, by = 2)))
+      stopifnot(identical(gram(x, by = 2), asNamespace(package)$gram(x, by = 2)))
       stopifnot(ggmlvk::ggml_vulkan_report()$route == "gpu")
     }
     kernel <- setClass("kernel", contains = "matrix")(diag(2:1 / 2))

@@ -28,7 +28,8 @@ test_that("bad arguments are classed errors, which change nothing", {
 })
 
 test_that("with no GPU the script runs as before, and says so once", {
-  run <- run_script(env = c(VK_DRIVER_FILES = "/none", VK_ICD_FILENAMES = "/none"), {
+  no_driver <- c(VK_DRIVER_FILES = "/none", VK_ICD_FILENAMES = "/none", GGML_VK_DEBUG = "")
+  run <- run_script(env = no_driver, {
     ggmlvk::ggml_accelerate(resident = TRUE)
     X <- matrix(rnorm(300 * 300), 300)
     for (i in 1:3) stopifnot(identical(cor(X), stats::cor(X)), identical(solve(X), base::solve(X)))
@@ -66,7 +67,7 @@ test_that("the masks stay in front of Matrix and MASS, and pass their objects on
   }))
 })
 
-test_that("library(), attach() and detach() do not see the masks", {
+test_that("library() and detach() do not see the masks", {
   need_devices()
   skip_if_not_installed("MASS")
   run <- run_script({
@@ -77,11 +78,16 @@ test_that("library(), attach() and detach() do not see the masks", {
     stopifnot(sapply("MASS", require, character.only = TRUE))
     detach()
     attach(cars)
-    stopifnot(is.numeric(dist))
+    assign("kept", 1, pos = 2)
+    library(MASS)
+    stopifnot(is.numeric(dist), kept == 1)
+    detach(pos = match("package:MASS", search()))
     detach(cars)
     stopifnot(identical(search()[-2], before), find("dist")[1] == "ggmlvk:accelerate")
     call <- call("library", quote(none))
     stopifnot(identical(tryCatch(eval(call), error = conditionCall), call))
+    detach("ggmlvk:accelerate")
+    stopifnot(identical(search(), before))
   })
   expect_succeeded(run)
   expect_identical(c(run$stdout, run$stderr), character())

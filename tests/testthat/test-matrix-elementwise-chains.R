@@ -120,3 +120,20 @@ test_that("random chains give the bits of their steps", {
     expect_cells(as.matrix(eval(code, resident)), eval(code, env), label = deparse1(code))
   }
 })
+
+test_that("a chain fits wherever its steps would, and under a limit that is raised meanwhile", {
+  need_devices()
+  ggml_vulkan_shutdown()
+  withr::local_options(ggmlvk.memory_limit = 4.5e5)
+  A <- random_matrix(100, 100)
+  x <- as_gpu_matrix(A, 0)
+  long <- function(x) Reduce(function(x, i) x * 0.5 + i, 1:7, x)
+  expect_identical(as.matrix(long(x)), long(A))
+  expect_true(on_device(x))
+  gc()
+  y <- x * 2
+  options(ggmlvk.memory_limit = NULL)
+  large <- as_gpu_matrix(matrix(1, 1000, 100), 0)
+  expect_equal(as.matrix(large %*% y), matrix(1, 1000, 100) %*% (A * 2))
+  expect_on_devices(0)
+})

@@ -1,6 +1,7 @@
 //! A context, and the options of one call.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -39,6 +40,8 @@ pub struct Options {
 struct Shared {
     runtime: Runtime,
     router: Router,
+    /// That of the last call, where 0 stands for none.
+    memory_limit: AtomicUsize,
 }
 
 /// Vulkan, the open devices and all that has been measured. Clones share them.
@@ -78,7 +81,14 @@ impl Context {
         self.runtime().shutdown(for_good)
     }
 
+    pub(super) fn last_memory_limit(&self) -> Option<usize> {
+        Some(self.0.memory_limit.load(Relaxed)).filter(|&bytes| bytes > 0)
+    }
+
     pub(super) fn task(&self, options: &Options) -> Task {
+        self.0
+            .memory_limit
+            .store(options.memory_limit.unwrap_or(0), Relaxed);
         parallel::set_threads(options.threads);
         let settings = Settings {
             memory_limit: options.memory_limit,

@@ -24,7 +24,16 @@ struct Request {
 fn run(job: Elementwise, request: &Request) -> Result<Resident> {
     let made = NewResident::default();
     let to = MatrixMut::Resident(made.clone());
-    let mut call = elementwise(&request.context, job, to, &request.options);
+    // Under a limit that has been raised since, other matrices may have taken this one's room.
+    let limits = request
+        .options
+        .memory_limit
+        .zip(request.context.last_memory_limit());
+    let options = Options {
+        memory_limit: limits.map(|(then, now)| then.max(now)),
+        ..request.options.clone()
+    };
+    let mut call = elementwise(&request.context, job, to, &options);
     // The devices have passed their tests, so the routine has nothing to wait for.
     while call.advance(Duration::from_secs(1))?.is_none() {}
     request.watch.get_or_init(|| call.watch());

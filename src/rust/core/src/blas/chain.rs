@@ -184,10 +184,12 @@ impl<T> Step<T> {
             Term::Given(Operand::Matrix(MatrixRef::Host(x))) => x.is_owned(),
             Term::Given(given) => matches!(given, Operand::Scalar(_)),
         };
-        // What a chain holds cannot be evicted, so there must be room to compute it beside that.
+        // What a chain holds cannot be evicted, so there must be room for each link beside that.
+        let matrices = self.size().0 + 1;
         let has_room = like.placement.bands(self.shape[0]).all(|(device, rows)| {
             let capacity = device.memory_within(memory_limit).capacity();
-            let wanted = device.usage(false).0 + 2 * rows.len() * self.shape[1] * like.prec.bytes();
+            let wanted =
+                device.usage(false).0 + matrices * rows.len() * self.shape[1] * like.prec.bytes();
             wanted <= capacity.min(device.known_budget()) / 4 * 3
                 && device.is_proven(Family::Elementwise, like.prec) == Ok(true)
         });

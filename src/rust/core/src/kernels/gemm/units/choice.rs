@@ -7,6 +7,7 @@ use super::engine::Engine;
 use super::moduli::USUAL;
 use super::unit::{Terms, Unit};
 use crate::kernels::gemm::problem::{Gemm, Triangle};
+use crate::kernels::gemm::tiles;
 use crate::precision::Stored;
 use crate::runtime::{cells_mut, Family, Stream, View};
 use crate::vulkan::DeviceKind;
@@ -139,15 +140,18 @@ fn measure(
         );
         // The caller's own orientation, whose ordinary kernel is needed anyway.
         let gemm = Gemm::new(&x, &x, &c, like.transposed);
-        let mut ordinary = seconds(stream, || gemm.run_ordinary(stream))?;
         // This has a card with fast doubles choose as one with slow doubles does.
-        if prec == Precision::F64 && env::switch("GGMLVK_TEST_SLOW_DOUBLES") {
-            ordinary *= 32.0;
-        }
-        if prec == Precision::F64 && !huge && 2.0 * (edge as f64).powi(3) / ordinary > FAST_DOUBLES
-        {
+        let is_slowed = prec == Precision::F64 && env::switch("GGMLVK_TEST_SLOW_DOUBLES");
+        let flops = 2.0 * (edge as f64).powi(3);
+        // A tile's stand-in shows fast doubles too, so that needs no wait for the compiler.
+        let is_fast =
+            || Result::Ok(flops / seconds(stream, || gemm.run_ordinary(stream))? > FAST_DOUBLES);
+        if prec == Precision::F64 && !huge && !is_slowed && is_fast()? {
             return Ok(None);
         }
+        let tile = tiles::choose(stream.caps(), &stream.settings().tiles, prec, edge, edge);
+        let ordinary =
+            seconds(stream, || gemm.run_with(stream, tile))? * if is_slowed { 32.0 } else { 1.0 };
         if ordinary < TRIAL_SECONDS * if huge { 10.0 } else { 1.0 } && edges.peek().is_some() {
             continue;
         }
