@@ -7,8 +7,26 @@ accelerated <- function(name, mode, operands) {
   number <- sys.parent()
   mask <- list(
     name = name, frame = frame, call = sys.call(number), definition = sys.function(number),
-    caller = parent.frame(2L), keeps = mode == "resident"
+    number = number, caller = parent.frame(2L), keeps = mode == "resident"
   )
+  if (!identical(names(formals(mask$definition)), "...")) {
+    return(masked_value(mask, operands))
+  }
+  if (length(operands) %in% 1:2) {
+    masked_value(with_named_factors(mask, operands), unname(c(operands, list(NULL))[1:2]))
+  }
+}
+
+# The mask of a primitive product, as if it had been given its `operands` as `x` and `y`.
+with_named_factors <- function(mask, operands) {
+  mask$given <- names(operands) <- c("x", "y")[seq_along(operands)]
+  list2env(operands, mask$frame)
+  mask
+}
+
+masked_value <- function(mask, operands) {
+  name <- mask$name
+  frame <- mask$frame
   if (drops_class(mask, operands[[1L]])) {
     operands[[1L]] <- frame$x <- asS4(unclass(as.matrix(operands[[1L]])), FALSE, FALSE)
   }
@@ -93,7 +111,7 @@ as_r_warning <- function(w, call) {
 given_arguments <- function(mask) {
   names <- names(formals(mask$definition))
   is_given <- function(name) name == "..." || !eval(call("missing", as.name(name)), mask$frame)
-  names <- names[vapply(names, is_given, NA)]
+  names <- if (is.null(mask$given)) names[vapply(names, is_given, NA)] else mask$given
   structure(lapply(names, as.name), names = replace(names, names == "...", ""))
 }
 
@@ -121,8 +139,13 @@ call_as_mask <- function(mask, f) {
 # The value of R's own function, whose errors name the arguments as the script gave them.
 by_r <- function(mask) {
   given <- call_as_mask(mask, r_function(mask$name))
-  withCallingHandlers(list(eval(given[[1L]], given[[2L]])), error = function(e) {
-    if (identical(unname(as.list(e$call)[-1L]), unname(as.list(given[[1L]])[-1L]))) {
+  run <- function() eval(given[[1L]], given[[2L]])
+  withCallingHandlers(list(run()), error = function(e) {
+    # Some errors of a primitive name the function that is running, which must be the script's.
+    if (identical(e$call, body(run))) {
+      stop(`[<-`(e, "call", list(if (mask$number > 1L) sys.call(mask$number - 1L))))
+    }
+    if (identical(as.list(e$call)[-1L], as.list(given[[1L]])[-1L])) {
       e$call <- `[[<-`(mask$call, 1L, e$call[[1L]])
       stop(e)
     }

@@ -44,12 +44,27 @@ may_gain_call <- function(name, mode, operands) {
   as.call(c(quote(.External), own_name("C_may_gain"), name, mode, operands))
 }
 
+# A function that passes its arguments to the primitive `name` as they are. A primitive ignores
+# their names, and its methods tell a missing argument from NULL.
+calling_primitive <- function(name) {
+  call <- call(name, quote(...))
+  if (name == "%*%") {
+    # An error would show the operator with dots as "%*%...".
+    call <- bquote({
+      if (nargs() != 2L) return(.(call))
+      x <- ..1
+      y <- ..2
+      x %*% y
+    })
+  }
+  as.function(c(formals(function(...) NULL), call), .BaseNamespaceEnv)
+}
+
 # A mask for `f`, which is known as `name`. See accelerated() for `mode`.
 new_mask <- function(f, name, mode, operands = masked_operands[[name]]) {
   if (is.primitive(f)) {
-    arguments <- if (name == "%*%") formals(function(x, y) NULL) else formals(args(f))
-    call <- as.call(lapply(c(name, names(arguments)), as.name))
-    f <- as.function(c(arguments, call), .BaseNamespaceEnv)
+    operands <- "..."
+    f <- calling_primitive(name)
   }
   operands <- lapply(operands, function(operand) {
     is_optional <- operand == "b" || operand == "y" && name %in% c("crossprod", "tcrossprod")

@@ -17,7 +17,7 @@ test_that("products give base R's objects", {
     crossprod(X, y), crossprod(y), crossprod(y = X, x = L), tcrossprod(X), tcrossprod(v),
     tcrossprod(v, y), tcrossprod(X, S), t(X), t(holed), t(S), outer(v, y), outer(1:3, 1:4),
     outer(1:3, c(a = 1L, b = NA), "+"), outer(y, v, "-"), outer(y, y, pmin), outer(1:3, 1:3, "=="),
-    v %o% v
+    v %o% v, `%*%`(y = A, x = S), tcrossprod(y = X, x = S), crossprod(X, NULL)
   ))
 })
 
@@ -55,7 +55,8 @@ test_that("errors and warnings are base R's, with the user's call", {
     det(X), eigen(X), eigen(S * NA), svd(holed), qr(holed), qr.solve(cbind(X, X), y), cor(X, S),
     cor(X, use = "some"), cor(holed, use = "all.obs"), dist(X, "far"), scale(X, 1:2),
     sweep(X, 2, 1:4), outer(2L^30L, 5:6), outer(.Machine$integer.max, 1:2, "+"),
-    lm.fit(holed, y), lm.fit(X, y[-1]), chol(tcrossprod(v), pivot = TRUE)[0]
+    lm.fit(holed, y), lm.fit(X, y[-1]), chol(tcrossprod(v), pivot = TRUE)[0], `%*%`(X),
+    tcrossprod(X, t(X)), identity(crossprod(X, S)), crossprod(X, "a")
   ))
 })
 
