@@ -13,6 +13,12 @@ returning_plain <- function(f, original) {
   fetch <- bquote(on.exit(add = TRUE, {
     if (.(is_foreign)) return(.(own_name("as_from_base_r"))(returnValue()))
   }))
+  if (identical(original, stats::lm.fit) || identical(original, stats::.lm.fit)) {
+    # Loops call these on small matrices, and their value is plain if their operands are.
+    operands <- lapply(intersect(c("x", "y", "offset"), names(formals(f))), as.name)
+    tests <- lapply(operands, function(operand) call("isS4", operand))
+    fetch <- call("if", Reduce(function(a, b) call("||", a, b), tests), fetch)
+  }
   own_exit <- function(own) call("{", own, fetch)
   copy <- with_first_step(f, fetch, rewritten(body(f), "on.exit", own_exit))
   state$copies <- c(state$copies, list(list(copy = copy, original = original)))

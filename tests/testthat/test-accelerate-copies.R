@@ -38,6 +38,15 @@ test_that("a fitted model is all plain, even if its data is resident", {
   expect_equal(fit, expected, ignore_formula_env = TRUE)
 })
 
+test_that("a least-squares fit is plain, whichever operand is resident", {
+  local_accelerated(resident = TRUE)
+  env <- model_data()
+  env$Y <- as_gpu_matrix(env$X[, 1:2] + env$y)
+  for (call in alist(lm.fit(X, Y), .lm.fit(X, Y), lm.fit(X, X[, 1:2], offset = Y))) {
+    expect_false(holds_resident_matrix(eval(call, env)), label = deparse1(call))
+  }
+})
+
 test_that("`packages` reaches a package's functions, its generics and their methods", {
   skip_if_not_installed("MASS")
   local_accelerated(packages = "MASS")
