@@ -113,7 +113,7 @@ mod tests {
     fn every_form_has_a_small_residual_and_reads_one_triangle() {
         for_each_setting(|test| {
             let (n, noise) = (140, test.rounded(random(143, 143, 5)));
-            for (bits, cols) in (0..8).zip([1, 5].into_iter().cycle()) {
+            for (bits, cols) in (0..8).flat_map(|bits| [(bits, 1 + bits % 2 * 4), (bits, 19)]) {
                 let form = Form {
                     upper: bits & 2 > 0,
                     transposed: bits & 4 > 0,

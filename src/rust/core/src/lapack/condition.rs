@@ -4,36 +4,32 @@
 use crate::Result;
 
 const MAX_COLUMNS_TRIED: usize = 4;
-/// The most chance that [`is_surely_below`] passes a norm that is not below its limit.
-const RISK: f64 = 1e-7;
-/// A probe that leaves more doubt than this suggests that the estimate will be needed anyway.
-const USEFUL_DOUBT: f64 = 1e-4;
+pub const PROBES: usize = 2;
+/// The most chance that one probe passes a norm that is not below its limit. For both it is 1e-7.
+const MAX_DOUBT: f64 = 3e-4;
 
-/// Whether one or two products show that the 1-norm of an `n` by `n` matrix is below `limit`.
-/// `times(x)` multiplies by the matrix.
-pub fn is_surely_below(
-    n: usize,
-    limit: f64,
-    mut times: impl FnMut(&[f64]) -> Result<Vec<f64>>,
-) -> Result<bool> {
-    let (mut risk, mut state) = (1.0, 0_u64);
-    let mut uniform = || {
-        state = state.wrapping_add(0x9E37_79B9_7F4A_7C15);
+/// The columns of a random matrix with `n` rows, for [`is_surely_below`].
+pub fn probes(n: usize) -> Vec<f64> {
+    let uniform = |index: usize| {
+        let state = (index as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         let mixed = (state ^ state >> 31).wrapping_mul(0xD6E8_FEB8_6659_FD93);
         (mixed ^ mixed >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93) as i64 as f64 / i64::MAX as f64
     };
-    while risk > RISK {
-        let probe: Vec<_> = (0..n).map(|_| uniform()).collect();
-        let squares: f64 = times(&probe)?.iter().map(|x| (x / limit).powi(2)).sum();
-        // The 2-norm is at least the 1-norm over √n, and the chance that such a probe has a
-        // component under d along the leading singular vector is at most d√2.
-        let doubt = (2.0 * n as f64 * squares).sqrt();
-        if doubt.is_nan() || doubt > USEFUL_DOUBT {
-            return Ok(false);
-        }
-        risk *= doubt;
-    }
-    Ok(true)
+    (1..=PROBES * n).map(uniform).collect()
+}
+
+/// Whether the 1-norm of a square matrix is below `limit`, given its product with the [`probes`].
+pub fn is_surely_below(images: &[f64], limit: f64) -> bool {
+    let n = images.len() / PROBES;
+    // The 2-norm is at least the 1-norm over √n, and the chance that a probe has a component under
+    // d along the leading singular vector is at most d√2.
+    let doubt = |image: &[f64]| {
+        let squares: f64 = image.iter().map(|x| (x / limit).powi(2)).sum();
+        (2.0 * n as f64 * squares).sqrt()
+    };
+    images
+        .chunks(n.max(1))
+        .all(|image| doubt(image) <= MAX_DOUBT)
 }
 
 /// A lower bound on the 1-norm of an `n` by `n` matrix, seldom below a third of it, or infinity
@@ -114,8 +110,11 @@ mod tests {
     #[test]
     fn probes_pass_only_a_norm_that_is_far_below_the_limit() {
         let passes = |column: usize, size: f64| {
-            let times = |x: &[f64]| Ok(vec![x[column] * size / 100.0; 100]);
-            is_surely_below(100, 1e16, times).unwrap()
+            let times = |x: &[f64]| [x[column] * size / 100.0; 100];
+            is_surely_below(
+                &Vec::from_iter(probes(100).chunks(100).flat_map(times)),
+                1e16,
+            )
         };
         assert!((0..100).all(|column| passes(column, 1e9) && !passes(column, 1e16)));
         assert!(!passes(0, f64::INFINITY) && !passes(0, f64::NAN));

@@ -5,16 +5,16 @@
 
 use std::ops::Range;
 
-use super::condition::{estimate_norm, is_surely_below};
+use super::condition::{estimate_norm, is_surely_below, probes, PROBES};
 use crate::blas::blocked::{diagonal, first_zero, halves, subtract};
 use crate::blas::trsm::{solve_in_place, Solution};
 use crate::kernels::copy::{copy, Mode};
-use crate::kernels::factor::triangular::Form;
+use crate::kernels::factor::triangular::{Form, FEW_COLUMNS};
 use crate::kernels::factor::{arrange, column_norms, LuPanels, LuTournament, Pattern, PANEL};
 use crate::kernels::gemm::Triangle;
 use crate::kernels::overflow;
 use crate::matrix::{MatrixMut, MatrixRef, Scope, Workspace};
-use crate::runtime::{HostMatrix, Stream, View};
+use crate::runtime::{HostMatrix, Scales, Stream, View};
 use crate::{Error, Result};
 
 /// The columns of a random matrix grow by less than its order.
@@ -117,13 +117,6 @@ pub async fn gesv(
         if lu.has_grown(stream, &norms)? {
             return Ok(Solution::Unstable);
         }
-        let a_norm = norms.into_iter().fold(0.0, f64::max);
-        if tol > 0.0 && !lu.is_well_conditioned(stream, a_norm, tol)? {
-            let rcond = lu.reciprocal_condition(stream, Norm::One, a_norm)?;
-            if rcond < tol {
-                return Ok(Solution::IllConditioned { rcond });
-            }
-        }
         let order = &lu.order;
         let pattern = b
             .as_ref()
@@ -132,7 +125,13 @@ pub async fn gesv(
                 from,
             });
         arrange(stream, &x, pattern)?;
-        lu.solve(stream, &x, false)?;
+        let a_norm = norms.into_iter().fold(0.0, f64::max);
+        if !lu.solve_and_probe(stream, &x, a_norm, tol)? {
+            let rcond = lu.reciprocal_condition(stream, Norm::One, a_norm)?;
+            if rcond < tol {
+                return Ok(Solution::IllConditioned { rcond });
+            }
+        }
         overflow::check(stream, &x, &Vec::from_iter(&b))?;
         Ok(Solution::Solved)
     };
@@ -292,12 +291,28 @@ impl Factors {
         stream.read(&x)
     }
 
-    /// Whether the reciprocal condition number is so far above `tol` that it needs no estimate.
-    fn is_well_conditioned(&self, stream: &Stream, a_norm: f64, tol: f64) -> Result<bool> {
-        let scale = a_norm.sqrt();
-        is_surely_below(self.factors.rows, 1.0 / (tol * scale), |vector| {
-            self.solve_for(stream, vector, scale, false)
-        })
+    /// As [`Factors::solve`]. Returns whether the reciprocal condition number is so far above `tol`
+    /// that it needs no estimate.
+    fn solve_and_probe(&self, stream: &Stream, x: &View, a_norm: f64, tol: f64) -> Result<bool> {
+        let (n, scale) = (x.rows, a_norm.sqrt());
+        // A few columns take no longer than one, so they go with the probes.
+        let shares = tol > 0.0 && x.cols + PROBES <= FEW_COLUMNS;
+        if !shares {
+            self.solve(stream, x, false)?;
+        }
+        if tol > 0.0 {
+            let cols = PROBES + if shares { x.cols } else { 0 };
+            let all = View::scratch(stream.memory(), n, cols, x.prec)?;
+            let (images, beside) = (all.window(0..n, 0..PROBES), all.window(0..n, PROBES..cols));
+            let (shared, scaled) = (x.window(0..n, 0..beside.cols), probes(n).into_iter());
+            let scaled = HostMatrix::owned(scaled.map(|x| x * scale).collect(), n, PROBES);
+            stream.upload(&scaled, &Scales::default(), &images)?;
+            copy(stream, &shared, &beside, Mode::PLAIN)?;
+            self.solve(stream, &all, false)?;
+            copy(stream, &beside, &shared, Mode::PLAIN)?;
+            return Ok(is_surely_below(&stream.read(&images)?, 1.0 / (tol * scale)));
+        }
+        Ok(true)
     }
 
     /// The order of the inverse's columns changes neither norm.

@@ -8,7 +8,9 @@ use crate::runtime::{Family, Launch, Push, Stream, View};
 use crate::Result;
 
 /// Keeps a launch on the slowest card clear of the watchdog.
-const MAX_GROUPS: usize = 8192;
+const MAX_COLUMNS: usize = 1 << 15;
+/// Up to this many right-hand sides get a workgroup each.
+pub const FEW_COLUMNS: usize = 16;
 
 /// How a square view is read as a triangular matrix. The other triangle is never read.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +51,7 @@ impl Form {
 
 /// The most rows that [`solve_block`] takes with this many right-hand sides.
 pub fn block(cols: usize) -> usize {
-    if cols == 1 {
+    if cols <= FEW_COLUMNS {
         256
     } else {
         128
@@ -59,13 +61,13 @@ pub fn block(cols: usize) -> usize {
 /// Overwrites the right-hand sides `x` with the solution.
 pub fn solve_block(stream: &Stream, triangle: &View, form: Form, x: &View) -> Result<()> {
     assert!(triangle.rows == x.rows && triangle.cols == x.rows && x.rows <= block(x.cols));
-    let (name, columns, chunk) = match x.cols {
-        1 => ("trsv", 1, 16),
-        _ => ("trsm", 4, 8),
+    let (name, columns, code) = match x.cols {
+        ..=FEW_COLUMNS => ("trsv", 1, include_str!("trsv.glsl")),
+        _ => ("trsm", 16, include_str!("trsm.glsl")),
     };
     stream.prove((Family::Solvers, x.prec), name, || {
         let r = sample_triangle(37, x.prec);
-        let solution = Sample::random(r.rows, 2 * columns - 1, x.prec, 2);
+        let solution = Sample::random(r.rows, columns + 3, x.prec, 2);
         let b = r.times(&solution).upload(stream, x.prec)?;
         solve_block(stream, &r.upload(stream, x.prec)?, Form::UPPER, &b)?;
         solution.is_in(stream, &b, 32.0)
@@ -73,14 +75,14 @@ pub fn solve_block(stream: &Stream, triangle: &View, form: Form, x: &View) -> Re
     let pipeline = dividing(name, x.prec)
         .define("BLOCK", block(x.cols))
         .define("COLUMNS", columns)
-        .define("CHUNK", chunk)
         .code(include_str!("triangular.glsl"))
+        .code(code)
         .pipeline(stream)?;
     let [row_stride, col_stride] = match form.transposed {
         true => [triangle.ld, 1],
         false => [1, triangle.ld],
     };
-    cuts(0..x.cols, MAX_GROUPS * columns).try_for_each(|cols| {
+    cuts(0..x.cols, MAX_COLUMNS).try_for_each(|cols| {
         let x = x.window(0..x.rows, cols);
         let push = Push::default().ptr(triangle).ptr(&x);
         let push = push.uint(row_stride).uint(col_stride).uint(x.ld);
