@@ -9,6 +9,9 @@ use super::slots::{assign, demand, PanelSlot};
 
 /// Slots beyond those in use, for transfers to run ahead in.
 const SPARE: usize = 2;
+/// On a square of this many tiles a side, the fastest cards multiply a slab about as quickly as it
+/// arrives.
+const LEAD: usize = 3;
 
 /// One kernel: a slab's contribution to a tile.
 #[derive(Clone, Copy, Debug)]
@@ -38,15 +41,21 @@ impl Panels {
         })
     }
 
-    /// Tiles in a growing square, so that the first kernels need few panels.
-    fn in_shells(&self) -> Vec<Step> {
-        let mut tiles: Vec<_> = (0..self.cols.len())
-            .flat_map(|col| (0..self.rows.len()).map(move |row| (row, col)))
-            .collect();
-        tiles.sort_by_key(|&(row, col)| (row.max(col), col));
+    /// Tiles in a growing square, so that the first kernels need few panels. Its first `lead`
+    /// shells take each slab together, which gives the device more work for each panel that arrives.
+    fn in_shells(&self, lead: usize) -> Vec<Step> {
+        let tiles =
+            (0..self.cols.len()).flat_map(|col| (0..self.rows.len()).map(move |row| (row, col)));
         let slabs =
             |(row, col)| (0..self.slabs.len()).filter_map(move |slab| self.step(row, col, slab));
-        tiles.into_iter().flat_map(slabs).collect()
+        let mut steps: Vec<_> = tiles.flat_map(slabs).collect();
+        steps.sort_by_key(|step| {
+            let shell = step.row.max(step.col);
+            let turn = if shell < lead { step.slab } else { usize::MAX };
+            // The first tile of a column takes the page faults of them all, so it should not be late.
+            (turn, shell, step.row, step.col)
+        });
+        steps
     }
 
     /// Blocks of `height` by `width` tiles, each of which stays on the device while slabs pass.
@@ -121,13 +130,22 @@ impl Panels {
     /// The best schedule within `room` bytes, if even one step fits.
     pub fn schedule(&self, room: usize) -> Option<Schedule> {
         let tiles = self.rows.len() * self.cols.len();
-        let mut steps = self.in_shells();
-        let mut uses = self.uses(&steps);
         let enough = |uses: &Vec<usize>| {
             let (live, panels) = demand(uses);
             panels.min(live + SPARE)
         };
-        let mut slots = [enough(&uses[0]), enough(&uses[1]), tiles.min(1 + SPARE)];
+        let shells = |lead: usize| {
+            let steps = self.in_shells(lead);
+            let uses = self.uses(&steps);
+            let open = tiles.min(lead * lead + SPARE);
+            let slots = [enough(&uses[0]), enough(&uses[1]), open];
+            (steps, uses, slots)
+        };
+        // The leading tiles finish late, so a later shell has to hide their downloads.
+        let lead = (self.rows.len().min(self.cols.len()).max(2) - 1).min(LEAD);
+        let (mut steps, mut uses, mut slots) = Some(shells(lead))
+            .filter(|(_, _, slots)| self.slabs.len() > 1 && self.bytes(*slots) <= room)
+            .unwrap_or_else(|| shells(1));
         // Shells keep both factors whole, which is a waste when they are far larger than the result.
         let deep = self.slabs.len() > 2 * (self.rows.len() + self.cols.len());
         if self.bytes(slots) > room || (deep && tiles > 1) {
@@ -231,6 +249,15 @@ mod tests {
                 symmetric.rows.len() * symmetric.slabs.len()
             );
         }
+    }
+
+    #[test]
+    fn the_first_nine_kernels_of_a_large_product_need_only_six_panels() {
+        let cut = panels(&share(8192, 8192, 8192, false), 1 << 36, usize::MAX);
+        let steps = cut.schedule(1 << 36).unwrap().steps;
+        let loads = steps[..9].iter().flat_map(|step| step.panels);
+        assert_eq!(loads.filter(|panel| panel.load).count(), 6);
+        assert_eq!((steps[18].row, steps[18].col), (0, 3));
     }
 
     #[test]

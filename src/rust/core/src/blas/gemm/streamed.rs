@@ -183,6 +183,10 @@ impl Streamed {
                     slot,
                 )
             };
+            // Launches share a submission unless an upload would hold them up.
+            if step.panels.iter().any(|panel| panel.load) {
+                stream.flush()?;
+            }
             let (a, b) = (panel(0, rows)?, panel(1, cols)?);
             if self.factors[0].has_failed() {
                 break;
@@ -226,7 +230,6 @@ impl Streamed {
             if step.slab + 1 == self.panels.slabs.len() {
                 self.deliver(stream, step, c, slot, release.clone())?;
             } else {
-                stream.flush()?;
                 open.insert((step.row, step.col), (slot, turn));
             }
             stream.token().step();
