@@ -3,6 +3,7 @@
 mod budget;
 mod clocks;
 mod compiler;
+mod cores;
 mod device;
 mod download;
 mod host;

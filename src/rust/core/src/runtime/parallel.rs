@@ -7,6 +7,7 @@ use std::thread::JoinHandle;
 
 use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
 
+use super::cores::Cores;
 use super::trace;
 use crate::threads::{self, lock};
 use crate::{Error, Result};
@@ -17,7 +18,7 @@ const DEFAULT_MAX_THREADS: usize = 16;
 pub const PIECE_BYTES: usize = 256 << 10;
 /// Up to this size, waking the pool takes longer than the work.
 const SERIAL_BYTES: usize = 512 << 10;
-const LINGER_MICROS: u64 = 500;
+const LINGER_MICROS: u64 = 3000;
 
 static WANTED: AtomicUsize = AtomicUsize::new(0);
 static POOL: Mutex<Option<Arc<Pool>>> = Mutex::new(None);
@@ -91,7 +92,10 @@ fn linger(rayon: &ThreadPool) {
         .compare_exchange(0, threads, Ordering::AcqRel, Ordering::Relaxed)
         .is_ok()
     {
+        let cores = Cores::default();
+        cores.take();
         rayon.spawn_broadcast(move |_| {
+            cores.take();
             while micros() < UNTIL.load(Ordering::Relaxed) {
                 if rayon::yield_now() != Some(Yield::Executed) {
                     std::thread::yield_now();
