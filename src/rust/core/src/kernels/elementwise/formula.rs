@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use crate::error::Remedy;
-use crate::kernels::Kernel;
+use crate::kernels::{math, Kernel};
 use crate::runtime::{compile, inlined_size};
 use crate::vulkan::Caps;
 use crate::{Error, Precision, Result};
@@ -13,14 +13,7 @@ pub(super) const THREADS: usize = 256;
 /// How many 8-byte slots the push constants have room for.
 pub(super) const PUSHED_SLOTS: usize = 10;
 
-const MATH: &str = concat!(
-    include_str!("../math/exact.glsl"),
-    include_str!("../math/exponential.glsl"),
-    include_str!("../math/trigonometric.glsl"),
-    include_str!("../math/gamma.glsl"),
-    include_str!("../math/operators.glsl"),
-    include_str!("../math/normal.glsl"),
-);
+const FRAME: &str = include_str!("elementwise.glsl");
 
 /// The digits of the `long double` in which R finds remainders, or 0 where its products are exact.
 const HOST_DIGITS: u32 = match cfg!(any(target_arch = "x86", target_arch = "x86_64")) {
@@ -159,9 +152,7 @@ impl Formula {
             .define("PUSHED_SLOTS", PUSHED_SLOTS)
             .define("INPUTS", accesses.len().max(1))
             .define("HOST_DIGITS", HOST_DIGITS)
-            .exact()
-            .code(MATH)
-            .code(include_str!("elementwise.glsl"));
+            .exact();
         let mut operands = Operands::default();
         for (n, access) in accesses.iter().enumerate() {
             if let Access::Aligned(stored)
@@ -191,7 +182,9 @@ impl Formula {
                 (preface, if prints { code } else { quiet })
             }
         };
-        kernel.code(operands.source(&preface, body))
+        let own = operands.source(&preface, body);
+        let library = math::library_for(&[FRAME, &own]);
+        kernel.code(library).code(FRAME).code(own)
     }
 }
 
