@@ -192,13 +192,19 @@ offering_fit <- function(call) {
   if (!identical(call[[2L]], quote(C_Cdqrls))) {
     return(call)
   }
+  given <- as.list(call[3:5])
+  if (all(vapply(given, is.name, NA))) {
+    may_gain <- may_gain_call("lm.fit", "inner", given[1:2])
+    return(bquote(splice = TRUE, {
+      if (.(may_gain) && !is.null(.fit <- .ggmlvk_fit(..(given)))) .fit else .(call)
+    }))
+  }
+  # Each argument is computed once, and the large one is not kept.
   names <- lapply(c(".x", ".y", ".tol"), as.name)
-  given <- Map(function(name, value) call("<-", name, value), names, as.list(call[3:5]))
   call[3:5] <- names
   bquote(splice = TRUE, {
-    ..(given)
-    .fit <- if (.(may_gain_call("lm.fit", "inner", names[1:2]))) .ggmlvk_fit(.x, .y, .tol)
-    if (is.null(.fit)) .fit <- .(call)
+    ..(Map(function(name, value) call("<-", name, value), names, given))
+    .fit <- .(offering_fit(call))
     .x <- NULL
     .fit
   })
