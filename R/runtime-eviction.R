@@ -30,12 +30,15 @@ keep_pace <- function() {
   if (.Call(wrap__queue_is_long)) {
     return(wait_for_queued())
   }
-  gc(verbose = FALSE, full = FALSE)
-  if (.Call(wrap__garbage_after_young)) {
-    started <- .Call(wrap__clock)
-    gc(verbose = FALSE)
-    .Call(wrap__garbage_after_full, .Call(wrap__clock) - started)
+  if (.Call(wrap__garbage_after_young, collection_seconds(full = FALSE))) {
+    .Call(wrap__garbage_after_full, collection_seconds(full = TRUE))
   }
+}
+
+collection_seconds <- function(full) {
+  started <- .Call(wrap__clock)
+  gc(verbose = FALSE, full = full)
+  .Call(wrap__clock) - started
 }
 
 # Moves the least recently used matrices off the devices that have run out of room, or else frees

@@ -139,7 +139,7 @@ test_that("a loop that drops its results needs few full garbage collections", {
     kinds <<- c(kinds, full)
     base::gc(..., full = full)
   }))
-  local_stand_in("keep_pace", `environment<-`(keep_pace, counting))
+  local_stand_in("collection_seconds", `environment<-`(collection_seconds, counting))
   for (i in 1:300) {
     z <- x + x
     ggml_vulkan_synchronize()
@@ -164,4 +164,19 @@ test_that("R waits for a device that has fallen far behind", {
   for (queued in 1:1500) y <- x %*% x
   expect_lte(c(waited_at, Inf)[1L], 1100)
   expect_identical(as.matrix(y), diag(2))
+})
+
+test_that("a loop reuses dead matrices' memory early where the driver is slow to allocate", {
+  need_stand_in()
+  seen <- with_quirks(list(buffer_ms = 200), function() {
+    x <- ggmlvk::as_gpu_matrix(matrix(1, 100, 100), 0)
+    for (i in 1:200) {
+      y <- t(x)
+      ggmlvk::ggml_vulkan_synchronize()
+    }
+    list(y = as.matrix(y), peak = .Call(ggmlvk:::wrap__device_usage, FALSE)$peak)
+  })
+  expect_identical(seen$y, matrix(1, 100, 100))
+  expect_gt(seen$peak, 2 * 8e4)
+  expect_lt(seen$peak, 100 * 8e4)
 })

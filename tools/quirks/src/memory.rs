@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use ash::vk;
 
@@ -58,6 +59,7 @@ pub unsafe extern "system" fn create_buffer(
     if settings().max_buffer.is_some_and(|most| info.size > most) {
         return vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
     }
+    std::thread::sleep(Duration::from_millis(settings().buffer_ms.unwrap_or(0)));
     // SAFETY: the arguments are the caller's.
     unsafe { real!(PFN_vkCreateBuffer)(device, info, allocator, buffer) }
 }

@@ -19,6 +19,8 @@ pub struct Settings {
     pub small_heap: Option<u64>,
     pub max_allocation: Option<u64>,
     pub max_buffer: Option<u64>,
+    /// The milliseconds that it takes to make a buffer.
+    pub buffer_ms: Option<u64>,
     /// The budget of each heap, by `VK_EXT_memory_budget`.
     pub budget: Option<u64>,
     /// Every enumeration fills in its list and says that there is more.
@@ -47,6 +49,7 @@ fn read() -> Arc<Settings> {
         small_heap: variable("SMALL_HEAP"),
         max_allocation: variable("MAX_ALLOCATION"),
         max_buffer: variable("MAX_BUFFER"),
+        buffer_ms: variable("BUFFER_MS"),
         budget: variable("BUDGET"),
         endless: variable("ENDLESS") == Some(1),
         block: variable("BLOCK"),

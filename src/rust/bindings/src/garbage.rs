@@ -3,7 +3,8 @@
 //!
 //! Most dead matrices are young, and a collection of young objects is quick. Those that were alive
 //! at one have to wait for a full collection. Queued work holds matrices too, so R must not get too
-//! far ahead of a device.
+//! far ahead of a device. A driver is slow to allocate, so it pays to reuse dead matrices' memory
+//! long before a large device is full.
 
 use std::time::{Duration, Instant};
 
@@ -18,6 +19,11 @@ use crate::reply::RState;
 /// before the next.
 const WORK_PER_COLLECTION: u32 = 10;
 
+/// A collection of young objects is due once allocations have taken this many times as long as the
+/// last such collection, or as `LEAST_YOUNG`.
+const ALLOCATING_PER_COLLECTION: u32 = 2;
+const LEAST_YOUNG: Duration = Duration::from_millis(10);
+
 const MAX_QUEUED_JOBS: usize = 1024;
 
 /// The jobs and the bytes of one device.
@@ -29,17 +35,22 @@ struct Levels {
     /// The least that has been in use since the last collection, and since the last full one.
     after_any: usize,
     after_full: usize,
+    /// The time that allocations have taken, and had taken at the last collection.
+    allocating: Duration,
+    allocating_before: Duration,
 }
 
 struct History {
     devices: Vec<Levels>,
     /// When a full collection is affordable again.
     next_full: Option<Instant>,
+    last_young: Duration,
 }
 
 static HISTORY: RState<History> = RState::new(History {
     devices: Vec::new(),
     next_full: None,
+    last_young: LEAST_YOUNG,
 });
 
 /// What `decide` makes of the history, once that is up to date.
@@ -58,6 +69,8 @@ fn with_levels(decide: impl FnOnce(&mut History) -> bool) -> bool {
                 budget: usage.budget.min(limit.unwrap_or(usize::MAX)),
                 after_any: levels.after_any.min(usage.used),
                 after_full: levels.after_full.min(usage.used),
+                allocating: usage.allocating,
+                allocating_before: levels.allocating_before.min(usage.allocating),
             };
         }
         decide(history)
@@ -70,12 +83,17 @@ impl Levels {
     }
 }
 
-/// Whether a device's queue is long, or a sixth of its memory has filled since the last collection.
+/// Whether a device's queue is long, or since the last collection a sixth of its memory has filled
+/// or its allocations have taken long.
 #[extendr]
 fn is_crowded() -> bool {
     with_levels(|history| {
-        let mut all = history.devices.iter();
-        all.any(|levels| levels.is_behind() || levels.used - levels.after_any > levels.budget / 6)
+        let patience = history.last_young * ALLOCATING_PER_COLLECTION;
+        history.devices.iter().any(|levels| {
+            levels.is_behind()
+                || levels.used - levels.after_any > levels.budget / 6
+                || levels.allocating - levels.allocating_before > patience
+        })
     })
 }
 
@@ -85,15 +103,21 @@ fn queue_is_long() -> bool {
     HISTORY.with(|history| history.devices.iter().any(Levels::is_behind))
 }
 
-/// Notes a collection of young objects, and returns whether a full one should follow.
+fn duration(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or_default()
+}
+
+/// Notes a collection of young objects that took this long, and returns whether a full one should
+/// follow.
 #[extendr]
-fn garbage_after_young() -> bool {
+fn garbage_after_young(seconds: f64) -> bool {
     with_levels(|history| {
+        history.last_young = duration(seconds).max(LEAST_YOUNG);
         let is_affordable = history.next_full.is_none_or(|next| Instant::now() >= next);
         let share = if is_affordable { 4 } else { 2 };
         let mut is_due = false;
         for levels in &mut history.devices {
-            levels.after_any = levels.used;
+            (levels.after_any, levels.allocating_before) = (levels.used, levels.allocating);
             is_due |= levels.used > (levels.budget / share).max(2 * levels.after_full);
         }
         is_due
@@ -104,8 +128,7 @@ fn garbage_after_young() -> bool {
 #[extendr]
 fn garbage_after_full(seconds: f64) {
     with_levels(|history| {
-        let pause = Duration::try_from_secs_f64(seconds).unwrap_or_default() * WORK_PER_COLLECTION;
-        history.next_full = Some(Instant::now() + pause);
+        history.next_full = Some(Instant::now() + duration(seconds) * WORK_PER_COLLECTION);
         for levels in &mut history.devices {
             (levels.after_any, levels.after_full) = (levels.used, levels.used);
         }

@@ -1,6 +1,7 @@
 //! Questions about devices. Most start Vulkan, and none opens a device.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::call::Call;
 use super::context::{Context, Options};
@@ -37,6 +38,8 @@ pub struct Usage {
     pub peak: usize,
     /// The bytes that this process could hold, as far as is known without asking the driver.
     pub budget: usize,
+    /// The time that the driver has taken to allocate memory.
+    pub allocating: Duration,
 }
 
 fn usage(device: &Arc<Device>, reset_peak: bool) -> Usage {
@@ -48,6 +51,7 @@ fn usage(device: &Arc<Device>, reset_peak: bool) -> Usage {
         used,
         peak,
         budget: device.known_budget(),
+        allocating: device.allocating(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use super::budget::Budget;
 use super::marks::Marks;
@@ -42,6 +43,8 @@ pub(super) struct Pool {
     cached: usize,
     in_use: usize,
     peak: usize,
+    /// The time that the driver has taken over new blocks.
+    allocating: Duration,
     budget: Budget,
     /// What the last refused request lacked, until [`Device::take_shortfall`].
     shortfall: usize,
@@ -130,6 +133,11 @@ impl Device {
         usage
     }
 
+    /// The time that has gone into new blocks since the device was opened.
+    pub fn allocating(&self) -> Duration {
+        lock(&self.pool).allocating
+    }
+
     /// The most that the driver's budget lets the pool hold, when it is about to take `wanted`.
     pub(super) fn ceiling(&self, wanted: usize) -> usize {
         let held = {
@@ -203,6 +211,7 @@ impl Device {
         if crowded {
             self.trim()?;
         }
+        let started = Instant::now();
         let allocate = || Allocation::new(&self.raw, size, Place::Device);
         let allocation = allocate().or_else(|error| match error {
             Error::Memory(_) => self.trim().and_then(|()| allocate()),
@@ -212,7 +221,9 @@ impl Device {
             self.note_shortfall(size);
         }
         let allocation = allocation?;
-        lock(&self.pool).budget.take(size);
+        let mut pool = lock(&self.pool);
+        pool.budget.take(size);
+        pool.allocating += started.elapsed();
         Ok(Arc::new(Block {
             allocation,
             hazards: Mutex::default(),
