@@ -57,6 +57,7 @@ fn set_rates(host: Robj, devices: List) -> Robj {
     reply(|| {
         let mut given = Rates {
             host: list(&host).map(|host| read_costs(&host)).transpose()?,
+            per_fresh_byte: list(&host).map(|_| 0.0),
             comparing: !devices.is_empty(),
             ..Rates::default()
         };

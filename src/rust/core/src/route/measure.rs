@@ -223,6 +223,15 @@ fn host_seconds([m, n, k]: [usize; 3]) -> Result<f64> {
     })
 }
 
+/// From this size on, the C library maps new pages for each allocation.
+pub const FRESH_BYTES: usize = 32 << 20;
+
+/// The seconds for each byte of a shallow product's result, with its page faults.
+pub fn host_per_fresh_byte() -> Result<f64> {
+    let edge = (FRESH_BYTES / size_of::<f64>()).isqrt() + 64;
+    Ok(host_seconds([edge, edge, 4])? / (edge * edge * size_of::<f64>()) as f64)
+}
+
 pub fn host_costs() -> Result<Costs> {
     let (mut n, mut seconds) = (0.0, 0.0);
     for size in [128, 320, 768] {

@@ -148,7 +148,7 @@ impl Router {
         };
         let costs = self.costs(runtime, scope, &devices, prec).await?;
         let mut rates = self.rates();
-        let estimate = work.estimate(rates.host()?, &costs);
+        let estimate = rates.estimate(work, &costs)?;
         rates.compared.insert(prec, costs);
         match estimate.favours_devices() {
             true => Ok(Route {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use super::cost::{Costs, Work, DEVICE_LATENCY};
+use super::cost::{Costs, Estimate, Work, DEVICE_LATENCY};
 use super::devices::Reason;
 use super::measure;
 use crate::{Precision, Result};
@@ -15,6 +15,8 @@ const STARTING_SECONDS: f64 = 0.4;
 #[derive(Clone, Debug, Default)]
 pub struct Rates {
     pub host: Option<Costs>,
+    /// What the host takes to write a byte of a result so large that its pages are all new.
+    pub per_fresh_byte: Option<f64>,
     /// By device id and precision.
     pub devices: HashMap<(usize, Precision), Costs>,
     /// What a device's own thread has measured ahead of time.
@@ -32,14 +34,28 @@ impl Rates {
     pub(crate) fn forget_devices(&mut self) {
         *self = Self {
             host: self.host,
+            per_fresh_byte: self.per_fresh_byte,
             ..Self::default()
         };
     }
 
-    pub(super) fn host(&mut self) -> Result<Costs> {
+    fn host(&mut self) -> Result<Costs> {
         Ok(*self
             .host
             .insert(self.host.map_or_else(measure::host_costs, Ok)?))
+    }
+
+    /// The host's page faults are measured when they could first decide a route.
+    pub(super) fn estimate(&mut self, work: Work, devices: &[Costs]) -> Result<Estimate> {
+        let mut host = self.host()?;
+        let is_fresh = work.bytes_written >= measure::FRESH_BYTES as f64;
+        if is_fresh && !work.estimate(host, devices).favours_devices() {
+            // With no room for the trial, they count as free.
+            let measure = || measure::host_per_fresh_byte().unwrap_or(0.0);
+            let fresh = *self.per_fresh_byte.get_or_insert_with(measure);
+            host.per_byte_written = host.per_byte_written.max(fresh);
+        }
+        Ok(work.estimate(host, devices))
     }
 
     /// Why `work` belongs on the host, if that can be told without a device.
@@ -67,12 +83,37 @@ impl Rates {
                 };
             return Ok((!self.comparing).then_some(Reason::NotWorthStarting));
         }
-        let estimate = self
-            .compared
-            .get(&prec)
-            .map(|devices| work.estimate(host, devices));
-        Ok(estimate
-            .filter(|estimate| !estimate.favours_devices())
-            .map(Reason::Estimated))
+        let Some(devices) = self.compared.get(&prec).cloned() else {
+            return Ok(None);
+        };
+        let estimate = self.estimate(work, &devices)?;
+        Ok((!estimate.favours_devices()).then_some(Reason::Estimated(estimate)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn page_faults_count_against_the_host_for_a_large_result_only() {
+        let costs = Costs {
+            per_flop: 1e-12,
+            per_native_flop: 1e-12,
+            per_byte_read: 1e-10,
+            per_byte_written: 1e-10,
+            memory: f64::INFINITY,
+        };
+        let goes_to_device = |rows: usize, per_fresh_byte: f64| {
+            let mut rates = Rates {
+                host: Some(costs),
+                per_fresh_byte: Some(per_fresh_byte),
+                ..Rates::default()
+            };
+            let work = Work::product([rows, 3000, 40], false);
+            rates.estimate(work, &[costs]).unwrap().favours_devices()
+        };
+        assert!(goes_to_device(5000, 3e-10));
+        assert!(!goes_to_device(5000, 0.0) && !goes_to_device(1000, 3e-10));
     }
 }
