@@ -168,7 +168,7 @@ test_that("R waits for a device that has fallen far behind", {
 
 test_that("a loop reuses dead matrices' memory early where the driver is slow to allocate", {
   need_stand_in()
-  seen <- with_quirks(list(buffer_ms = 200), function() {
+  seen <- with_quirks(list(buffer_ms = 100), function() {
     x <- ggmlvk::as_gpu_matrix(matrix(1, 100, 100), 0)
     for (i in 1:200) {
       y <- t(x)
@@ -178,5 +178,5 @@ test_that("a loop reuses dead matrices' memory early where the driver is slow to
   })
   expect_identical(seen$y, matrix(1, 100, 100))
   expect_gt(seen$peak, 2 * 8e4)
-  expect_lt(seen$peak, 100 * 8e4)
+  expect_lt(seen$peak, 80 * 8e4)
 })

@@ -23,6 +23,8 @@ const WORK_PER_COLLECTION: u32 = 10;
 /// last such collection, or as `LEAST_YOUNG`.
 const ALLOCATING_PER_COLLECTION: u32 = 2;
 const LEAST_YOUNG: Duration = Duration::from_millis(10);
+/// A collection after fewer would find a loop's results still alive, and make them old.
+const LEAST_ALLOCATIONS: usize = 6;
 
 const MAX_QUEUED_JOBS: usize = 1024;
 
@@ -35,9 +37,9 @@ struct Levels {
     /// The least that has been in use since the last collection, and since the last full one.
     after_any: usize,
     after_full: usize,
-    /// The time that allocations have taken, and had taken at the last collection.
-    allocating: Duration,
-    allocating_before: Duration,
+    /// The count and the time of the allocations, now and at the last collection.
+    allocated: (usize, Duration),
+    allocated_before: (usize, Duration),
 }
 
 struct History {
@@ -69,8 +71,8 @@ fn with_levels(decide: impl FnOnce(&mut History) -> bool) -> bool {
                 budget: usage.budget.min(limit.unwrap_or(usize::MAX)),
                 after_any: levels.after_any.min(usage.used),
                 after_full: levels.after_full.min(usage.used),
-                allocating: usage.allocating,
-                allocating_before: levels.allocating_before.min(usage.allocating),
+                allocated: usage.allocated,
+                allocated_before: levels.allocated_before.min(usage.allocated),
             };
         }
         decide(history)
@@ -80,6 +82,11 @@ fn with_levels(decide: impl FnOnce(&mut History) -> bool) -> bool {
 impl Levels {
     fn is_behind(&self) -> bool {
         self.queued > MAX_QUEUED_JOBS
+    }
+
+    fn has_allocated_for(&self, patience: Duration) -> bool {
+        let (now, before) = (self.allocated, self.allocated_before);
+        now.0 >= before.0 + LEAST_ALLOCATIONS && now.1 > before.1 + patience
     }
 }
 
@@ -92,7 +99,7 @@ fn is_crowded() -> bool {
         history.devices.iter().any(|levels| {
             levels.is_behind()
                 || levels.used - levels.after_any > levels.budget / 6
-                || levels.allocating - levels.allocating_before > patience
+                || levels.has_allocated_for(patience)
         })
     })
 }
@@ -117,7 +124,7 @@ fn garbage_after_young(seconds: f64) -> bool {
         let share = if is_affordable { 4 } else { 2 };
         let mut is_due = false;
         for levels in &mut history.devices {
-            (levels.after_any, levels.allocating_before) = (levels.used, levels.allocating);
+            (levels.after_any, levels.allocated_before) = (levels.used, levels.allocated);
             is_due |= levels.used > (levels.budget / share).max(2 * levels.after_full);
         }
         is_due

@@ -38,8 +38,8 @@ pub struct Usage {
     pub peak: usize,
     /// The bytes that this process could hold, as far as is known without asking the driver.
     pub budget: usize,
-    /// The time that the driver has taken to allocate memory.
-    pub allocating: Duration,
+    /// The driver's allocations so far, and the time that they have taken.
+    pub allocated: (usize, Duration),
 }
 
 fn usage(device: &Arc<Device>, reset_peak: bool) -> Usage {
@@ -51,7 +51,7 @@ fn usage(device: &Arc<Device>, reset_peak: bool) -> Usage {
         used,
         peak,
         budget: device.known_budget(),
-        allocating: device.allocating(),
+        allocated: device.allocated(),
     }
 }
 

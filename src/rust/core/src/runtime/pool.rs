@@ -43,8 +43,8 @@ pub(super) struct Pool {
     cached: usize,
     in_use: usize,
     peak: usize,
-    /// The time that the driver has taken over new blocks.
-    allocating: Duration,
+    /// The new blocks so far, and the time that the driver has taken over them.
+    allocated: (usize, Duration),
     budget: Budget,
     /// What the last refused request lacked, until [`Device::take_shortfall`].
     shortfall: usize,
@@ -133,9 +133,9 @@ impl Device {
         usage
     }
 
-    /// The time that has gone into new blocks since the device was opened.
-    pub fn allocating(&self) -> Duration {
-        lock(&self.pool).allocating
+    /// The new blocks since the device was opened, and the time that has gone into them.
+    pub fn allocated(&self) -> (usize, Duration) {
+        lock(&self.pool).allocated
     }
 
     /// The most that the driver's budget lets the pool hold, when it is about to take `wanted`.
@@ -223,7 +223,7 @@ impl Device {
         let allocation = allocation?;
         let mut pool = lock(&self.pool);
         pool.budget.take(size);
-        pool.allocating += started.elapsed();
+        pool.allocated = (pool.allocated.0 + 1, pool.allocated.1 + started.elapsed());
         Ok(Arc::new(Block {
             allocation,
             hazards: Mutex::default(),
