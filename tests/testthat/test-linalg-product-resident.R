@@ -94,3 +94,21 @@ test_that("naming devices moves a resident operand", {
   expect_equal(ggml_tcrossprod(X, w, device = 2), X %*% t(W))
   expect_on_devices(2)
 })
+
+test_that("a sum over a split matrix's rows takes a plain factor and result that do not fit", {
+  need_devices(2)
+  ggml_vulkan_shutdown()
+  withr::local_options(ggmlvk.memory_limit = 2e5)
+  for (extents in list(c(3, 211, 401), c(301, 307, 2))) {
+    X <- random_matrix(extents[3], extents[1])
+    B <- random_matrix(extents[3], extents[2])
+    x <- as_gpu_matrix(X, 0:1)
+    expected <- crossprod(X, B)
+    expect_equal(crossprod(x, B), expected, tolerance = 1e-13)
+    expect_on_devices(0:1)
+    expect_equal(crossprod(B, x), t(expected), tolerance = 1e-13)
+    expect_on_devices(0:1)
+    expect_equal(t(B) %*% x, t(expected), tolerance = 1e-13)
+    expect_on_devices(0:1)
+  }
+})

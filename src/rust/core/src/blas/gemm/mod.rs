@@ -14,16 +14,21 @@ mod tests;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::Arc;
 
+use factor::oriented;
 pub use product::{Product, Split};
 
 use crate::kernels::gemm::Variant;
 use crate::matrix::{MatrixMut, MatrixRef, Placement, Resident, Scope};
 use crate::plan::bands::{bands, triangle_bands};
+use crate::plan::cuts;
 use crate::plan::pieces::{pieces, Block, Piece};
 use crate::runtime::{Device, Family, HostResult, Token, View};
 use crate::{Error, Precision, Result};
 
 type Blocks<'a> = Vec<Block<&'a Arc<Device>>>;
+
+/// A panel that cannot be streamed takes at most this share of a device's capacity, with its sums.
+const PANEL_SHARE: usize = 4;
 
 pub async fn gemm(scope: &Scope<'_>, product: &Product, to: &MatrixMut) -> Result<()> {
     let [rows, cols, _] = product.extents()?;
@@ -43,8 +48,45 @@ pub async fn gemm(scope: &Scope<'_>, product: &Product, to: &MatrixMut) -> Resul
             }
             stream(scope, product, to, None)
         }
-        _ => to.deliver(resident(scope, product).await?, scope.token),
+        MatrixMut::Host(to) => in_panels(scope, product, to).await,
+        MatrixMut::Resident(_) => to.deliver(resident(scope, product).await?, scope.token),
     }
+}
+
+/// Makes the result on the devices and fetches it, for one panel of a plain factor at a time.
+async fn in_panels(scope: &Scope<'_>, product: &Product, to: &HostResult) -> Result<()> {
+    let (extents, token) = (product.extents()?, scope.token);
+    let (side, plain) = match product.factors() {
+        [MatrixRef::Host(a), MatrixRef::Resident(_)] if product.addend().is_none() => (0, a),
+        [MatrixRef::Resident(_), MatrixRef::Host(b)] if product.addend().is_none() => (1, b),
+        _ => {
+            resident(scope, product).await?.download(to, token);
+            return Ok(());
+        }
+    };
+    let (placement, prec) = setting(scope, product)?;
+    let capacities = placement.devices.iter();
+    let room = capacities.map(|device| device.memory(token).working_capacity() / PANEL_SHARE);
+    // A device holds its own sums and those that arrive from another.
+    let line_bytes = (extents[2] + 2 * extents[1 - side]) * prec.accumulator().bytes();
+    let width = room.min().unwrap_or_default() / line_bytes.max(1);
+    for lines in cuts(0..extents[side], width) {
+        if lines.start > 0 {
+            scope.finish().await;
+        }
+        let (rows, cols) = oriented(product.depth_major()[side], lines.clone(), 0..extents[2]);
+        let (mut part, mut ranges) = (product.clone(), [0..extents[0], 0..extents[1]]);
+        match side {
+            0 => part.a = MatrixRef::Host(plain.window(rows, cols)),
+            _ => part.b = Some(MatrixRef::Host(plain.window(rows, cols))),
+        }
+        ranges[side] = lines;
+        let ([rows, cols], sums) = (ranges, resident(scope, &part).await?);
+        sums.download(&to.window(rows, cols), token);
+    }
+    token.clear_bands();
+    placement.note(extents[0], prec, token);
+    Ok(())
 }
 
 /// The product as a resident matrix.
@@ -200,11 +242,11 @@ fn shares<'a>(
         first = members.end;
         let devices = &placement.devices[members.clone()];
         let weights = Placement::new(devices.to_vec(), Some(&placement.weights[members]))?.weights;
-        let cuts = match product.is_symmetric() {
+        let parts = match product.is_symmetric() {
             true => triangle_bands(cols, &weights),
             false => bands(if by_rows { rows.len() } else { cols }, &weights),
         };
-        for (device, band) in devices.iter().zip(cuts) {
+        for (device, band) in devices.iter().zip(parts) {
             device.require_for_products(prec, token)?;
             token.note_band(device.id, band.clone(), prec);
             let ranges = match (product.is_symmetric(), by_rows) {
