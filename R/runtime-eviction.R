@@ -30,7 +30,10 @@ keep_pace <- function() {
   if (.Call(wrap__queue_is_long)) {
     return(wait_for_queued())
   }
-  if (.Call(wrap__garbage_after_young, collection_seconds(full = FALSE))) {
+  .Call(wrap__garbage_after_young, collection_seconds(full = FALSE))
+  # No collection frees what queued work holds.
+  if (.Call(wrap__is_still_crowded)) wait_for_queued()
+  if (.Call(wrap__is_still_crowded)) {
     .Call(wrap__garbage_after_full, collection_seconds(full = TRUE))
   }
 }

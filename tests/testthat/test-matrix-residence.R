@@ -149,6 +149,19 @@ test_that("a loop that drops its results needs few full garbage collections", {
   expect_lt(device_usage()$peak, 3e6)
 })
 
+test_that("a loop that runs ahead of its device does not fill it with queued work", {
+  need_devices()
+  ggml_vulkan_shutdown()
+  withr::local_options(ggmlvk.memory_limit = 4e6)
+  x <- as_gpu_matrix(diag(100), 0)
+  as.matrix(x %*% x)
+  local_held_queues()
+  for (i in 1:45) z <- x %*% x
+  expect_identical(as.matrix(z), diag(100))
+  expect_on_devices(0)
+  expect_lt(device_usage()$peak, 3e6)
+})
+
 test_that("R waits for a device that has fallen far behind", {
   need_devices()
   x <- as_gpu_matrix(diag(2), 0)

@@ -114,20 +114,27 @@ fn duration(seconds: f64) -> Duration {
     Duration::try_from_secs_f64(seconds).unwrap_or_default()
 }
 
-/// Notes a collection of young objects that took this long, and returns whether a full one should
-/// follow.
+/// Notes a collection of young objects that took this long.
 #[extendr]
-fn garbage_after_young(seconds: f64) -> bool {
+fn garbage_after_young(seconds: f64) {
     with_levels(|history| {
         history.last_young = duration(seconds).max(LEAST_YOUNG);
-        let is_affordable = history.next_full.is_none_or(|next| Instant::now() >= next);
-        let share = if is_affordable { 4 } else { 2 };
-        let mut is_due = false;
         for levels in &mut history.devices {
             (levels.after_any, levels.allocated_before) = (levels.used, levels.allocated);
-            is_due |= levels.used > (levels.budget / share).max(2 * levels.after_full);
         }
-        is_due
+        true
+    });
+}
+
+/// Whether enough is still in use to be worth a full collection.
+#[extendr]
+fn is_still_crowded() -> bool {
+    with_levels(|history| {
+        let is_affordable = history.next_full.is_none_or(|next| Instant::now() >= next);
+        let share = if is_affordable { 4 } else { 2 };
+        let is_full =
+            |levels: &Levels| levels.used > (levels.budget / share).max(2 * levels.after_full);
+        history.devices.iter().any(is_full)
     })
 }
 
@@ -148,5 +155,6 @@ extendr_module! {
     fn is_crowded;
     fn queue_is_long;
     fn garbage_after_young;
+    fn is_still_crowded;
     fn garbage_after_full;
 }
