@@ -3,7 +3,7 @@
 #' The result of [as_gpu_matrix()] is an R matrix, so any function that takes a matrix takes it. The
 #' functions below run on its devices, with base R's values, types, attributes, warnings and errors.
 #' Any other function, in R or in C, downloads the matrix once and runs on the CPU. The matrix then
-#' has a copy in both places.
+#' has a copy in both places. `as.matrix()` keeps no such copy, so save its result.
 #'
 #' [ggml_vulkan_report()] tells where the last operation ran, and how much R has downloaded since.
 #' The methods work with the Matrix package attached before or after this one.
@@ -28,6 +28,9 @@
 #' * Shape: `cbind()`, `rbind()`, `dim<-`.
 #' * `outer()` and `kronecker()` with an arithmetic operator, `pmin` or `pmax`. These two return a
 #'   plain array.
+#'
+#' In `log()`, `plogis()`, `pnorm()`, `dnorm()` and the summaries, the resident matrix must be the
+#' first argument: `max(x, 0)` runs on the device, and `max(0, x)` on the CPU.
 #'
 #' `dim()`, `length()`, `typeof()`, attributes and dimnames are read and set without touching a
 #' cell. `print()` and `str()` say where the matrix is, and fetch only a corner.

@@ -5,6 +5,9 @@
 #' finished them. You need it only for timing, since reading a result always waits until that result
 #' is ready.
 #'
+#' One kind of result is left until something reads it: an [elementwise][ggmlvk_matrix-elementwise]
+#' one that only further elementwise calls have used, as `z` in `z <- exp(x); y <- z + 1`.
+#'
 #' @return `NULL`, invisibly. If a queued operation has failed, its error is raised here.
 #' @examples
 #' x <- as_gpu_matrix(diag(100))

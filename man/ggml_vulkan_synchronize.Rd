@@ -15,6 +15,10 @@ return at once, and the GPU works while R carries on. This function waits until 
 finished them. You need it only for timing, since reading a result always waits until that result
 is ready.
 }
+\details{
+One kind of result is left until something reads it: an \link[=ggmlvk_matrix-elementwise]{elementwise}
+one that only further elementwise calls have used, as \code{z} in \verb{z <- exp(x); y <- z + 1}.
+}
 \examples{
 x <- as_gpu_matrix(diag(100))
 system.time({

@@ -54,7 +54,7 @@ What base R returns, with a resident matrix in place of a plain one.
 The result of \code{\link[=as_gpu_matrix]{as_gpu_matrix()}} is an R matrix, so any function that takes a matrix takes it. The
 functions below run on its devices, with base R's values, types, attributes, warnings and errors.
 Any other function, in R or in C, downloads the matrix once and runs on the CPU. The matrix then
-has a copy in both places.
+has a copy in both places. \code{as.matrix()} keeps no such copy, so save its result.
 }
 \details{
 \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} tells where the last operation ran, and how much R has downloaded since.
@@ -83,6 +83,9 @@ A result that is a matrix stays resident, and a vector or a scalar is plain.
 \item \code{outer()} and \code{kronecker()} with an arithmetic operator, \code{pmin} or \code{pmax}. These two return a
 plain array.
 }
+
+In \code{log()}, \code{plogis()}, \code{pnorm()}, \code{dnorm()} and the summaries, the resident matrix must be the
+first argument: \code{max(x, 0)} runs on the device, and \code{max(0, x)} on the CPU.
 
 \code{dim()}, \code{length()}, \code{typeof()}, attributes and dimnames are read and set without touching a
 cell. \code{print()} and \code{str()} say where the matrix is, and fetch only a corner.
