@@ -162,6 +162,9 @@ unusual_product <- function(mask, operands) {
 with_s4_operands <- function(mask, operands) {
   if (needs_routine(mask, operands)) {
     operands <- lapply(operands, usable)
+    # The routine must find the very matrices that the route uploads.
+    names <- switch(mask$name, lm.fit = c("x", "y"), masked_operands[[mask$name]])
+    list2env(Filter(is_resident, structure(operands, names = names)), mask$frame)
     route <- c(with_operands, list(operands = operands))
     route$keep <- if (mask$keeps) Find(is_resident, operands)
     found <- run_routine(mask, route)
@@ -170,9 +173,13 @@ with_s4_operands <- function(mask, operands) {
     }
   }
   if (mask$name %in% reclassing_names) {
-    return(if (mask$keeps) make_operands_plain(mask))
+    return(if (mask$keeps && sets_class(mask)) make_operands_plain(mask))
   }
   if (!isS4(mask$definition) && mask$name != "lm.fit") by_own_methods(mask, operands)
+}
+
+sets_class <- function(mask) {
+  mask$name != "structure" || "class" %in% eval(quote(...names()), mask$frame)
 }
 
 by_own_methods <- function(mask, operands) {

@@ -2,8 +2,9 @@
 # returns a device's result, or else lets R's own code go on. So a call that stays on the host has
 # R's own errors, warnings and stored call.
 
-# These would give their own class to a resident matrix, with a warning.
-reclassing_names <- c("I", "noquote")
+# These would give another class to a resident matrix. R then warns, or else leaves it an S4 object
+# and so passes over its print method. A mask of `class<-` would make R copy ordinary vectors.
+reclassing_names <- c("I", "noquote", "structure")
 
 # The operands of each masked function, in the order in which it evaluates them. Those with no
 # routine are masked so that a resident matrix finds its method when the package is not attached.
@@ -23,7 +24,7 @@ masked_operands <- c(
     solve = c("a", "b"), backsolve = c("r", "x"), forwardsolve = c("l", "x"), qr.Q = "qr",
     cor = c("y", "x"), cov = c("y", "x"), outer = c("X", "Y"), apply = "X",
     all.equal = c("target", "current"), ifelse = "test", max.col = "m", plogis = "q", pnorm = "q",
-    noquote = "obj", pmax = "...", pmin = "..."
+    noquote = "obj", structure = ".Data", pmax = "...", pmin = "..."
   )
 )
 

@@ -42,11 +42,14 @@
 #' [resident matrix][as_gpu_matrix], and so do the vectors of [eigen()] and [svd()] and a large
 #' `diag(n)`. The arithmetic that follows then runs there too. A small result, a single row or
 #' column, the result of [t()] on an ordinary matrix, a QR decomposition and a fitted model are
-#' ordinary R objects. A resident matrix that a model's formula names becomes ordinary too.
+#' ordinary R objects. A resident matrix becomes ordinary too if a model's formula names it, or if
+#' [structure()] gives it a class. With `options(ggmlvk.device = "gpu")`, small results and matrices
+#' that a loop indexes stay on the GPU as well.
 #'
 #' * A resident matrix is an R matrix with a class. See [ggmlvk_matrix-methods] for the differences,
-#'   such as that `Matrix::Matrix()` refuses it. Arithmetic on it gives no warning of "NaNs
-#'   produced". Save `as.matrix(x)` if the file must open where this package is missing.
+#'   such as that `Matrix::Matrix()` refuses it. It prints only its first rows and columns, and
+#'   arithmetic on it gives no warning of "NaNs produced". Save `as.matrix(x)` if the file must open
+#'   where this package is missing.
 #' * Reading or setting a few of its cells takes tens of microseconds. So a resident matrix that a
 #'   long loop indexes in that way becomes an ordinary one.
 #' * An ordinary matrix is copied to the GPU for each call, since C code may have changed it. Use

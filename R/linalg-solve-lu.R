@@ -50,15 +50,18 @@ solve_system <- function(operands, tol, ..., route = NULL) {
 
 # Base R dispatches on `a` alone, and so would miss a plain `a` with a resident `b`.
 local(for (signature in c(resident_signatures, signatures_with_matrix[1L])) {
-  setMethod("solve", signature, where = topenv(), function(a, b, ...) {
-    if (is.object(a) && !is_resident(a) && !is.data.frame(a)) {
-      route <- host_route("`a` has its own method")
-      run_routed("solve", route, on_host = solve(a, own_plain(b), ...))
-    } else {
-      solve.ggmlvk_matrix(a, b, ...)
-    }
-  })
+  setMethod("solve", signature, where = topenv(), function(a, b, ...) solve_method(a, b, ...))
 })
+
+solve_method <- function(a, b, ...) {
+  if (is.object(a) && !is_resident(a) && !is.data.frame(a)) {
+    run_routed("solve", host_route("`a` has its own method"), on_host = solve(a, own_plain(b), ...))
+  } else if (is_unasked(a) && !missing(b) && inherits(b, "Matrix")) {
+    run_routed("solve", host_route("`b` has its own method"), on_host = solve(own_plain(a), b, ...))
+  } else {
+    solve.ggmlvk_matrix(a, b, ...)
+  }
+}
 
 #' @rdname ggmlvk_matrix-solve
 #' @export

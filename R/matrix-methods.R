@@ -54,7 +54,8 @@
 #' @section What differs from a plain matrix:
 #' * These give an error, and need `as.matrix(x)`: `Matrix::Matrix()`, `Matrix::Diagonal()`,
 #'   `data.table::fifelse()`, `data.table::fcoalesce()` and, in recent versions, `Matrix::drop0()`.
-#' * `I()` and `noquote()` work, but R warns that the result is no longer an S4 object.
+#' * `I()` and `noquote()` work, but R warns that the result is no longer an S4 object. After
+#'   `class(x) <- "mine"` it is still one, so the console ignores a print method for that class.
 #' * `class()`, `isS4()`, `is.object()`, `attributes()` and `identical()` see the class. So does S3
 #'   dispatch, which finds a package's method for `"matrix"` but not one for `"numeric"`.
 #' * If you chose a matrix's devices or precision, its attribute `.ggmlvk` holds them. `formatC()`,

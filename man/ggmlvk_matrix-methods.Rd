@@ -114,7 +114,8 @@ only when larger work needs it.
 \itemize{
 \item These give an error, and need \code{as.matrix(x)}: \code{Matrix::Matrix()}, \code{Matrix::Diagonal()},
 \code{data.table::fifelse()}, \code{data.table::fcoalesce()} and, in recent versions, \code{Matrix::drop0()}.
-\item \code{I()} and \code{noquote()} work, but R warns that the result is no longer an S4 object.
+\item \code{I()} and \code{noquote()} work, but R warns that the result is no longer an S4 object. After
+\code{class(x) <- "mine"} it is still one, so the console ignores a print method for that class.
 \item \code{class()}, \code{isS4()}, \code{is.object()}, \code{attributes()} and \code{identical()} see the class. So does S3
 dispatch, which finds a package's method for \code{"matrix"} but not one for \code{"numeric"}.
 \item If you chose a matrix's devices or precision, its attribute \code{.ggmlvk} holds them. \code{formatC()},

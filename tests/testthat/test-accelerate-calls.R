@@ -25,6 +25,29 @@ test_that("with resident = TRUE, matrix results stay on the device", {
   expect_as_base_r(alist(diag(3), diag(2, 512), diag(512, 2), diag(c(512, 1))), env, route = NULL)
 })
 
+test_that("a matrix that has the class on ordinary cells works in every mask", {
+  calls <- alist(
+    X %*% S, S %*% y[1:6], crossprod(X, y), crossprod(y, X), tcrossprod(diag(6), X), crossprod(X),
+    solve(S, y[1:6]), solve(diag(6), S), solve(S), backsolve(S, y[1:6]), forwardsolve(diag(6), S),
+    chol(S), chol2inv(S), det(S), eigen(S), svd(X), La.svd(X), qr(X)$qr, c(dist(X)), cor(X, y),
+    lm.fit(X, y)$coefficients, lm.fit(diag(40), X)$coefficients, prcomp(X)$x, scale(X), t(X),
+    sweep(X, 2, 1:6)
+  )
+  for (resident in c(FALSE, TRUE)) {
+    local_accelerated(resident = resident)
+    plain <- resident_data()
+    read_back <- function(x) unserialize(serialize(as_gpu_matrix(x), NULL))
+    env <- script_env(X = read_back(plain$X), S = read_back(plain$S), y = plain$y)
+    for (call in calls) {
+      ggml_matmul(1, 1, device = "cpu")
+      found <- script_outcome(call, env)
+      expected <- outcome_in_base_r(call, plain)$value
+      expect_equal(unsigned(found$value), unsigned(expected), label = deparse1(call))
+      expect_identical(found$report$route, "gpu", label = deparse1(call))
+    }
+  }
+})
+
 test_that("where the package chooses, only large results stay", {
   local_accelerated(resident = TRUE, device = "auto")
   withr::local_envvar(GGMLVK_TEST_NOTHING_SMALL = NA)
@@ -104,11 +127,15 @@ test_that("a resident result is in the way of no script", {
   env <- script_env(X = random_matrix(300, 50), y = rnorm(300), M = Matrix::Diagonal(300, 2))
   calls <- alist(
     K[1:3, 1:2], cor(K[, 1:250]), diff(ts(K)), I(K), K %*% (y * 1i), crossprod(y * 1i, K), M %*% K,
-    solve(K * 0), chol(-K), K %*% K[-1, ], crossprod(K, K[-1, ]), eigen(K / 0), aov(y ~ K)$model[-1]
+    solve(K * 0), chol(-K), K %*% K[-1, ], crossprod(K, K[-1, ]), eigen(K / 0),
+    aov(y ~ K)$model[-1], structure(K, class = "mine")
   )
   expect_s4_class(eval(quote(tcrossprod(X)), env), "ggmlvk_matrix")
   with_k <- function(call) bquote(local(`{`(K <- tcrossprod(X), .(call))))
   expect_as_base_r(lapply(calls, with_k), env, route = NULL)
+  expect_false(isS4(eval(with_k(quote(structure(K, class = "mine"))), env)))
+  expect_s4_class(eval(with_k(quote(structure(K, note = 1))), env), "ggmlvk_matrix")
+  expect_s4_class(eval(with_k(quote(solve(K + diag(300), M))), env), "dgeMatrix")
   expect_error(eval(with_k(quote(K[301, 1])), env), class = "subscriptOutOfBoundsError")
 })
 
