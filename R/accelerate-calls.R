@@ -127,12 +127,17 @@ routine_call <- function(mask, route) {
 }
 
 # The call of `f` with the mask's arguments, and the frame for it. It has the mask's name, so that a
-# traceback does not print the whole function.
+# traceback does not print the whole function. The frame has the arguments, which may have that name
+# too, then `f`, and then what the mask's caller sees, such as a function that a string names.
 call_as_mask <- function(mask, f) {
   arguments <- given_arguments(mask)
+  home <- list2env(structure(list(f), names = mask$name), parent = mask$caller)
+  formals <- rep(as.list(formals(identity)), length(arguments))
+  names(formals) <- as.character(arguments)
+  own_frame <- as.function(c(formals, as.call(list(environment))), home)
   list(
     as.call(c(as.name(mask$name), if (mask$name == "%*%") unname(arguments) else arguments)),
-    list2env(structure(list(f), names = mask$name), parent = mask$frame)
+    eval(as.call(c(own_frame, arguments)), mask$frame)
   )
 }
 

@@ -128,7 +128,10 @@ test_that("a resident result is in the way of no script", {
   calls <- alist(
     K[1:3, 1:2], cor(K[, 1:250]), diff(ts(K)), I(K), K %*% (y * 1i), crossprod(y * 1i, K), M %*% K,
     solve(K * 0), chol(-K), K %*% K[-1, ], crossprod(K, K[-1, ]), eigen(K / 0),
-    aov(y ~ K)$model[-1], structure(K, class = "mine")
+    aov(y ~ K)$model[-1], structure(K, class = "mine"), scale(K, scale = FALSE)[1:3, 1:2],
+    scale(K, y, abs(y))[1:3, 1:2], local(`{`(mine <- function(x) x[2], apply(K, 1, "mine"))),
+    local(`{`(mine <- function(a, b) a - 2 * b, sweep(K, 1, y, "mine")[1:3, 1:2])),
+    local(`{`(mine <- function(a, b) a - 2 * b, outer(K, 1:2, "mine")[1:3]))
   )
   expect_s4_class(eval(quote(tcrossprod(X)), env), "ggmlvk_matrix")
   with_k <- function(call) bquote(local(`{`(K <- tcrossprod(X), .(call))))
