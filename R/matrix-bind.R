@@ -3,13 +3,13 @@
 #' @export
 cbind.ggmlvk_matrix <- function(..., deparse.level = 1) {
   level <- if (missing(deparse.level)) callers_level(parent.frame()) else deparse.level
-  resident_bind("cbind", 2L, named_parts(list(...), substitute(list(...)), level))
+  resident_bind("cbind", 2L, list(...), substitute(list(...)), level)
 }
 
 #' @export
 rbind.ggmlvk_matrix <- function(..., deparse.level = 1) {
   level <- if (missing(deparse.level)) callers_level(parent.frame()) else deparse.level
-  resident_bind("rbind", 1L, named_parts(list(...), substitute(list(...)), level))
+  resident_bind("rbind", 1L, list(...), substitute(list(...)), level)
 }
 
 # Not every version of R passes `deparse.level` on to a method. rbind2() and cbind2() have none, and
@@ -42,12 +42,39 @@ named_parts <- function(parts, call, level) {
   `names<-`(parts, given)
 }
 
-# The parts follow each other along `margin`.
-resident_bind <- function(op, margin, parts) {
+# The parts follow each other along `margin`. `call` lists their code.
+resident_bind <- function(op, margin, parts, call, level) {
   bind <- function(parts) call_on_plain(baseenv()[[op]], parts, list(deparse.level = 0))
+  if (has_other_bind_method(op, parts)) {
+    given <- names(parts)
+    bind <- function(parts) bind_as_written(op, `names<-`(parts, given), call, level)
+  }
+  parts <- named_parts(parts, call, level)
   if_small(
     op, parts, bind(parts), routed_bind(op, margin, lapply(parts, usable), bind)
   )
+}
+
+has_other_bind_method <- function(op, parts) {
+  classes <- NULL
+  for (x in parts) {
+    if (is.object(x) && !is_resident(x)) classes <- c(classes, .class2(x))
+  }
+  length(classes) && any(lengths(lapply(classes, utils::getS3method, f = op, optional = TRUE)))
+}
+
+# Methods such as those for data frames and time series name columns after their code. So each part
+# is passed as a variable that is spelt like its code, in a scope of its own.
+bind_as_written <- function(op, parts, call, level) {
+  dots <- function(...) environment()
+  frame <- dots()
+  for (k in seq_along(parts)) {
+    spelling <- deparse(call[[k + 1L]], nlines = 1L)
+    scope <- list2env(`names<-`(list(as_plain(parts[[k]])), spelling), parent = frame)
+    argument <- `names<-`(list(as.name(spelling)), names(parts)[k])
+    frame <- eval(as.call(c(dots, quote(...), argument)), scope)
+  }
+  eval(as.call(c(baseenv()[[op]], quote(...), deparse.level = level)), frame)
 }
 
 routed_bind <- function(op, margin, parts, bind) {

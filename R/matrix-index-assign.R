@@ -113,11 +113,30 @@ replace_cells <- function(op, x, value, on_devices, on_host) {
   }))
 }
 
+# A call such as `[<-`(x, 1, 2, 0) gives the value last, with no name.
+with_last_as_value <- function(.method, .x, ...) {
+  dots <- lapply(sprintf("..%d", seq_len(...length())), as.name)
+  if (!length(dots) || eval(call("missing", dots[[length(dots)]]))) {
+    abort("input", "The `value` to assign is missing.\nGive it after the indices.")
+  }
+  names(dots) <- c(character(length(dots) - 1L), "value")
+  eval(as.call(c(quote(.method), quote(.x), dots)))
+}
+
 #' @export
 `[<-.ggmlvk_matrix` <- function(x, ..., value) {
+  if (missing(value)) {
+    return(with_last_as_value(`[<-.ggmlvk_matrix`, x, ...))
+  }
   indexing(x, replaces = TRUE, if_small(
     "[<-", list(x, old_index(...), if (is.matrix(x)) value),
-    `[<-`(as_plain(x), ..., value = as_plain(value)), put(x = usable(x), ..., value = usable(value))
+    switch(
+      match(...length(), 1:2, 3L),
+      `[<-`(as_plain(x), ..1, value = as_plain(value)),
+      `[<-`(as_plain(x), ..1, ..2, value = as_plain(value)),
+      `[<-`(as_plain(x), ..., value = as_plain(value))
+    ),
+    put(x = usable(x), ..., value = usable(value))
   ))
 }
 
@@ -147,6 +166,9 @@ put <- function(x, ..., value) {
 
 #' @export
 `[[<-.ggmlvk_matrix` <- function(x, ..., value) {
+  if (missing(value)) {
+    return(with_last_as_value(`[[<-.ggmlvk_matrix`, x, ...))
+  }
   indexing(x, replaces = TRUE, if_small(
     "[[<-", list(x, if (is.matrix(x)) value), `[[<-`(as_plain(x), ..., value = as_plain(value)),
     put_one(x = usable(x), ..., value = usable(value))

@@ -104,7 +104,14 @@ old_index <- function(...) {
 #' @export
 `[.ggmlvk_matrix` <- function(x, ..., drop = TRUE) {
   indexing(x, if_small(
-    "[", list(x, old_index(...)), as_plain(x)[..., drop = drop],
+    "[", list(x, old_index(...)),
+    # R sees that a caller left an index out if that is passed as ..1, but not if it is in dots.
+    switch(
+      match(...length(), 1:2, 3L),
+      as_plain(x)[..1, drop = drop],
+      as_plain(x)[..1, ..2, drop = drop],
+      as_plain(x)[..., drop = drop]
+    ),
     take(x = usable(x), ..., drop = drop)
   ))
 }

@@ -56,6 +56,7 @@
 #'   `data.table::fifelse()`, `data.table::fcoalesce()` and, in recent versions, `Matrix::drop0()`.
 #' * `I()` and `noquote()` work, but R warns that the result is no longer an S4 object. After
 #'   `class(x) <- "mine"` it is still one, so the console ignores a print method for that class.
+#' * R's S4 dispatch can refuse `x[i, j]` in a function whose caller has left out `i` or `j`.
 #' * `class()`, `isS4()`, `is.object()`, `attributes()` and `identical()` see the class. So does S3
 #'   dispatch, which finds a package's method for `"matrix"` but not one for `"numeric"`.
 #' * If you chose a matrix's devices or precision, its attribute `.ggmlvk` holds them. `formatC()`,

@@ -38,7 +38,7 @@ method_table <- list(
   ),
   # The same, where other arguments may be resident too.
   list(
-    generics = c("c", "relist", "split", "weighted.mean"),
+    generics = c("relist", "split", "weighted.mean"),
     body = quote(on_plain_forms(GENERIC, X, REST))
   ),
   # A matrix in the result is resident.
@@ -60,8 +60,8 @@ on_plain_forms <- function(.generic, ...) {
 }
 
 tabled_method <- function(name, body, where) {
-  # A group has no function, and c() has no first argument.
-  first <- switch(name, Complex = "z", c = "x", names(formals(args(get(name, where))))[1L])
+  # A group has no function.
+  first <- if (name == "Complex") "z" else names(formals(args(get(name, where))))[1L]
   rest <- if (endsWith(name, "<-")) "value" else "..."
   given <- c(first, if ("REST" %in% all.names(body)) rest)
   terms <- list(GENERIC = as.name(name), NAME = name, X = as.name(first), REST = as.name(rest))
@@ -76,6 +76,9 @@ local(for (entry in method_table) {
     assign(paste0(name, ".ggmlvk_matrix"), tabled_method(name, entry$body, topenv()), topenv())
   }
 })
+
+#' @export
+c.ggmlvk_matrix <- function(...) on_plain_forms(.generic = c, ...)
 
 #' @export
 as.vector.ggmlvk_matrix <- function(x, mode = "any") {

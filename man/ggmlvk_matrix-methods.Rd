@@ -116,6 +116,7 @@ only when larger work needs it.
 \code{data.table::fifelse()}, \code{data.table::fcoalesce()} and, in recent versions, \code{Matrix::drop0()}.
 \item \code{I()} and \code{noquote()} work, but R warns that the result is no longer an S4 object. After
 \code{class(x) <- "mine"} it is still one, so the console ignores a print method for that class.
+\item R's S4 dispatch can refuse \code{x[i, j]} in a function whose caller has left out \code{i} or \code{j}.
 \item \code{class()}, \code{isS4()}, \code{is.object()}, \code{attributes()} and \code{identical()} see the class. So does S3
 dispatch, which finds a package's method for \code{"matrix"} but not one for \code{"numeric"}.
 \item If you chose a matrix's devices or precision, its attribute \code{.ggmlvk} holds them. \code{formatC()},

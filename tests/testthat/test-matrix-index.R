@@ -122,3 +122,22 @@ test_that("an index counts by its position, whatever its name", {
     expect_like_base(calls, list(x = matrix(1:6, 2)), resident, on_devices = FALSE)
   })
 })
+
+test_that("compiled code can pass on an index that its caller left out", {
+  # Once Matrix is loaded, R's own dispatch refuses these calls.
+  expect_succeeded(run_script({
+    calls <- compiler::cmpfun(function(x, i, j) {
+      put <- function(x) as.matrix(x) + 0
+      list(put(x[i, j]), put(x[j, i]), put(x[j]), put(`[<-`(x, i, j, 0)), put(`[<-`(x, j, 0)))
+    })
+    plain <- matrix(1:9 / 2, 3)
+    Sys.unsetenv("GGMLVK_TEST_NOTHING_SMALL")
+    stopifnot(identical(calls(ggmlvk::as_gpu_matrix(plain), 1:2), calls(plain, 1:2)))
+  }))
+})
+
+test_that("an assignment with no value is refused", {
+  x <- as_gpu_matrix(diag(2), "cpu")
+  expect_error(`[<-`(x), "`value`", class = "ggmlvk_error_input")
+  expect_error(do.call(`[<-`, alist(x, 1, )), "`value`", class = "ggmlvk_error_input")
+})
