@@ -178,13 +178,30 @@ with_s4_operands <- function(mask, operands) {
     }
   }
   if (mask$name %in% reclassing_names) {
-    return(if (mask$keeps && sets_class(mask)) make_operands_plain(mask))
+    return(if (mask$keeps) reclassed(mask, operands[[1L]]))
   }
-  if (!isS4(mask$definition) && mask$name != "lm.fit") by_own_methods(mask, operands)
+  if (isS4(mask$definition) || mask$name == "lm.fit") {
+    return(NULL)
+  }
+  if (has_hidden_methods(mask, operands)) make_operands_plain(mask) else
+    by_own_methods(mask, operands)
 }
 
-sets_class <- function(mask) {
-  mask$name != "structure" || "class" %in% eval(quote(...names()), mask$frame)
+reclassed <- function(mask, x) {
+  if (mask$name != "structure") {
+    make_operands_plain(mask)
+  } else if (is_resident(x) && "class" %in% eval(quote(...names()), mask$frame)) {
+    make_operands_plain(mask)
+    # The new class may be made from the resident matrix's.
+    lapply(by_r(mask), own_plain)
+  }
+}
+
+# Whether the package's generic might lead to another package's method, where the script would have
+# found R's own function. Matrix adds its methods as it is loaded, even if it is not attached.
+has_hidden_methods <- function(mask, operands) {
+  !all(vapply(Filter(isS4, operands), is_resident, NA)) && !is.null(own_generic(mask$name)) &&
+    !"package:ggmlvk" %in% search()
 }
 
 by_own_methods <- function(mask, operands) {

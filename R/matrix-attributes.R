@@ -22,7 +22,12 @@ with_extras <- function(x, extras, plain_too = FALSE) {
 # The attributes of the plain form of `x`.
 plain_attributes <- function(x) {
   all <- attributes(x)
-  other_classes <- all[["class"]][all[["class"]] != "ggmlvk_matrix"]
+  classes <- all[["class"]]
+  other_classes <- classes[classes != "ggmlvk_matrix"]
+  # Code that puts a class before class(x) would have found these there. I() reads the attribute.
+  if (length(all[["dim"]]) == 2L && !all(classes[1L] %in% c("ggmlvk_matrix", "AsIs"))) {
+    other_classes <- union(other_classes, if ("ggmlvk_matrix" %in% classes) c("matrix", "array"))
+  }
   all[["class"]] <- if (length(other_classes)) other_classes
   all[[".ggmlvk"]] <- NULL
   all

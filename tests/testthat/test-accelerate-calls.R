@@ -129,7 +129,8 @@ test_that("a resident result is in the way of no script", {
     K[1:3, 1:2], cor(K[, 1:250]), diff(ts(K)), I(K), K %*% (y * 1i), crossprod(y * 1i, K), M %*% K,
     solve(K * 0), chol(-K), K %*% K[-1, ], crossprod(K, K[-1, ]), eigen(K / 0),
     aov(y ~ K)$model[-1], structure(K, class = "mine"), scale(K, scale = FALSE)[1:3, 1:2],
-    scale(K, y, abs(y))[1:3, 1:2], local(`{`(mine <- function(x) x[2], apply(K, 1, "mine"))),
+    structure(K, class = c("mine", class(K))), scale(K, y, abs(y))[1:3, 1:2],
+    local(`{`(mine <- function(x) x[2], apply(K, 1, "mine"))),
     local(`{`(mine <- function(a, b) a - 2 * b, sweep(K, 1, y, "mine")[1:3, 1:2])),
     local(`{`(mine <- function(a, b) a - 2 * b, outer(K, 1:2, "mine")[1:3]))
   )
@@ -140,6 +141,24 @@ test_that("a resident result is in the way of no script", {
   expect_s4_class(eval(with_k(quote(structure(K, note = 1))), env), "ggmlvk_matrix")
   expect_s4_class(eval(with_k(quote(solve(K + diag(300), M))), env), "dgeMatrix")
   expect_error(eval(with_k(quote(K[301, 1])), env), class = "subscriptOutOfBoundsError")
+})
+
+test_that("Matrix's methods stay out of a script that has not attached Matrix", {
+  skip_if_not_installed("Matrix")
+  need_devices()
+  expect_succeeded(run_script({
+    M <- Matrix::Matrix(c(2, 1, 1, 3), 2)
+    calls <- expression(
+      solve(M, 1:2), solve(M, tcrossprod(diag(2))), drop(M %*% 1:2), colSums(M), diag(M), norm(M)
+    )
+    outcome <- function(call) tryCatch(eval(call, globalenv()), error = conditionMessage)
+    expected <- lapply(calls, outcome)
+    options(ggmlvk.device = "gpu")
+    for (resident in c(FALSE, TRUE)) {
+      ggmlvk::ggml_accelerate(resident = resident)
+      stopifnot(identical(lapply(calls, outcome), expected))
+    }
+  }))
 })
 
 test_that("a script's own method or operator is not passed over", {

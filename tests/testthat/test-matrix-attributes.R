@@ -22,3 +22,13 @@ test_that("a result has the same attributes however often it is computed", {
   expect_identical(as.matrix(s * 2), as.matrix(s) * 2)
   expect_identical(as.matrix(s * 2), as.matrix(s) * 2)
 })
+
+test_that("a class that is put before a matrix's own leaves it a matrix", {
+  extended <- function(x) suppressWarnings(`class<-`(x, c("mine", class(x))))
+  plain <- extended(diag(2))
+  x <- extended(as_gpu_matrix(diag(2), "cpu"))
+  expect_identical(as.matrix(x), plain)
+  expect_identical(unique(x)[2, ], unique(plain)[2, ])
+  expect_identical(as.data.frame(t(x)), as.data.frame(t(plain)))
+  expect_identical(class(as.matrix(suppressWarnings(I(as_gpu_matrix(diag(2), "cpu"))))), "AsIs")
+})
