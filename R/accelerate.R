@@ -15,8 +15,9 @@
 #'   [cmdscale()], [mahalanobis()], [cov.wt()] and [cancor()].
 #'
 #' Results are base R's objects, with its errors and warnings. They differ by rounding, and in the
-#' signs of eigenvectors and singular vectors. So a simulation that multiplies by such vectors, as
-#' `MASS::mvrnorm()` does, may give other draws for the same seed, as it may with another BLAS.
+#' signs of eigenvectors and singular vectors. Rounding also decides between tied pivots. So a
+#' simulation that multiplies by such vectors, as `MASS::mvrnorm()` does, or by a pivoted Cholesky
+#' factor, may give other draws for the same seed, as it may with another BLAS.
 #'
 #' The GPU starts in the background, while the script goes on. `options(ggmlvk.device = "gpu")`
 #' sends every such call to the GPU, whatever its size. [ggml_profile()] shows where each call ran.
@@ -41,10 +42,11 @@
 #' With `resident = TRUE`, a large matrix that a mask returns to the script stays on the GPU as a
 #' [resident matrix][as_gpu_matrix], and so do the vectors of [eigen()] and [svd()] and a large
 #' `diag(n)`. The arithmetic that follows then runs there too. A small result, a single row or
-#' column, the result of [t()] on an ordinary matrix, a QR decomposition and a fitted model are
-#' ordinary R objects. A resident matrix becomes ordinary too if a model's formula names it, or if
-#' [structure()] gives it a class. With `options(ggmlvk.device = "gpu")`, small results and matrices
-#' that a loop indexes stay on the GPU as well.
+#' column, the result of [t()] on an ordinary matrix, a QR decomposition and the fitted models above
+#' are ordinary R objects. A resident matrix becomes ordinary too if a model's formula names it, or
+#' if [structure()] gives it a class. Any other function that stores its argument stores it as it
+#' is. With `options(ggmlvk.device = "gpu")`, small results and matrices that a loop indexes stay on
+#' the GPU as well.
 #'
 #' * A resident matrix is an R matrix with a class. See [ggmlvk_matrix-methods] for the differences,
 #'   such as that `Matrix::Matrix()` refuses it. It prints only its first rows and columns, and

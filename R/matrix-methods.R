@@ -56,11 +56,14 @@
 #'   `data.table::fifelse()`, `data.table::fcoalesce()` and, in recent versions, `Matrix::drop0()`.
 #' * `I()` and `noquote()` work, but R warns that the result is no longer an S4 object. After
 #'   `class(x) <- "mine"` it is still one, so the console ignores a print method for that class.
-#' * R's S4 dispatch can refuse `x[i, j]` in a function whose caller has left out `i` or `j`.
+#' * R's S4 dispatch can refuse `x[i, j]` in a function whose caller has left out an index or
+#'   `drop`.
+#' * `unclass(x)` is still marked as an S4 object, which `dput()` and `str()` cannot show. Use
+#'   `as.matrix(x)`.
 #' * `class()`, `isS4()`, `is.object()`, `attributes()` and `identical()` see the class. So does S3
 #'   dispatch, which finds a package's method for `"matrix"` but not one for `"numeric"`.
-#' * If you chose a matrix's devices or precision, its attribute `.ggmlvk` holds them. `formatC()`,
-#'   `encodeString()` and `as.difftime()` copy that to their results, where it has no effect.
+#' * If you chose a matrix's devices or precision, its attribute `.ggmlvk` holds them. Functions
+#'   such as `formatC()` and `as.difftime()` copy that to their results, where it may be printed.
 #' * A function that keeps attributes, such as `qnorm()`, leaves the class on its result. That is a
 #'   valid matrix in main memory, and is uploaded each time that a device needs it. Pass it through
 #'   [as_gpu_matrix()] to upload it only once.

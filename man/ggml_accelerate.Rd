@@ -36,8 +36,9 @@ result.
 }
 
 Results are base R's objects, with its errors and warnings. They differ by rounding, and in the
-signs of eigenvectors and singular vectors. So a simulation that multiplies by such vectors, as
-\code{MASS::mvrnorm()} does, may give other draws for the same seed, as it may with another BLAS.
+signs of eigenvectors and singular vectors. Rounding also decides between tied pivots. So a
+simulation that multiplies by such vectors, as \code{MASS::mvrnorm()} does, or by a pivoted Cholesky
+factor, may give other draws for the same seed, as it may with another BLAS.
 
 The GPU starts in the background, while the script goes on. \code{options(ggmlvk.device = "gpu")}
 sends every such call to the GPU, whatever its size. \code{\link[=ggml_profile]{ggml_profile()}} shows where each call ran.
@@ -68,10 +69,11 @@ for the second time, and a loop at the top level as it starts.
 With \code{resident = TRUE}, a large matrix that a mask returns to the script stays on the GPU as a
 \link[=as_gpu_matrix]{resident matrix}, and so do the vectors of \code{\link[=eigen]{eigen()}} and \code{\link[=svd]{svd()}} and a large
 \code{diag(n)}. The arithmetic that follows then runs there too. A small result, a single row or
-column, the result of \code{\link[=t]{t()}} on an ordinary matrix, a QR decomposition and a fitted model are
-ordinary R objects. A resident matrix becomes ordinary too if a model's formula names it, or if
-\code{\link[=structure]{structure()}} gives it a class. With \code{options(ggmlvk.device = "gpu")}, small results and matrices
-that a loop indexes stay on the GPU as well.
+column, the result of \code{\link[=t]{t()}} on an ordinary matrix, a QR decomposition and the fitted models above
+are ordinary R objects. A resident matrix becomes ordinary too if a model's formula names it, or
+if \code{\link[=structure]{structure()}} gives it a class. Any other function that stores its argument stores it as it
+is. With \code{options(ggmlvk.device = "gpu")}, small results and matrices that a loop indexes stay on
+the GPU as well.
 \itemize{
 \item A resident matrix is an R matrix with a class. See \link{ggmlvk_matrix-methods} for the differences,
 such as that \code{Matrix::Matrix()} refuses it. It prints only its first rows and columns, and

@@ -116,11 +116,14 @@ only when larger work needs it.
 \code{data.table::fifelse()}, \code{data.table::fcoalesce()} and, in recent versions, \code{Matrix::drop0()}.
 \item \code{I()} and \code{noquote()} work, but R warns that the result is no longer an S4 object. After
 \code{class(x) <- "mine"} it is still one, so the console ignores a print method for that class.
-\item R's S4 dispatch can refuse \code{x[i, j]} in a function whose caller has left out \code{i} or \code{j}.
+\item R's S4 dispatch can refuse \code{x[i, j]} in a function whose caller has left out an index or
+\code{drop}.
+\item \code{unclass(x)} is still marked as an S4 object, which \code{dput()} and \code{str()} cannot show. Use
+\code{as.matrix(x)}.
 \item \code{class()}, \code{isS4()}, \code{is.object()}, \code{attributes()} and \code{identical()} see the class. So does S3
 dispatch, which finds a package's method for \code{"matrix"} but not one for \code{"numeric"}.
-\item If you chose a matrix's devices or precision, its attribute \code{.ggmlvk} holds them. \code{formatC()},
-\code{encodeString()} and \code{as.difftime()} copy that to their results, where it has no effect.
+\item If you chose a matrix's devices or precision, its attribute \code{.ggmlvk} holds them. Functions
+such as \code{formatC()} and \code{as.difftime()} copy that to their results, where it may be printed.
 \item A function that keeps attributes, such as \code{qnorm()}, leaves the class on its result. That is a
 valid matrix in main memory, and is uploaded each time that a device needs it. Pass it through
 \code{\link[=as_gpu_matrix]{as_gpu_matrix()}} to upload it only once.
