@@ -126,6 +126,10 @@ method_table_of <- function(env, copied) {
 copy_into <- function(env, f) {
   used <- all.names(body(f))
   bind_imports(env, unique(used))
+  if (isBaseNamespace(parent.env(env))) {
+    # R sends this twin whole to another process, which may lack the package to make a mask there.
+    mget(intersect(used, intersect(names(env), names(masked_operands))), env)
+  }
   inlined <- Filter(function(name) is.primitive(r_function(name)), product_names)
   if (!any(c(inlined, "C_Cdqrls") %in% used)) {
     return(`attributes<-`(.External(C_rehoused, f, env), attributes(f)))
@@ -133,7 +137,6 @@ copy_into <- function(env, f) {
   # Byte code calls R's primitives directly, so this copy starts from the source.
   environment(f) <- env
   if ("C_Cdqrls" %in% used) {
-    env$.ggmlvk_fit <- new_mask(function(x, y, tol) NULL, "lm.fit", "inner", c("x", "y"))
     body(f) <- rewritten(body(f), ".Call", offering_fit)
   }
   f
@@ -187,6 +190,8 @@ rewritten <- function(code, name, change) {
   code
 }
 
+offered_fit <- function(x, y, tol) accelerated("lm.fit", "inner", list(x, y))
+
 # The heavy step of R's linear models is a routine in C, whose arguments begin with `x`, `y`, `tol`.
 offering_fit <- function(call) {
   if (!identical(call[[2L]], quote(C_Cdqrls))) {
@@ -196,7 +201,8 @@ offering_fit <- function(call) {
   if (all(vapply(given, is.name, NA))) {
     may_gain <- may_gain_call("lm.fit", "inner", given[1:2])
     return(bquote(splice = TRUE, {
-      if (.(may_gain) && !is.null(.fit <- .ggmlvk_fit(..(given)))) .fit else .(call)
+      if (.(may_gain) && !is.null(.fit <- .(own_name("offered_fit"))(..(given)))) .fit[[1L]] else
+        .(call)
     }))
   }
   # Each argument is computed once, and the large one is not kept.

@@ -40,9 +40,14 @@ is_maskable <- function(f, name) {
 # Code that finds one of the package's objects, even in a mask that is sent to another process.
 own_name <- function(name) call("$", topenv(), as.name(name))
 
+# Code that asks whether the package is there. Where it is missing, R reads the global environment
+# in place of its namespace.
+is_present_call <- function() bquote(!is.null(.(own_name("C_may_gain"))))
+
 # Code that asks whether the package has to look at a call with these `operands`, which are code.
 may_gain_call <- function(name, mode, operands) {
-  as.call(c(quote(.External), own_name("C_may_gain"), name, mode, operands))
+  ask <- as.call(c(quote(.External), own_name("C_may_gain"), name, mode, operands))
+  call("&&", is_present_call(), ask)
 }
 
 # A function that passes its arguments to the primitive `name` as they are. A primitive ignores
@@ -93,7 +98,7 @@ with_first_step <- function(f, step, rest = body(f), home = environment(f)) {
 
 # R's own function if `f` is a mask for it, and otherwise `f`.
 unmasked <- function(f) {
-  opening <- c("{", "if", "&&", ".External", "$", "C_may_gain")
+  opening <- c("{", "if", "&&", "&&", "!", "is.null", "$", "C_may_gain", ".External")
   is_mask <- is.function(f) && identical(all.names(body(f), max.names = length(opening)), opening)
-  if (is_mask) r_function(body(f)[[c(2L, 2L, 2L, 3L)]]) else f
+  if (is_mask) r_function(body(f)[[c(2L, 2L, 2L, 3L, 3L)]]) else f
 }

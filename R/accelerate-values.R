@@ -8,10 +8,12 @@ returning_plain <- function(f, original) {
   }
   is_foreign <- call(".Call", own_name("wrap__holds_resident"), quote(returnValue()))
   if ("match.call" %in% all.names(body(f))) {
-    is_foreign <- bquote(.(is_foreign) || .(own_name("holds_function"))(returnValue()))
+    is_foreign <- call("(", bquote(.(is_foreign) || .(own_name("call_holds_ours"))(returnValue())))
   }
   fetch <- bquote(on.exit(add = TRUE, {
-    if (.(is_foreign)) return(.(own_name("as_from_base_r"))(returnValue()))
+    if (.(is_present_call()) && .(is_foreign)) {
+      return(.(own_name("as_from_base_r"))(returnValue()))
+    }
   }))
   if (identical(original, stats::lm.fit) || identical(original, stats::.lm.fit)) {
     # Loops call these on small matrices, and their value is plain if their operands are.
@@ -25,20 +27,22 @@ returning_plain <- function(f, original) {
   copy
 }
 
-# Whether a model has a function where it usually has a name, as after do.call(lm, ...).
-holds_function <- function(x) {
+# Whether a model has a function or a resident matrix where it usually has a name, as after
+# do.call(lm, ...).
+call_holds_ours <- function(x) {
   call <- if (is.list(x)) .subset2(x, "call")
-  is.call(call) && any(vapply(c(as.list(call), .subset2(x, "method")), is.function, NA))
+  may_be_ours <- function(part) is.function(part) || is_resident(part)
+  is.call(call) && any(vapply(c(as.list(call), .subset2(x, "method")), may_be_ours, NA))
 }
 
 as_from_base_r <- function(x) {
   x <- plain_throughout(x)
-  if (!holds_function(x)) {
+  if (!call_holds_ours(x)) {
     return(x)
   }
   original_of <- function(f) {
     pair <- if (is.function(f)) Find(function(pair) identical(pair$copy, f), state$copies)
-    if (is.null(pair)) f else pair$original
+    if (is.null(pair)) unmasked(own_plain(f)) else pair$original
   }
   x[["call"]] <- as.call(lapply(x[["call"]], original_of))
   x[["method"]] <- original_of(x[["method"]])

@@ -43,10 +43,11 @@
 #' [resident matrix][as_gpu_matrix], and so do the vectors of [eigen()] and [svd()] and a large
 #' `diag(n)`. The arithmetic that follows then runs there too. A small result, a single row or
 #' column, the result of [t()] on an ordinary matrix, a QR decomposition and the fitted models above
-#' are ordinary R objects. A resident matrix becomes ordinary too if a model's formula names it, or
-#' if [structure()] gives it a class. Any other function that stores its argument stores it as it
-#' is. With `options(ggmlvk.device = "gpu")`, small results and matrices that a loop indexes stay on
-#' the GPU as well.
+#' are ordinary R objects. A resident matrix becomes ordinary too if it is a whole variable of a
+#' model's formula, as in `y ~ Z` but not `y ~ Z[, 1]`, or if [structure()] gives it a class. Any
+#' other function that stores its argument stores it as it is. With
+#' `options(ggmlvk.device = "gpu")`, small results and matrices that a loop indexes stay on the GPU
+#' as well.
 #'
 #' * A resident matrix is an R matrix with a class. See [ggmlvk_matrix-methods] for the differences,
 #'   such as that `Matrix::Matrix()` refuses it. It prints only its first rows and columns, and
@@ -69,10 +70,11 @@
 #' gpu-Rscript [--resident] [--packages=MASS,vegan] script.R [arguments]
 #' ```
 #'
-#' It calls `ggml_accelerate()`, and also preloads a BLAS and LAPACK, the libraries that R and
-#' compiled packages call for matrix work. That serves `dgemm`, `dsyrk`, `dtrsm`, `dpotrf`,
-#' `dpotri`, `dgetrf`, `dgesv`, `dsyev`, `dsyevd`, `dsyevr`, `dgesdd`, `dgeqrf`, `dgeqp3` and R's
-#' `dqrdc2` and `dqrls`. [ggml_vulkan_report()] and [ggml_profile()] list such calls by those names.
+#' It calls `ggml_accelerate()` after your `.Rprofile`. It also preloads a BLAS and LAPACK, the
+#' libraries that R and compiled packages call for matrix work. That serves `dgemm`, `dsyrk`,
+#' `dtrsm`, `dpotrf`, `dpotri`, `dgetrf`, `dgesv`, `dsyev`, `dsyevd`, `dsyevr`, `dgesdd`, `dgeqrf`,
+#' `dgeqp3` and R's `dqrdc2` and `dqrls`. [ggml_vulkan_report()] and [ggml_profile()] list such
+#' calls by those names.
 #'
 #' Your own BLAS still gets small calls, calls from other threads, and calls in forked children and
 #' child processes. A call that the preloaded library serves cannot be interrupted. R's `cor()`,

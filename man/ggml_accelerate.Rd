@@ -70,10 +70,11 @@ With \code{resident = TRUE}, a large matrix that a mask returns to the script st
 \link[=as_gpu_matrix]{resident matrix}, and so do the vectors of \code{\link[=eigen]{eigen()}} and \code{\link[=svd]{svd()}} and a large
 \code{diag(n)}. The arithmetic that follows then runs there too. A small result, a single row or
 column, the result of \code{\link[=t]{t()}} on an ordinary matrix, a QR decomposition and the fitted models above
-are ordinary R objects. A resident matrix becomes ordinary too if a model's formula names it, or
-if \code{\link[=structure]{structure()}} gives it a class. Any other function that stores its argument stores it as it
-is. With \code{options(ggmlvk.device = "gpu")}, small results and matrices that a loop indexes stay on
-the GPU as well.
+are ordinary R objects. A resident matrix becomes ordinary too if it is a whole variable of a
+model's formula, as in \code{y ~ Z} but not \code{y ~ Z[, 1]}, or if \code{\link[=structure]{structure()}} gives it a class. Any
+other function that stores its argument stores it as it is. With
+\code{options(ggmlvk.device = "gpu")}, small results and matrices that a loop indexes stay on the GPU
+as well.
 \itemize{
 \item A resident matrix is an R matrix with a class. See \link{ggmlvk_matrix-methods} for the differences,
 such as that \code{Matrix::Matrix()} refuses it. It prints only its first rows and columns, and
@@ -98,10 +99,11 @@ of \code{Rscript}. Link to it from a folder on your \code{PATH}.
 \if{html}{\out{<div class="sourceCode sh">}}\preformatted{gpu-Rscript [--resident] [--packages=MASS,vegan] script.R [arguments]
 }\if{html}{\out{</div>}}
 
-It calls \code{ggml_accelerate()}, and also preloads a BLAS and LAPACK, the libraries that R and
-compiled packages call for matrix work. That serves \code{dgemm}, \code{dsyrk}, \code{dtrsm}, \code{dpotrf},
-\code{dpotri}, \code{dgetrf}, \code{dgesv}, \code{dsyev}, \code{dsyevd}, \code{dsyevr}, \code{dgesdd}, \code{dgeqrf}, \code{dgeqp3} and R's
-\code{dqrdc2} and \code{dqrls}. \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} and \code{\link[=ggml_profile]{ggml_profile()}} list such calls by those names.
+It calls \code{ggml_accelerate()} after your \code{.Rprofile}. It also preloads a BLAS and LAPACK, the
+libraries that R and compiled packages call for matrix work. That serves \code{dgemm}, \code{dsyrk},
+\code{dtrsm}, \code{dpotrf}, \code{dpotri}, \code{dgetrf}, \code{dgesv}, \code{dsyev}, \code{dsyevd}, \code{dsyevr}, \code{dgesdd}, \code{dgeqrf},
+\code{dgeqp3} and R's \code{dqrdc2} and \code{dqrls}. \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} and \code{\link[=ggml_profile]{ggml_profile()}} list such
+calls by those names.
 
 Your own BLAS still gets small calls, calls from other threads, and calls in forked children and
 child processes. A call that the preloaded library serves cannot be interrupted. R's \code{cor()},

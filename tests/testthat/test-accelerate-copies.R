@@ -81,10 +81,11 @@ test_that("saved models open and predict where the package is missing", {
     fits <- list(
       lm(iris[[1]] ~ Z), glm(iris[[1]] ~ Z, Gamma), prcomp(Z), princomp(Z), lda(Z, iris$Species),
       glm.nb(Days ~ Age, MASS::quine), rlm(iris[[1]] ~ Z), aov(iris[[1]] ~ scale(Z)),
-      do.call(lm, list(iris[[1]] ~ Z)), glm(iris[[1]] ~ Z, method = glm.fit)
+      do.call(lm, list(iris[[1]] ~ Z)), glm(iris[[1]] ~ Z, method = glm.fit),
+      do.call(princomp, list(Z))
     )
     new <- rep(list(list(Z = base::scale(as.matrix(iris[2:4])))), length(fits))
-    new[3:5] <- new[[1]]
+    new[c(3:5, 11)] <- new[[1]]
     new[[6]] <- MASS::quine
     saveRDS(list(fits, new, Map(predict, fits, new)), commandArgs(TRUE), compress = FALSE)
   }))

@@ -117,6 +117,29 @@ test_that("a mask that is sent to another process works there", {
   expect_identical(callr::r(function(f) f(diag(2) * 2), list(mask)), diag(2) / 2)
 })
 
+test_that("masks and copies work in a process that lacks the package, or has turned it on", {
+  local_accelerated()
+  names <- c("solve", "var", "pnorm", "det", "qr.solve", "%o%", "lm", "lm.fit", "prcomp")
+  sent <- serialize(mget(names, globalenv(), inherits = TRUE), NULL, ascii = TRUE)
+  files <- c(withr::local_tempfile(), withr::local_tempfile())
+  # No package has the second name.
+  writeLines(gsub("\nggmlvk\n", "\nggmlv0\n", rawToChar(sent), fixed = TRUE), files[1L])
+  writeBin(sent, files[2L])
+  expect_succeeded(run_script(arguments = files, {
+    S <- matrix(c(2, 1, 1, 3), 2)
+    calls <- quote(list(
+      solve(S), var(S), pnorm(S), det(S), qr.solve(S), S %o% 1:2, coef(lm(dist ~ speed, cars)),
+      lm.fit(S, c(1, 2))$coefficients, prcomp(cars)$sdev
+    ))
+    expected <- eval(calls)
+    stopifnot(all.equal(eval(calls, readRDS(commandArgs(TRUE)[1L])), expected))
+    stopifnot(!isNamespaceLoaded("ggmlvk"))
+    options(ggmlvk.device = "gpu")
+    ggmlvk::ggml_accelerate()
+    stopifnot(all.equal(eval(calls, readRDS(commandArgs(TRUE)[2L])), expected))
+  }))
+})
+
 test_that("the device is got ready in the background, and its settings can still change", {
   need_devices()
   expect_succeeded(run_script(env = c(GGMLVK_TEST_PREPARE = "1"), {
