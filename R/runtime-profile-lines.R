@@ -9,8 +9,7 @@ current_line <- function(profiler) {
     parents[frame] < frame &&
       (!isNamespace(top) || identical(top, profiler$home) && !identical(top, topenv()))
   }
-  # The two after ggml_profile()'s own are those of eval().
-  frames <- rev(seq_along(calls)[-seq_len(profiler$frame + 2L)])
+  frames <- rev(seq_along(calls)[-seq_len(profiler$frame)])
   users <- Filter(is_users, frames)
   # R's C code calls the package to read a resident matrix, from a frame that is nobody's.
   with_source <- Find(function(frame) !is.null(attr(calls[[frame]], "srcref")), Filter(
@@ -37,7 +36,7 @@ line_label <- function(srcref, code) {
 # The label of a line that is known by its file alone, or NULL if that cannot be read.
 file_line_label <- function(file, number) {
   if (utils::file_test("-f", file)) {
-    place_label(file, number, readLines(file, number, warn = FALSE)[number])
+    place_label(file, number, iconv(readLines(file, number, warn = FALSE)[number], sub = "byte"))
   }
 }
 

@@ -7,7 +7,7 @@ time_labels <- c(
 
 # Whether `x` still has what ggml_profile() gave it.
 is_whole_profile <- function(x) {
-  columns <- c("line", "op", "route", "reason", "bytes_down")
+  columns <- c("line", "op", "route", "reason", "count", "seconds", "bytes_up", "bytes_down")
   !is.null(attr(x, "seconds")) && all(columns %in% names(x))
 }
 

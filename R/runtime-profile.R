@@ -56,7 +56,9 @@ ggml_profile <- function(expr) {
   on.exit(stop_profiler(profiler))
   for (i in seq_along(statements)) {
     profiler$statement <- line_label(srcrefs[i][[1L]], statements[[i]])
-    eval(statements[[i]], caller)
+    # Unlike eval(), a promise lets return() and on.exit() belong to the caller.
+    do.call(delayedAssign, list("statement", statements[[i]], caller, environment()))
+    environment()$statement
     note_foreign_calls(profiler)
   }
   as_profile(profiler$rows, .Call(wrap__clock) - profiler$started - profiler$own_seconds)
@@ -138,7 +140,8 @@ unbilled <- function(profiler, value) {
 # Adds the calls that the preloaded library has seen, and returns the seconds of those it served.
 note_foreign_calls <- function(profiler, line = NULL) {
   calls <- .Call(wrap__profile_foreign)
-  for (i in seq_along(calls$op)) {
+  # An operation on the `line` already stands for what it leaves to the host.
+  for (i in which(is.null(line) | calls$route == "gpu")) {
     call <- lapply(calls, `[[`, i)
     call$line <- c(line, file_line_label(call$file, call$number), profiler$statement)[1L]
     add_row(profiler, call)

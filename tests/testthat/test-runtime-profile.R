@@ -79,3 +79,25 @@ test_that("an error ends the profile, and a trace of the user's own goes on", {
   ggml_matmul(1, 1, device = 0)
   expect_identical(sum(ggml_vulkan_trace()$kind == "download"), 2L)
 })
+
+test_that("return() and on.exit() in profiled code belong to the caller", {
+  steps <- character()
+  f <- function() {
+    ggml_profile({
+      on.exit(steps <<- c(steps, "exit"))
+      steps <<- c(steps, "body")
+      return("early")
+    })
+    "late"
+  }
+  expect_identical(f(), "early")
+  expect_identical(steps, c("body", "exit"))
+  expect_s3_class(ggml_profile(NULL), "ggmlvk_profile")
+})
+
+test_that("a profile that has lost a column prints as a data frame", {
+  profile <- ggml_profile(ggml_matmul(1, 1, device = "cpu"))
+  for (column in names(profile)) {
+    expect_output(print(`[[<-`(profile, column, value = NULL)), setdiff(names(profile), column)[7L])
+  }
+})
