@@ -110,3 +110,37 @@ test_that("a call that asks for the host gets it, and ggml_accelerate(FALSE) end
     stopifnot(nrow(ggmlvk::ggml_profile(base::crossprod(x))) == 0L)
   }))
 })
+
+test_that("gpu-Rscript starts the package after the user's profile, which --vanilla leaves out", {
+  skip_if_not_installed("MASS")
+  command <- gpu_rscript("--packages=MASS", "--packages=splines")
+  withr::local_dir(withr::local_tempdir())
+  for (name in c(".Rprofile", "other")) {
+    writeLines(con = name, c(
+      sprintf("seen <- c('%s', isNamespaceLoaded('ggmlvk'))", name),
+      "globalCallingHandlers(message = identity)"
+    ))
+  }
+  seen <- function(profile, ...) {
+    run_script(command = c(command, ...), env = c(R_PROFILE_USER = profile), {
+      stopifnot("ggmlvk:accelerate" %in% search(), c("MASS", "splines") %in% loadedNamespaces())
+      cat(get0("seen"), Sys.getenv("R_PROFILE_USER", "unset"), fill = TRUE)
+    })$stdout
+  }
+  expect_match(seen(NA), "^[.]Rprofile FALSE unset$")
+  expect_match(seen("other"), "^other FALSE other$")
+  expect_false(grepl("FALSE", seen("other", "--vanilla")))
+})
+
+test_that("a profile lists a call that stays on the host once, in a script of any encoding", {
+  expect_succeeded(run_script(command = gpu_rscript(), {
+    file <- tempfile()
+    writeBin(c(charToRaw("z <- base::chol(diag(99)) # caf"), as.raw(c(0xe9, 10))), file)
+    options(ggmlvk.device = "gpu")
+    profile <- ggmlvk::ggml_profile(source(file, encoding = "latin1"))
+    stopifnot(grepl(":1: z <- base::chol", profile$line[profile$op == "dpotrf"]), nrow(profile) > 0)
+    options(ggmlvk.device = "cpu")
+    x <- matrix(0.5, 600, 600)
+    stopifnot(identical(ggmlvk::ggml_profile(crossprod(x))$op, "crossprod"))
+  }))
+})
