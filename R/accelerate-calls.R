@@ -3,25 +3,28 @@
 # The value of the call of the mask `name`, in a list, or NULL if R's own code is to go on with it.
 # `mode` is "plain", "resident", or "inner" for a call from one of the copies.
 accelerated <- function(name, mode, operands) {
-  frame <- parent.frame()
   number <- sys.parent()
   mask <- list(
-    name = name, frame = frame, call = sys.call(number), definition = sys.function(number),
-    number = number, caller = parent.frame(2L), keeps = mode == "resident"
+    name = name, call = sys.call(number), definition = sys.function(number), number = number,
+    keeps = mode == "resident"
   )
-  if (!identical(names(formals(mask$definition)), "...")) {
-    return(masked_value(mask, operands))
+  if (is_plain_product(mask, operands) && allows_stand_ins() && is.null(state$watch)) {
+    return(product_of_stand_ins(mask, operands))
   }
-  if (length(operands) %in% 1:2) {
-    masked_value(with_named_factors(mask, operands), unname(c(operands, list(NULL))[1:2]))
+  mask$frame <- parent.frame()
+  mask$caller <- parent.frame(2L)
+  if (!identical(names(formals(mask$definition)), "...")) {
+    masked_value(mask, operands)
+  } else if (length(operands) %in% 1:2) {
+    product_value(mask, operands)
   }
 }
 
-# The mask of a primitive product, as if it had been given its `operands` as `x` and `y`.
-with_named_factors <- function(mask, operands) {
+# As masked_value(), as if the product had been given its `operands` as `x` and `y`.
+product_value <- function(mask, operands) {
   mask$given <- names(operands) <- c("x", "y")[seq_along(operands)]
   list2env(operands, mask$frame)
-  mask
+  masked_value(mask, unname(c(operands, list(NULL))[1:2]))
 }
 
 masked_value <- function(mask, operands) {
@@ -120,7 +123,7 @@ routine_call <- function(mask, route) {
   arguments <- given_arguments(mask)
   # The user's code runs here, where no handler of the package's is in the way.
   eval(as.call(c(list, arguments)), mask$frame)
-  route[c("call", "caller")] <- mask[c("call", "caller")]
+  route[c("call", "caller", "has_stand_in")] <- list(mask$call, mask$caller, allows_stand_ins())
   routine <- routines[[mask$name]]
   call <- as.call(c(routine, list(route = route), arguments))
   tryCatch(match.call(routine, call, envir = mask$frame), error = function(e) NULL)

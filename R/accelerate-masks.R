@@ -79,9 +79,8 @@ new_mask <- function(f, name, mode, operands = masked_operands[[name]]) {
   })
   may_gain <- may_gain_call(name, mode, operands)
   ask <- as.call(list(own_name("accelerated"), name, mode, as.call(c(quote(list), operands))))
-  with_first_step(f, bquote(
-    if (.(may_gain) && !is.null(.accelerated <- .(ask))) return(.accelerated[[1L]])
-  ))
+  value <- call(".Call", own_name("wrap__stand_in_release"), quote(.accelerated[[1L]]))
+  with_first_step(f, bquote(if (.(may_gain) && !is.null(.accelerated <- .(ask))) return(.(value))))
 }
 
 # `f` with this `step` before its body. An S4 generic stays one, and shares its methods.

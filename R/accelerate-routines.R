@@ -18,7 +18,7 @@ on_resident_copy <- function(route, x, f) {
   }
   if (is.null(kept_like(route, dim(value)))) {
     on.exit(discard(value), add = TRUE)
-    return(result_of(value))
+    return(result_of(value, route))
   }
   value
 }
@@ -128,7 +128,7 @@ filled <- function(route, shape, dimnames, type, fill) {
   if (!is.null(like)) {
     return(new_resident(fill(NULL), like, shape, dimnames, type))
   }
-  result <- new_result(shape, dimnames)
+  result <- routed_result(route, shape, dimnames)
   fill(result)
   if (type != "double") storage.mode(result) <- type
   result

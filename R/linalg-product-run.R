@@ -5,7 +5,7 @@
 run_product <- function(name, op, x, y, form, route, prec, replicas = NULL) {
   like <- if (is_resident(x) && is_resident(form$y)) x else kept_like(route, form$shape)
   on_devices <- function() {
-    result <- if (is.null(like)) new_result(form$shape, form$dimnames)
+    result <- if (is.null(like)) routed_result(route, form$shape, form$dimnames)
     values <- await(.Call(wrap__gemm, native_options(name, route, prec), form, replicas, result))
     if (is.null(like)) result else
       new_resident(values, like, form$shape, form$dimnames, prec = prec)

@@ -23,7 +23,9 @@ cholesky <- function(x, pivot, ..., route = NULL) {
         in_base_r = chol(as_plain(x), pivot, ...),
         bad_pivot = function(number) abort_like(chol(-1), "1", number), route = route
       )
-      with_extras(factor, extras_of(x), plain_too = !is.null(route))
+      extras <- extras_of(x)
+      if (length(extras)) factor <- .Call(wrap__stand_in_release, factor)
+      with_extras(factor, extras, plain_too = !is.null(route))
     }
   })
 }

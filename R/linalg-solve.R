@@ -100,7 +100,8 @@ run_solver <- function(op, operands, regular, shape, dimnames = NULL, start, in_
   like <- if (all(are_resident)) operands[[1L]] else kept_like(route, shape)
   prec <- if (any(are_resident)) highest_prec(operands) else "f64"
   on_devices <- function() {
-    result <- if (is.null(like)) new_result(shape, dimnames)
+    # A single column may yet become a vector.
+    result <- if (is.null(like)) routed_result(if (isTRUE(shape[2L] > 1L)) route, shape, dimnames)
     found <- await(start(native_options(op, route), result))
     switch(found$outcome,
       solved = if (is.null(like)) result else

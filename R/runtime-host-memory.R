@@ -51,16 +51,7 @@ large_result <- 2^22
 # A double matrix, or a vector if `shape` has one number, for native code to fill in. Any other
 # attributes go in `marks`, since R would copy a large result to set them later.
 new_result <- function(shape, dimnames = NULL, marks = NULL) {
-  cells <- prod(shape)
-  if (cells < large_result) {
-    result <- .Call(wrap__unset_doubles, cells)
-  } else {
-    check_host_room(cells, "The result")
-    result <- withCallingHandlers(
-      .Call(wrap__unset_doubles, cells),
-      error = function(e) abort("memory", "The host cannot hold the result: ", conditionMessage(e))
-    )
-  }
+  result <- unset_doubles(prod(shape))
   if (length(marks)) {
     attributes(result) <- marks
   }
@@ -71,6 +62,18 @@ new_result <- function(shape, dimnames = NULL, marks = NULL) {
     }
   }
   result
+}
+
+# The vector has no name here, since R would go on counting that as a reference to it.
+unset_doubles <- function(cells) {
+  if (cells < large_result) {
+    return(.Call(wrap__unset_doubles, cells))
+  }
+  check_host_room(cells, "The result")
+  withCallingHandlers(
+    .Call(wrap__unset_doubles, cells),
+    error = function(e) abort("memory", "The host cannot hold the result: ", conditionMessage(e))
+  )
 }
 
 host_room <- function() .Call(wrap__host_room)

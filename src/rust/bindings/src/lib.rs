@@ -34,6 +34,7 @@ mod route;
 mod shortcut;
 mod small;
 mod solve;
+mod stand_in;
 mod stats;
 mod testing;
 mod values;
@@ -65,6 +66,7 @@ extendr_module! {
     use resident;
     use route;
     use solve;
+    use stand_in;
     use stats;
     use testing;
     use values;

@@ -1,0 +1,99 @@
+# How many vectors with at least this many `cells` R allocates for `code`.
+allocations <- function(code, env, cells) {
+  file <- withr::local_tempfile()
+  script <- as.function(list(code), env)
+  Rprofmem(file, threshold = 8 * cells)
+  withr::defer(Rprofmem(NULL))
+  script()
+  Rprofmem(NULL)
+  length(grep("^[0-9]", readLines(file)))
+}
+
+stand_in_data <- function() {
+  set.seed(1)
+  X <- random_matrix(300, 300)
+  script_env(X = X, S = crossprod(X) + diag(300), y = rnorm(300), d = dist(X))
+}
+
+test_that("R reuses a mask's result for the arithmetic on it", {
+  skip_if_not(capabilities("profmem"), "R cannot list its allocations")
+  local_accelerated()
+  env <- stand_in_data()
+  for (call in alist(
+    X %*% S, crossprod(X), tcrossprod(X, S), chol(S), chol2inv(S), solve(S, X), backsolve(S, X),
+    cor(X), scale(X), sweep(X, 2, y), t(X), outer(y, y, "-"), as.matrix(d)
+  )) {
+    expect_identical(script_outcome(call, env)$report$route, "gpu")
+    # Under a handler, and in a loop, which R compiles.
+    for (code in list(bquote(1 / .(call)), bquote(try(for (i in 1) exp(.(call)))))) {
+      expect_identical(allocations(code, env, 300^2), 1L, label = deparse1(code))
+    }
+  }
+})
+
+test_that("R changes a product's operands in place afterwards", {
+  skip_if_not(capabilities("profmem"), "R cannot list its allocations")
+  for (resident in c(FALSE, TRUE)) {
+    local_accelerated(resident = resident)
+    env <- stand_in_data()
+    for (call in alist(A %*% y, y %*% A, crossprod(A, y), tcrossprod(y, A))) {
+      code <- bquote({
+        A <- X + 0
+        for (i in 1:3) A[, i] <- .(call)
+        A
+      })
+      expect_identical(allocations(code, env, 300^2), 1L, label = deparse1(call))
+      expect_as_base_r(list(code), env)
+    }
+  }
+})
+
+test_that("R changes them in place where the script has attached no package, too", {
+  skip_if_not(capabilities("profmem"), "R cannot list its allocations")
+  need_devices()
+  found <- run_script({
+    options(ggmlvk.device = "gpu")
+    ggmlvk::ggml_accelerate()
+    A <- matrix(1, 300, 300) + 0
+    y <- rep(0.5, 300)
+    place <- tracemem(A)
+    A[, 1] <- crossprod(A, y)
+    A[, 2] <- tcrossprod(y, A)
+    cat(identical(tracemem(A), place), A[1, 1:2], ggmlvk::ggml_vulkan_report()$route, sep = "\n")
+  })
+  expect_identical(found$stdout, c("TRUE", "150", "224.5", "gpu"))
+})
+
+test_that("an operand and a result that share a name stay apart", {
+  local_accelerated()
+  expect_as_base_r(env = stand_in_data(), alist({
+    A <- X + 0
+    B <- A
+    P <- Q <- A %*% A
+    A[1, 1] <- 5
+    P[2, 2] <- 7
+    list(A, B, P, Q, -Q, crossprod(B))
+  }))
+})
+
+test_that("a layer may keep the operands and the results that it is shown", {
+  local_accelerated()
+  env <- stand_in_data()
+  seen <- NULL
+  ggml_vulkan_add_layer("keeps", intercept = function(op, proceed) {
+    seen <<- list(op$args$A, proceed())
+    seen[[2L]]
+  })
+  withr::defer(ggml_vulkan_remove_layer("keeps"))
+  found <- script_outcome(quote(1 / (X %*% S)), env)
+  expect_identical(found$report$route, "gpu")
+  expect_equal(seen, list(env$X, 1 / found$value))
+})
+
+test_that("a stand-in that has been released gives an error and no numbers", {
+  x <- matrix(c(1, 2, 3, 4), 2, dimnames = list(c("a", "b"), NULL))
+  stand_in <- .Call(wrap__stand_in, x)
+  expect_identical(stand_in + 0, x)
+  expect_identical(.Call(wrap__stand_in_release, stand_in), x)
+  expect_error(sum(stand_in), "lasted only as long as its call")
+})
