@@ -19,6 +19,8 @@
 ggml_vulkan_synchronize <- function() {
   if (!.Call(wrap__is_forked)) {
     compute_deferred()
+    # A garbage collection that is due costs least while the devices are at work.
+    keep_pace()
     reply <- wait_for_queued(strict = TRUE)
     # A wait ends at the first error. Jobs that fail with it must not raise theirs next time, and
     # each further wait takes away at least one of those.
