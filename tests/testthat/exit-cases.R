@@ -108,6 +108,8 @@ writeLines(paste("case", case[1L], case[2L]))
 finish <- function() {
   # With no newline, this is lost unless the process flushes its output as it ends.
   cat("in flight; the status must be", ending$status)
+  # The soak times the exit from here.
+  if (nzchar(Sys.getenv("SOAK_MARK"))) file.create(Sys.getenv("SOAK_MARK"))
   ending$act()
 }
 
