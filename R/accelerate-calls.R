@@ -20,6 +20,15 @@ accelerated <- function(name, mode, operands) {
   }
 }
 
+# As accelerated(), for a call that is_plain_product().
+product_of_stand_ins <- function(mask, operands) {
+  .Call(wrap__stand_ins_in_place, operands)
+  mask$frame <- new.env(parent = baseenv())
+  found <- product_value(mask, operands)
+  for (i in seq_along(operands)) .Call(wrap__stand_in_release, operands[[i]])
+  found
+}
+
 # As masked_value(), as if the product had been given its `operands` as `x` and `y`.
 product_value <- function(mask, operands) {
   mask$given <- names(operands) <- c("x", "y")[seq_along(operands)]

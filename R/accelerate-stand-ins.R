@@ -9,15 +9,6 @@ allows_stand_ins <- function() {
   all(names(state$layers) == profile_layer)
 }
 
-# As new_result(), for what becomes the value of a call on this `route`. The mask releases it.
-routed_result <- function(route, shape, dimnames = NULL, marks = NULL) {
-  if (isTRUE(route$has_stand_in)) {
-    .Call(wrap__stand_in, new_result(shape, dimnames, marks))
-  } else {
-    new_result(shape, dimnames, marks)
-  }
-}
-
 # Whether the call is a product that needs nothing from the mask's frame, which holds the operands.
 is_plain_product <- function(mask, operands) {
   mask$name %in% product_names && length(operands) %in% 1:2 &&
@@ -31,13 +22,4 @@ may_have_more <- function(mask) {
   has_dots <- any(vapply(given, identical, NA, quote(...)))
   has_others <- length(given) > 2L || !all(names(given) %in% c("", "x", "y"))
   isS4(mask$definition) && (has_dots || has_others)
-}
-
-# As accelerated(), for such a product.
-product_of_stand_ins <- function(mask, operands) {
-  .Call(wrap__stand_ins_in_place, operands)
-  mask$frame <- new.env(parent = baseenv())
-  found <- product_value(mask, operands)
-  for (i in seq_along(operands)) .Call(wrap__stand_in_release, operands[[i]])
-  found
 }
