@@ -20,6 +20,8 @@ keep_busy <- function(seconds, queue) {
   until <- now() + seconds
   batch <- 1L
   repeat {
+    # The soak prints these lines for a process that hangs.
+    message(sprintf("A batch of %d begins at %.1f s.", batch, now()))
     replicate(batch, queue(), simplify = FALSE)
     # Unlike ggml_vulkan_report(), this does not wait for the last operation to end.
     while (isFALSE(.Call(ggmlvk:::wrap__report))) {
@@ -27,6 +29,7 @@ keep_busy <- function(seconds, queue) {
         return()
       }
     }
+    stopifnot("The devices keep up with R, so the work must be larger." = batch < 512L)
     batch <- 2L * batch
   }
 }
@@ -49,18 +52,19 @@ cut_short <- function(seconds, work) {
   }
 }
 
+# Its product takes a device much longer than R takes to queue it and to allocate its result.
+long_factor <- function() matrix(0.5, sized(128, 1024), sized(256, 16384))
+
 # Each returns after about `seconds`, with work in flight.
 works <- list(
   queued = function(seconds) {
-    x <- matrix(0.5, sized(128, 1024), sized(256, 16384))
-    copies <- lapply(ids, as_gpu_matrix, x = x)
+    copies <- lapply(ids, as_gpu_matrix, x = long_factor())
     keep_busy(seconds, function() lapply(copies, function(x) tcrossprod(x, x)))
   },
   # Here the devices wait for each other's bands.
   banded = function(seconds) {
-    n <- sized(192, 2048)
-    x <- as_gpu_matrix(matrix(0.5, n, n), ids)
-    keep_busy(seconds, function() x %*% x)
+    x <- as_gpu_matrix(long_factor(), ids)
+    keep_busy(seconds, function() tcrossprod(x, x))
   },
   streamed = function(seconds) {
     n <- sized(512, 4096)
