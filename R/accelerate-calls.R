@@ -144,8 +144,7 @@ routine_call <- function(mask, route) {
 call_as_mask <- function(mask, f) {
   arguments <- given_arguments(mask)
   home <- list2env(structure(list(f), names = mask$name), parent = mask$caller)
-  formals <- rep(as.list(formals(identity)), length(arguments))
-  names(formals) <- as.character(arguments)
+  formals <- bare_formals(as.character(arguments))
   own_frame <- as.function(c(formals, as.call(list(environment))), home)
   list(
     as.call(c(as.name(mask$name), if (mask$name == "%*%") unname(arguments) else arguments)),

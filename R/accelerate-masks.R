@@ -67,7 +67,8 @@ calling_primitive <- function(name) {
 }
 
 # A mask for `f`, which is known as `name`. See accelerated() for `mode`.
-new_mask <- function(f, name, mode, operands = masked_operands[[name]]) {
+new_mask <- function(f, name, mode) {
+  operands <- masked_operands[[name]]
   if (is.primitive(f)) {
     operands <- "..."
     f <- calling_primitive(name)

@@ -12,14 +12,13 @@ allows_stand_ins <- function() {
 # Whether the call is a product that needs nothing from the mask's frame, which holds the operands.
 is_plain_product <- function(mask, operands) {
   mask$name %in% product_names && length(operands) %in% 1:2 &&
-    !any(vapply(operands, is.object, NA)) && !may_have_more(mask) &&
-    .Call(wrap__has_work, mask$name, operands)
+    !any(vapply(operands, is.object, NA)) && .Call(wrap__has_work, mask$name, operands) &&
+    !(isS4(mask$definition) && may_have_more(mask$call))
 }
 
-# Whether the call may have arguments besides its two factors, as a generic allows.
-may_have_more <- function(mask) {
-  given <- as.list(mask$call)[-1L]
+# Whether the `call` of a generic may have arguments besides its two factors.
+may_have_more <- function(call) {
+  given <- as.list(call)[-1L]
   has_dots <- any(vapply(given, identical, NA, quote(...)))
-  has_others <- length(given) > 2L || !all(names(given) %in% c("", "x", "y"))
-  isS4(mask$definition) && (has_dots || has_others)
+  has_dots || length(given) > 2L || !all(names(given) %in% c("", "x", "y"))
 }

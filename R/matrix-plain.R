@@ -66,10 +66,11 @@ tabled_method <- function(name, body, where) {
   given <- c(first, if ("REST" %in% all.names(body)) rest)
   terms <- list(GENERIC = as.name(name), NAME = name, X = as.name(first), REST = as.name(rest))
   body <- do.call(substitute, list(body, terms))
-  as.function(
-    c(structure(rep(as.list(formals(identity)), length(given)), names = given), body), where
-  )
+  as.function(c(bare_formals(given), body), where)
 }
+
+# Formal arguments with these `names` and no defaults.
+bare_formals <- function(names) `names<-`(rep(as.list(formals(identity)), length(names)), names)
 
 local(for (entry in method_table) {
   for (name in entry$generics) {

@@ -1,13 +1,5 @@
-# How many vectors with at least this many `cells` R allocates for `code`.
-allocations <- function(code, env, cells) {
-  file <- withr::local_tempfile()
-  script <- as.function(list(code), env)
-  Rprofmem(file, threshold = 8 * cells)
-  withr::defer(Rprofmem(NULL))
-  script()
-  Rprofmem(NULL)
-  length(grep("^[0-9]", readLines(file)))
-}
+# The matrices that R allocates for `code`, as the body of a function of the script's.
+matrices_made <- function(code, env) allocations(as.function(list(code), env)(), 300^2)
 
 stand_in_data <- function() {
   set.seed(1)
@@ -16,7 +8,6 @@ stand_in_data <- function() {
 }
 
 test_that("R reuses a mask's result for the arithmetic on it", {
-  skip_if_not(capabilities("profmem"), "R cannot list its allocations")
   local_accelerated()
   env <- stand_in_data()
   for (call in alist(
@@ -26,13 +17,12 @@ test_that("R reuses a mask's result for the arithmetic on it", {
     expect_identical(script_outcome(call, env)$report$route, "gpu")
     # Under a handler, and in a loop, which R compiles.
     for (code in list(bquote(1 / .(call)), bquote(try(for (i in 1) exp(.(call)))))) {
-      expect_identical(allocations(code, env, 300^2), 1L, label = deparse1(code))
+      expect_identical(matrices_made(code, env), 1L, label = deparse1(code))
     }
   }
 })
 
 test_that("R changes a product's operands in place afterwards", {
-  skip_if_not(capabilities("profmem"), "R cannot list its allocations")
   for (resident in c(FALSE, TRUE)) {
     local_accelerated(resident = resident)
     env <- stand_in_data()
@@ -42,7 +32,7 @@ test_that("R changes a product's operands in place afterwards", {
         for (i in 1:3) A[, i] <- .(call)
         A
       })
-      expect_identical(allocations(code, env, 300^2), 1L, label = deparse1(call))
+      expect_identical(matrices_made(code, env), 1L, label = deparse1(call))
       expect_as_base_r(list(code), env)
     }
   }

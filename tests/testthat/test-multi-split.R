@@ -97,15 +97,10 @@ test_that("bad input gives a classed error that names the argument", {
 
 test_that("a double operand is neither copied nor changed, and the result has no extras", {
   need_devices()
-  skip_if_not(capabilities("profmem"))
   W <- random_matrix(3000, 8)
   before <- W + 0
   ggml_vulkan_split_mul_mat(W, 1:8, 1)
-  log <- withr::local_tempfile()
-  utils::Rprofmem(log, threshold = 8 * length(W))
-  Y <- ggml_vulkan_split_mul_mat(W, 1:8, 1)
-  utils::Rprofmem(NULL)
-  expect_length(grep("^[0-9]", readLines(log)), 0)
+  expect_identical(allocations(Y <- ggml_vulkan_split_mul_mat(W, 1:8, 1), length(W)), 0L)
   expect_identical(W, before)
   expect_named(attributes(Y), "dim")
 })

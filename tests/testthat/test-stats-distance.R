@@ -103,13 +103,8 @@ test_that("a plain result larger than the device's memory is streamed", {
 
 test_that("dist() allocates a large result once", {
   need_devices()
-  skip_if_not(capabilities("profmem"))
   x <- as_gpu_matrix(cbind(1:2900), 0)
-  log <- withr::local_tempfile()
-  utils::Rprofmem(log, threshold = 8 * choose(2900, 2))
-  dist(x)
-  utils::Rprofmem(NULL)
-  expect_length(grep("^[0-9]+ :", readLines(log)), 1)
+  expect_identical(allocations(dist(x), choose(2900, 2)), 1L)
 })
 
 for (device in c("gpu", "cpu")) {
