@@ -37,7 +37,8 @@ row("exp(x)", exp(x), "exp", exp(last))
 row("fused function", fused(x, 0.5, 3), "bump", bump(last, 0.5, 3))
 
 # The mean seconds of a turn of a loop, with R's garbage collections. Each result is computed, and
-# then waited for as PyTorch's is.
+# then waited for as PyTorch's is. Full collections are rare, so a median would leave them out. The
+# first two loops also allocate the memory that the others reuse.
 in_loop <- function(work, code, peer, steps = 100L) {
   loop <- eval(bquote(function() {
     for (step in seq_len(steps)) {
@@ -45,9 +46,10 @@ in_loop <- function(work, code, peer, steps = 100L) {
       ggml_vulkan_synchronize()
     }
   }))
-  seconds <- vapply(1:4, function(run) system.time(loop())[["elapsed"]], 0) / steps
-  show_row(sprintf("%s, %d^2, in a loop", work, side), stats::median(seconds[-1L]), "PyTorch",
-           peers[[peer]], note = sprintf("%.3f ms in the first loop", 1e3 * seconds[1L]))
+  seconds <- vapply(1:12, function(run) system.time(loop())[["elapsed"]], 0) / steps
+  note <- sprintf("%.3f and %.3f ms in the first two loops", 1e3 * seconds[1L], 1e3 * seconds[2L])
+  show_row(sprintf("%s, %d^2, in a loop", work, side), mean(seconds[-(1:2)]), "PyTorch",
+           peers[[peer]], note = note)
 }
 in_loop("x + y", x + y, "sum")
 in_loop("the function without ggml_fuse()", bump(x, 0.5, 3), "bump")

@@ -17,7 +17,7 @@ use crate::reply::RState;
 
 /// Unless a device is half full, R works this many times as long as its last full collection took
 /// before the next.
-const WORK_PER_COLLECTION: u32 = 10;
+const WORK_PER_COLLECTION: u32 = 30;
 
 /// A collection of young objects is due once allocations have taken this many times as long as the
 /// last such collection, or as `LEAST_YOUNG`.
