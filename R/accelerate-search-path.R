@@ -2,76 +2,58 @@
 
 masks_name <- "ggmlvk:accelerate"
 
+# These functions of R's must find the search path as the script has made it. So library() reports
+# no conflict with a mask, detach() takes what the script attached last, and trace() finds a
+# function in its package.
+path_functions <- c("library", "require", "detach", "trace", "untrace")
+
 # Attaches the masks anew, for the search path as it is, less the package that is `leaving`.
 attach_masks <- function(leaving = NULL) {
   detach_masks()
-  # A mask leads to the package's own generics only for S4 objects, which is quicker.
-  behind <- lapply(setdiff(search()[-1L], paste0("package:", c("ggmlvk", leaving))), as.environment)
-  next_definition <- function(name, otherwise) {
-    home <- Find(function(env) exists(name, env, inherits = FALSE), behind)
-    if (is.null(home)) otherwise else home[[name]]
-  }
   masks <- state$masks
-  env <- attach_in_front(NULL)
-  is_r_own <- function(name) identical(next_definition(name), baseenv()[[name]])
-  changing_path <- Filter(is_r_own, c("library", "require", "detach"))
-  list2env(sapply(changing_path, behind_masks, simplify = FALSE), env)
-  # Where another package gives a name another meaning, that stands.
-  lapply(names(masked_operands), function(name) {
-    f <- next_definition(name, r_function(name))
-    if (is_maskable(f, name)) bind_lazily(env, name, function(name) new_mask(f, name, masks$mode))
-  })
-  for (twin in masks$twins) {
-    lapply(exported_copies(twin), function(name, from = twin$env) {
-      original <- parent.env(from)[[name]]
-      f <- next_definition(name, original)
-      if (identical(f, original)) {
-        bind_lazily(env, name, function(name) returning_plain(from[[name]], f))
-      } else if (identical(f, original, ignore.environment = TRUE) && isNamespace(environment(f))) {
-        # Matrix has R's det() in its own namespace, so that it finds Matrix's methods.
-        bind_lazily(env, name, function(name) {
-          returning_plain(new_twin(environment(f), name, list())$env[[name]], f)
-        })
-      }
-    })
+  packages <- setdiff(intersect(paste0("package:", masks$packages[-1:-2]), search()), leaving)
+  names <- unique(c(
+    masks$names, unlist(leading_to_masks, use.names = FALSE), names(masks$plain), path_functions,
+    unlist(lapply(packages, ls))
+  ))
+  # A mask leads to the package's own generics only for resident matrices, which is quicker.
+  behind <- lapply(setdiff(search()[-1L], c("package:ggmlvk", leaving)), as.environment)
+  env <- attach(NULL, name = masks_name, warn.conflicts = FALSE)
+  adapt <- function(f, name) {
+    is_about_path <- name %in% path_functions && isBaseNamespace(environment(f))
+    if (is_about_path) hiding_masks(f, name) else accelerated(f, name, masks$mode)
+  }
+  for (home in behind) {
+    is_here <- names %in% names(home)
+    # A script's own data stays where it can be changed.
+    is_package <- identical(home, baseenv()) || startsWith(environmentName(home), "package:")
+    lapply(names[is_here & is_package], follow, env, home, adapt)
+    names <- names[!is_here]
   }
   watch_packages()
 }
 
-attach_in_front <- function(what) attach(what, name = masks_name, warn.conflicts = FALSE)
-
-# A version of R's function `name` that finds the search path as the script has made it. So
-# library() reports no conflict with a mask, and detach() takes what the script attached last.
-behind_masks <- function(name) {
-  force(name)
-  function(...) {
-    call <- sys.call()
-    call[[1L]] <- as.name(name)
-    if (!is.null(state$masks) && masks_name %in% search()) {
-      before <- search()
-      masks <- as.environment(masks_name)
-      # Any other position may have been found with search(), and so counts the masks.
-      hides <- name != "detach" || all(as.character(call[-1L]) %in% c("2", "2L"))
-      if (hides) detach_masks()
-      on.exit(if (hides || masks_name %in% search()) restore_masks(masks, before))
-    }
-    eval(call, mget(name, baseenv()), parent.frame())
-  }
+hiding_masks <- function(f, name) {
+  hooks <- shell_hooks()
+  disguise(f, bare_shell, code = bquote(
+    if (is.null(.(hooks)$.behind)) .(code_of(f)) else
+      .(hooks)$.behind(.(name), sys.call(), parent.frame())
+  ))
 }
 
-# Puts the `masks` back in front, or new ones if the search path is not as it was `before`.
-restore_masks <- function(masks, before) {
-  if (is.null(state$masks) || identical(search(), before)) {
-    return(NULL)
+# Evaluates the `call` of R's function `name` in `frame`, with the masks out of its way.
+behind_masks <- function(name, call, frame) {
+  call[[1L]] <- as.name(name)
+  if (masks_name %in% search()) {
+    before <- search()
+    # Any other position may have been found with search(), and so counts the masks.
+    hides <- name != "detach" || all(as.character(call[-1L]) %in% c("2", "2L"))
+    if (hides) detach_masks()
+    on.exit(if (!is.null(state$masks) && (hides || masks_name %in% search())) {
+      if (!identical(search(), before)) attach_masks()
+    })
   }
-  is_same <- identical(append(search(), masks_name, 1L), before)
-  if (is_same) attach_in_front(masks) else attach_masks()
-}
-
-exported_copies <- function(twin) {
-  namespace <- parent.env(twin$env)
-  if (isBaseNamespace(namespace)) twin$copied else
-    intersect(twin$copied, getNamespaceExports(namespace))
+  eval(call, mget(name, baseenv()), frame)
 }
 
 detach_masks <- function() {
@@ -87,24 +69,26 @@ after_attach <- function(package, path) {
 
 # R detaches by position, which the masks keep as they are attached anew.
 before_detach <- function(package, path) {
-  if (!is.null(state$masks) && search()[2L] == masks_name) attach_masks(package)
+  if (!is.null(state$masks) && search()[2L] == masks_name) attach_masks(paste0("package:", package))
 }
 
 package_hooks <- list(attach = after_attach, detach = before_detach)
+
+# The names of the hooks for this `event` of each of the `packages`.
+hook_names <- function(packages, event) sprintf(packageEvent("%s", event), packages)
 
 # R has hooks for a package by its name only, so each installed package gets them.
 watch_packages <- function() {
   fresh <- setdiff(list.files(c(.libPaths(), .Library)), state$masks$watched)
   state$masks$watched <- c(state$masks$watched, fresh)
   for (event in names(package_hooks)) {
-    for (package in fresh) setHook(packageEvent(package, event), package_hooks[[event]])
+    lapply(hook_names(fresh, event), setHook, package_hooks[[event]])
   }
 }
 
 unwatch_packages <- function() {
   for (event in names(package_hooks)) {
-    for (package in state$masks$watched) {
-      name <- packageEvent(package, event)
+    for (name in hook_names(state$masks$watched, event)) {
       others <- Filter(function(hook) !identical(hook, package_hooks[[event]]), getHook(name))
       setHook(name, if (length(others)) others, "replace")
     }

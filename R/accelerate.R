@@ -108,17 +108,13 @@
 ggml_accelerate <- function(enable = TRUE, resident = FALSE, packages = NULL) {
   enable <- check_flag(enable, "enable")
   mode <- if (check_flag(resident, "resident")) "resident" else "plain"
-  if (enable && !.Call(wrap__is_forked)) {
-    # It starts in the background, while R does the rest.
-    .Call(wrap__start_vulkan)
-  }
-  twins <- if (enable) make_twins(check_packages(packages))
+  packages <- if (enable) check_packages(packages)
   was_on <- !is.null(state$masks)
   if (was_on) {
     stop_accelerating()
   }
   if (enable) {
-    start_accelerating(mode, twins)
+    start_accelerating(mode, packages)
   }
   invisible(was_on)
 }
@@ -138,28 +134,31 @@ check_packages <- function(packages) {
   setdiff(packages, "ggmlvk")
 }
 
-start_accelerating <- function(mode, twins) {
-  if (!state$tuning_loaded) {
-    load_tuning()
-  }
-  # If there is no device, this says so.
-  has_device <- length(automatic_route("f64", "products")$ids) > 0L
-  if (has_device && !identical(wished_device("auto"), "cpu")) {
-    checked(.Call(wrap__prepare_device))
-  }
-  state$masks <- list(mode = mode, twins = twins)
+start_accelerating <- function(mode, packages) {
+  plain <- if (mode == "resident") Map(function(name, arguments) {
+    list(package = sub("::.*", "", name), arguments = arguments)
+  }, names(needs_plain), needs_plain)
+  state$masks <- list2env(list(
+    mode = mode, packages = union(c("base", "stats"), packages), names = masked_names(),
+    plain = structure(as.list(plain), names = sub(".*::", "", names(plain))), twins = list()
+  ))
+  list2env(envir = shell_hooks(), list(
+    .offer = C_offer, .serve = serve, .end = wrap__job_end, .behind = behind_masks,
+    .holds_resident = wrap__holds_resident, .to_plain = plain_throughout, .make_plain = make_plain
+  ))
   attach_masks()
-  .Call(wrap__masks_switch, TRUE, has_device)
-  state$preloaded <- .Call(wrap__preload_switch, has_device)
-  .Call(wrap__fetch_before_forks, mode == "resident")
+  .Call(wrap__reset_start, FALSE)
+  state$preloaded <- .Call(wrap__preload_switch, TRUE)
+  .Call(wrap__fetch_before_forks, mode == "resident" && !is.null(state$live))
 }
 
 stop_accelerating <- function() {
-  .Call(wrap__masks_switch, FALSE, FALSE)
+  hooks <- shell_hooks()
+  rm(list = setdiff(names(hooks), names(saved_as(.BaseNamespaceEnv))), envir = hooks)
   .Call(wrap__preload_switch, FALSE)
   .Call(wrap__fetch_before_forks, FALSE)
   state$preloaded <- FALSE
   unwatch_packages()
   detach_masks()
-  state$masks <- state$copies <- NULL
+  state$masks <- NULL
 }

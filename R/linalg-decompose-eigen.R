@@ -1,46 +1,43 @@
 # Eigenvalues and eigenvectors of a symmetric matrix.
 
-#' @include matrix-class.R
+#' @include ops-declare.R
 NULL
 
-setMethod("eigen", "ggmlvk_matrix", function(x, symmetric, only.values = FALSE, EISPACK = FALSE) {
-  if_small(
-    "eigen", list(x), base::eigen(as_plain(x), symmetric, only.values),
-    eigen_decomposition(usable(x), symmetric, only.values)
-  )
-})
-
-# eigen() of a plain or resident `x`. See vector_room() for `kept`.
-eigen_decomposition <- function(x, symmetric, only.values = FALSE, kept = NULL) {
-  is_told <- !missing(symmetric)
-  regular <- all(is_real_matrix(x) && is_square(x), is_flag(only.values)) &&
-    (!is_told || is_flag(symmetric))
-  on_devices <- function(route) {
-    if (!(if (is_told) symmetric else could_be_symmetric(x))) {
-      return(declined(no_gpu_code("a matrix that is not symmetric")))
+declare_op(
+  "base::eigen", c("x", "symmetric", "only.values"), spills = TRUE,
+  checks = list(solvers = checks_of(
+    with(eigen(spd, TRUE), vectors %*% (values * t(vectors))), # nolint: object_usage_linter.
+    roundoffs = 512
+  )),
+  run = function(job) {
+    # R's own test of symmetry takes longer than the decomposition does.
+    if_symmetric <- function(x) {
+      if (!could_be_symmetric(x)) {
+        declined(no_gpu_code("a matrix that is not symmetric"))
+      } else if (ready(list(x))) {
+        start_job(job, x = x)
+      } else {
+        declined(in_main_memory)
+      }
     }
-    room <- if (!only.values) vector_room(dim(x), kept)
-    if (!ready(list(x))) {
-      return(declined(in_main_memory))
+    if (!is.null(job$symmetric)) {
+      start_job(job)
+    } else if (is_resident(job$x)) {
+      if_symmetric(job$x)
+    } else {
+      on_resident_copy(job, if_symmetric)
     }
-    found <- await(.Call(wrap__syevd, native_options("eigen", route), x, room))
-    result <- base::eigen(1, only.values = only.values)
-    result$values <- require_finite(found, base::eigen)$values
-    result["vectors"] <- list(vectors_in(room, found$vectors[[1L]]))
+  },
+  value = function(values, vectors = NULL) {
+    result <- base::eigen(1, only.values = is.null(vectors))
+    result[] <- list(values, vectors)
     result
   }
-  operation("eigen", list(x = x, only.values = only.values), {
-    route <- decomposition_route(x, regular, work_of("eigen", x, if (only.values) 0L else nrow(x)))
-    run_routed("eigen", route, on_devices(route), base::eigen(as_plain(x), symmetric, only.values))
-  })
-}
+)
 
-# Whether `x` passes the test of isSymmetric(), whatever its dimnames. A resident matrix may also
-# pass if it is not finite, since that is an error either way.
+# Whether the resident matrix `x` passes the test of isSymmetric(), whatever its dimnames. It may
+# also pass if it is not finite, since that is an error either way.
 could_be_symmetric <- function(x) {
-  if (!is_resident(x)) {
-    return(isSymmetric.matrix(unname(x)))
-  }
   flipped <- t(x)
   differs <- x != flipped
   on.exit(discard(flipped, differs))

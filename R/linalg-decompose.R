@@ -57,78 +57,18 @@
 #' eigen(cor(x[, -1]))$values
 #' summary(prcomp(x[, -1], scale. = TRUE, rank. = 2))
 #' @name ggmlvk_matrix-decompositions
-#' @aliases eigen svd La.svd qr.solve qr.coef qr.qy qr.qty qr.resid qr.Q lm.fit lm.wfit
-#' @aliases eigen,ggmlvk_matrix-method svd,ggmlvk_matrix-method La.svd,ggmlvk_matrix-method
+#' @evalRd method_aliases("eigen", "svd", "La.svd", "qr")
+#' @aliases qr.solve qr.coef qr.qy qr.qty qr.resid qr.Q lm.fit lm.wfit
 #' @aliases qr.solve,ggmlvk_matrix-method qr.coef,qr-method qr.qy,qr-method qr.qty,qr-method
-#' @aliases qr.resid,qr-method qr.Q,qr-method qr.ggmlvk_matrix prcomp.ggmlvk_matrix
+#' @aliases qr.resid,qr-method qr.Q,qr-method prcomp.ggmlvk_matrix
 #' @aliases lm.fit,ggmlvk_matrix,ANY-method lm.fit,ANY,ggmlvk_matrix-method
 #' @aliases lm.fit,ggmlvk_matrix,ggmlvk_matrix-method lm.wfit,ggmlvk_matrix,ggmlvk_matrix-method
 #' @aliases lm.wfit,ggmlvk_matrix,ANY-method lm.wfit,ANY,ggmlvk_matrix-method
 #' @importFrom stats lm.fit lm.wfit prcomp
-#' @exportMethod eigen svd La.svd qr.solve qr.coef qr.qy qr.qty qr.resid qr.Q lm.fit lm.wfit
+#' @exportMethod qr.solve qr.coef qr.qy qr.qty qr.resid qr.Q lm.fit lm.wfit
 NULL
 
 is_real_matrix <- function(x) is.matrix(x) && is_storable(x) && length(x) > 0L
-
-# The work of one of the core's routines on `x`, with this `count` of vectors or responses.
-work_of <- function(routine, x, count) list(routine = routine, shape = dim(x), count = count)
-
-# The route for the plain or resident `x`. Arguments that are not `regular` are left to base R,
-# which also has the error for wrong ones.
-decomposition_route <- function(x, regular, work, needs_doubles = FALSE) {
-  if (!regular) {
-    return(host_route(no_gpu_code("these arguments")))
-  }
-  route <- if (is_resident(x)) {
-    resident_route(list(x))
-  } else {
-    device_route("auto", "f64", "solvers", form = work)
-  }
-  if (is.null(route$is_host) && (needs_doubles || !is_resident(x)) && lacks_doubles(x, route)) {
-    return(host_route(no_doubles_reason))
-  }
-  c(route, spills = TRUE)
-}
-
-no_doubles_reason <- "the work needs double precision, which the device lacks"
-
-lacks_doubles <- function(x, route) {
-  if (is_resident(x) && (!is_single(x) || identical(devices_of(x), host_only))) {
-    return(FALSE)
-  }
-  able <- devices_storing("f64")
-  ids <- if (at_home(x)) devices_of(x) else route$ids
-  !failed(able) && length(able) && if (length(ids)) !all(able[ids + 1L]) else !any(able)
-}
-
-# What run_routed() needs to hear unless the core has `found` its results.
-declined_unless_found <- function(found, value) {
-  switch(found$outcome,
-    found = value,
-    not_finite = declined(not_finite_reason),
-    singular = declined("the triangular factor has a zero on its diagonal")
-  )
-}
-
-# Where the core puts vectors of this `shape`: in a plain matrix, or on the device if the route
-# `kept` keeps them there.
-vector_room <- function(shape, kept) {
-  like <- kept_like(kept, shape)
-  if (is.null(like)) new_result(shape) else list(shape = shape, like = like)
-}
-
-# The vectors that the core has put in that `room`, or has given the `handle` of.
-vectors_in <- function(room, handle) {
-  if (is.list(room)) new_resident(handle, room$like, room$shape) else room
-}
-
-# Raises base R's error for missing values, as `f` words it, with no need to fetch the matrix.
-require_finite <- function(found, f) {
-  if (found$outcome == "not_finite") {
-    as_base_r(f(matrix(NA_real_)))
-  }
-  found
-}
 
 # A copy of R's own function `f`, which calls the functions in `...` in place of their namesakes.
 private_copy <- function(f, ...) {
@@ -136,14 +76,20 @@ private_copy <- function(f, ...) {
   f
 }
 
-# As run_routed(), for an operation that R's own code puts together around one `main` function.
-# `around(main)` gives its value on the devices. The report says where `main` ran.
-run_around <- function(op, route, main, around, in_base_r) {
+# As run_routed(), for an operation on the resident matrix `x` that R's own code puts together around
+# the operation `main`. `around(f)` gives its value, with `f` for `main`. The report says where that
+# ran.
+run_around <- function(op, x, main, around, in_base_r, needs_doubles = TRUE) {
+  route <- if (is_real_matrix(x)) resident_route(list(x)) else
+    host_route(no_gpu_code("these arguments"))
+  if (is.null(route$is_host) && needs_doubles && lacks_doubles(x, route)) {
+    route <- host_route(no_doubles_reason)
+  }
   on_devices <- function() {
     started <- .Call(wrap__clock)
     seen <- NULL
-    value <- as_base_r(around(function(...) {
-      found <- main(...)
+    value <- as_base_r(around(function(x, ...) {
+      found <- run_op(main, x = x, ...)
       seen <<- ggml_vulkan_report()
       found
     }))
@@ -152,5 +98,5 @@ run_around <- function(op, route, main, around, in_base_r) {
     }
     value
   }
-  run_routed(op, route, on_devices(), in_base_r)
+  run_routed(op, c(route, spills = TRUE), on_devices(), in_base_r)
 }

@@ -44,7 +44,7 @@ resident_norm <- function(x, type) {
 device_norm <- function(op, x, letter) {
   largest <- max(abs(as.double(extremes(op, x))))
   if (!is.finite(largest)) {
-    return(declined(not_finite_reason))
+    return(declined(host_reasons[["not_finite"]]))
   }
   if (letter == "M" || largest == 0) {
     return(largest)
@@ -70,10 +70,11 @@ resident_rcond <- function(x, norm, triangular = FALSE, ...) {
       return(size)
     }
     found <- await(.Call(wrap__gecon, native_options("rcond", with_operands), x, letter, size))
-    if (is.null(found)) declined(not_finite_reason) else found
+    if (is.null(found)) declined(host_reasons[["not_finite"]]) else found
   }
+  is_usual <- nrow(x) == ncol(x) && nrow(x) > 0L && isFALSE(triangular)
   operation("rcond", list(x = x, norm = norm), run_routed(
-    "rcond", solver_route(list(x), is_square(x) && isFALSE(triangular)), on_devices(),
+    "rcond", resident_route(list(x), if (!is_usual) no_gpu_code("these arguments")), on_devices(),
     base::rcond(as_plain(x), norm, triangular, ...)
   ))
 }

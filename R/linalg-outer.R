@@ -32,7 +32,6 @@ pair_functions <- mget(c("+", "-", "*", "/", "^", "%%", "%/%", "pmax", "pmin"), 
 
 # The name of a function for which there is a kernel, or NA.
 pair_operation <- function(f) {
-  f <- unmasked(f)
   if (isS4(f) && methods::is(f, "standardGeneric")) {
     return(intersect(f@generic, names(pair_functions))[f@package == "base"][1L])
   }
@@ -93,6 +92,9 @@ device_outer <- function(x, y, spread, combine) {
   }
   result
 }
+
+# The shape of a matrix, or of anything else as one column.
+shape_as_matrix <- function(x) if (length(dim(x)) == 2L) dim(x) else c(length(x), 1L)
 
 device_kronecker <- function(x, y, spread, combine) {
   outer_shape <- shape_as_matrix(x)

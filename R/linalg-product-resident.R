@@ -1,15 +1,14 @@
 # Products and transposes of resident matrices.
 
-#' @include matrix-class.R
+#' @include ops-declare.R
 NULL
 
 #' Products of resident matrices
 #'
-#' `%*%`, `crossprod()` and `tcrossprod()` work on [resident][ggmlvk-package] matrices, those from
-#' [as_gpu_matrix()], as they do in base R. The result is resident if both operands are. If one is a
-#' plain R matrix or vector, the result is a plain matrix.
+#' `%*%`, `crossprod()`, `tcrossprod()` and `t()` work on [resident][ggmlvk-package] matrices, those
+#' from [as_gpu_matrix()], as they do in base R. The result is resident if all operands are. If one
+#' is a plain R matrix or vector, the result is a plain matrix.
 #'
-#' @param x A resident matrix. In a product, either operand may be a plain matrix or vector.
 #' @return A matrix.
 #' @examples
 #' x <- as_gpu_matrix(matrix(1:6, 3))
@@ -17,90 +16,60 @@ NULL
 #' as.matrix(crossprod(x))
 #' as.matrix(tcrossprod(t(x)))
 #' @name ggmlvk_matrix-products
-#' @aliases crossprod tcrossprod
-#' @evalRd outer(
-#'   c("\\%*\\%", "crossprod", "tcrossprod"),
-#'   sapply(c(resident_signatures, signatures_with_matrix), paste, collapse = ","),
-#'   function(generic, signature) paste0("\\alias{", generic, ",", signature, "-method}")
-#' )
-#' @rawNamespace exportMethods("%*%", crossprod, tcrossprod)
+#' @evalRd method_aliases("%*%", "crossprod", "tcrossprod", "t")
 #' @rawNamespace if (getRversion() < "4.4.0") export(crossprod, tcrossprod)
 NULL
 
-local(for (signature in c(resident_signatures, signatures_with_matrix)) {
-  where <- topenv()
-  setMethod("%*%", signature, where = where, function(x, y) product_method("%*%", x, y, 1L, 2L))
-  setMethod("crossprod", signature, where = where, function(x, y = NULL, ...) {
-    product_method("crossprod", x, y, 2L, 2L)
-  })
-  setMethod("tcrossprod", signature, where = where, function(x, y = NULL, ...) {
-    product_method("tcrossprod", x, y, 1L, 1L)
-  })
-})
-
-# The result has the extent of the `left` margin of `x`, and that of the `right` one of `y`.
-product_method <- function(op, x, y, left, right) {
-  is_symmetric <- is.null(y) && op != "%*%"
-  other <- if (is_symmetric) x else y
-  quick <- product_shortcut(op, if (is_symmetric) list(x) else list(x, y))
-  if (is.list(quick)) {
-    return(on_small(op, baseenv()[[op]], quick, is.object(x) && is.object(other)))
-  }
-  if (!is.null(quick)) {
-    return(quick)
-  }
-  if (has_foreign_factor(x, y)) {
-    reason <- no_gpu_code("these operands")
-    return(reported_on_host(op, reason, as_base_r(get(op)(as_plain(x), as_plain(y)))))
-  }
-  if_small(
-    op, list(x, y), base_product(op, as_plain(x), as_plain(y)),
-    resident_product(op, op, as_operand(x, "x"), if (!is_symmetric) as_operand(y, "y")),
-    cells = extent_of(x, left) * extent_of(other, right),
-    stays = is_resident_matrix(x) && is_resident_matrix(other)
+declare_product <- function(name, checks) {
+  declare_op(
+    paste0("base::", name), c("x", "y"), c("x", "y"), stays = all, checks = list(products = checks),
+    convert = function(job) as_factors(job, name),
+    shown = function(x, y = NULL, .prec) list(A = x, B = y, product = name, prec = .prec),
+    marks = function(x, y = NULL, .form = product_form(name, x, y)) {
+      if (!is.null(dimnames(x)) || !is.null(dimnames(y))) list(dimnames = .form$dimnames)
+    },
+    run = function(job) {
+      is_refused <- is_masked(job) && identical(getOption("matprod"), "internal")
+      if (is_refused) declined("the option `matprod` asks for long doubles") else start_job(job)
+    }
   )
 }
 
-product_shortcut <- function(op, operands) {
-  if (state$bare) {
-    keep_pace()
-    .Call(wrap__product_shortcut, op, operands)
+# nolint start: object_usage_linter. The checks' names are selftest_data()'s.
+declare_product("%*%", c(
+  checks_of(x %*% y, x %*% v, big %*% big, roundoffs = 64),
+  checks_of(product(big, big), roundoffs = 64, resident = FALSE)
+))
+declare_product("crossprod", checks_of(crossprod(x), crossprod(deep), roundoffs = 64))
+declare_product("tcrossprod", checks_of(tcrossprod(y), roundoffs = 64))
+
+declare_op(
+  "base::t", "x", default = "t.default", methods = "S3", stays = all, leads = FALSE,
+  checks = list(copies = checks_of(t(a))),
+  marks = function(x) c(list(dimnames = dimnames(x)[2:1]), extras_of(x))
+)
+# nolint end
+
+# Has base R say how it reads the operands of a product, whatever their shapes.
+as_factors <- function(job, name) {
+  if (!is.complex(job$x) && !is.complex(job$y)) {
+    job$x <- as_operand(job$x, "x")
+    job$y <- if (name == "%*%" || !is.null(job$y)) as_operand(job$y, "y")
+    form <- job$.form <- product_form(name, job$x, job$y)
+    job$.extents <- c(form$shape, form$depth)
   }
 }
 
-# An accelerated script gets the class of product that another package's own method gives.
-has_foreign_factor <- function(x, y) {
-  is_other <- function(x) isS4(x) && !is_resident(x)
-  is.complex(x) || is.complex(y) || keeps_results() && (is_other(x) || is_other(y))
+# The product `op` of plain or resident operands, for the package's function `name`. `...` may have
+# a `.route` and the `.replicas`: see product.rs.
+run_product <- function(name, op, x, y, prec = NULL, ...) {
+  run_op(op, x = x, y = y, .name = name, .prec = prec, ...)
 }
 
-resident_product <- function(name, op, x, y) {
-  form <- product_form(op, x, y)
-  operands <- list(x, y)
-  prec <- highest_prec(operands)
-  operation(name, list(A = x, B = y, product = op, prec = prec), {
-    run_product(name, op, x, y, form, resident_route(operands, cells = prod(form$shape)), prec)
-  })
-}
-
-# As resident_product(), after moving resident operands to a `device` and `prec` that were given.
+# The same, after moving resident operands to a `device` and `prec` that were given.
 relocated_product <- function(name, op, x, y, device, prec) {
   move <- function(x) {
     if (is_resident(x)) as_gpu_matrix(x, device, if (is.null(prec)) prec_of(x) else prec) else x
   }
-  resident_product(name, op, move(x), move(y))
-}
-
-#' @rdname ggmlvk_matrix-products
-#' @export
-t.ggmlvk_matrix <- function(x) if_small("t", list(x), t(as_plain(x)), transposed(usable(x)))
-
-transposed <- function(x) {
-  on_devices <- function() {
-    handle <- await(.Call(wrap__transpose, native_options("t", with_operands), x))
-    with_extras(new_resident(handle, x, dim(x)[2:1], dimnames(x)[2:1], typeof(x)), extras_of(x))
-  }
-  operation("t", list(x = x), {
-    run_routed("t", resident_route(list(x)), on_devices(), t(as_plain(x)), x)
-  })
+  run_product(name, op, move(x), move(y))
 }

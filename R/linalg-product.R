@@ -68,6 +68,7 @@
 #' all.equal(ggml_matmul_f64(t(x), x), crossprod(x))
 #' dim(ggml_tcrossprod(x))
 #' ggml_vulkan_report()$reason
+#' @include linalg-product-resident.R
 #' @export
 ggml_matmul <- function(A, B, device = "auto", prec = "f64") {
   product("ggml_matmul", "%*%", A, B, device, prec, missing(prec))
@@ -92,8 +93,10 @@ ggml_matmul_f64 <- function(A, B, device = "auto") {
 }
 
 product <- function(name, op, x, y, device, prec, any_prec) {
-  reason <- if (state$bare) .Call(wrap__product_host_reason, op, x, y, device, prec)
-  if (!is.null(reason)) {
+  is_open <- identical(device, "auto") && identical(prec, "f64")
+  found <- if (is_open) .External2(C_offer, product_callers[[op]], FALSE)
+  reason <- if (isFALSE(found$.has_resident)) found$.small
+  if (!is.null(reason) && state$bare && found$.cells < large_result) {
     return(reported_on_host(name, reason, base_product(op, x, y), "BLAS"))
   }
   x <- as_operand(x, "A")
@@ -102,12 +105,9 @@ product <- function(name, op, x, y, device, prec, any_prec) {
   if (is_resident(x) || is_resident(y)) {
     return(relocated_product(name, op, x, y, device, if (!any_prec) prec))
   }
-  operation(name, list(A = x, B = y, product = op, prec = prec), {
-    form <- product_form(op, x, y)
-    # A small product must not pay for reading the tuning file.
-    reason <- .Call(wrap__product_host_reason, op, x, y, device, prec)
-    route <- if (is.null(reason)) device_route(device, prec, "products", form = form) else
-      host_route(reason)
-    run_product(name, op, x, y, form, route, prec)
-  })
+  run_product(name, op, x, y, prec, .small = reason, .device = device)
 }
+
+product_callers <- sapply(simplify = FALSE, c("%*%", "crossprod", "tcrossprod"), function(name) {
+  new_caller(operations[[name]], c("x", "y"))
+})

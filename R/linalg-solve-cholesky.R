@@ -1,49 +1,20 @@
-# The Cholesky factor of a resident matrix, and the inverse from it.
+# The Cholesky factor, and the inverse from it.
 
-#' @include matrix-class.R
+#' @include ops-declare.R
 NULL
 
-#' @rdname ggmlvk_matrix-solve
-#' @export
-chol.ggmlvk_matrix <- function(x, pivot = FALSE, ...) {
-  if_small(
-    "chol", list(x), chol.default(as_plain(x), pivot, ...), cholesky(usable(x), pivot, ...),
-    stays = !isTRUE(as.logical(pivot)[1L])
-  )
-}
+# nolint start: object_usage_linter. The checks' names are selftest_data()'s.
+declare_op(
+  "base::chol", c("x", "pivot"), default = "chol.default", methods = "S3", stays = all,
+  checks = list(solvers = checks_of(chol(spd), roundoffs = 128)),
+  marks = function(x) marks_like(x),
+  errors = list(indefinite = function(figure) pivot_error(chol.default(-1), figure)),
+  after_host = function(value, job) if (!is.null(attr(value, "pivot"))) job$like <- NULL
+)
 
-cholesky <- function(x, pivot, ..., route = NULL) {
-  operation("chol", list(x = x, pivot = pivot), {
-    if (isTRUE(as.logical(pivot)[1L])) {
-      run_routed("chol", host_route("`pivot` is TRUE"), on_host = chol(as_plain(x), pivot, ...))
-    } else {
-      factor <- run_solver(
-        "chol", list(x), is_square(x) && isFALSE(as.logical(pivot)), dim(x), dimnames(x),
-        start = function(options, result) .Call(wrap__potrf, options, x, result),
-        in_base_r = chol(as_plain(x), pivot, ...),
-        bad_pivot = function(number) abort_like(chol(-1), "1", number), route = route
-      )
-      extras <- extras_of(x)
-      if (length(extras)) factor <- .Call(wrap__stand_in_release, factor)
-      with_extras(factor, extras, plain_too = !is.null(route))
-    }
-  })
-}
-
-#' @rdname ggmlvk_matrix-solve
-setMethod("chol2inv", "ggmlvk_matrix", function(x, size = NCOL(x), ...) {
-  if_small(
-    "chol2inv", list(x), base::chol2inv(as_plain(x), size, ...),
-    cholesky_inverse(usable(x), size, ...)
-  )
-})
-
-cholesky_inverse <- function(x, size, ..., route = NULL) {
-  count <- leading_count(size, min(dim(x)))
-  operation("chol2inv", list(x = x, size = size), run_solver(
-    "chol2inv", list(x), !is.na(count) && !...length(), c(count, count),
-    start = function(options, result) .Call(wrap__potri, options, x, count, result),
-    in_base_r = base::chol2inv(as_plain(x), size, ...),
-    bad_pivot = function(number) abort_like(base::chol2inv(matrix(0)), "1", number), route = route
-  ))
-}
+declare_op(
+  "base::chol2inv", c("x", "size"), stays = all,
+  checks = list(solvers = checks_of(chol2inv(u), roundoffs = 128)),
+  errors = list(singular = function(figure) pivot_error(base::chol2inv(matrix(0)), figure))
+)
+# nolint end

@@ -14,9 +14,7 @@ as.matrix.ggmlvk_matrix <- function(x, ...) {
 fetched_plain <- function(x) if (needs_download(x)) counted(x, download(x)) else own_plain(x)
 
 # The plain form of an operation's own result `x`, whose download is a part of that operation.
-result_of <- function(x, route = NULL) {
-  if (needs_download(x)) download(x, route = route) else as_plain(x)
-}
+result_of <- function(x) if (needs_download(x)) download(x) else as_plain(x)
 
 needs_download <- function(x) .Call(wrap__resident_needs_download, x)
 
@@ -64,8 +62,8 @@ counted <- function(x, value) {
 }
 
 # The cells of `x`, from its devices, with these attributes.
-download <- function(x, marks = plain_attributes(x), route = NULL) {
-  result <- routed_result(route, length(x), marks = marks[names(marks) != "class"])
+download <- function(x, marks = plain_attributes(x)) {
+  result <- new_result(length(x), marks = marks[names(marks) != "class"])
   await(.Call(wrap__deferred_compute, x))
   await(start_download(x, result))
   if (!is.double(x)) {

@@ -15,7 +15,6 @@ margin_summaries <- list(
 
 # The name of `f` among `margin_summaries`, or NULL. Packages put S4 generics in front of those.
 summary_name <- function(f) {
-  f <- unmasked(f)
   if (isS4(f) && methods::is(f, "standardGeneric")) {
     f <- f@default
     f <- if (isS4(f)) f@.Data else f

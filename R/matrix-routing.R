@@ -51,35 +51,46 @@ on_small <- function(op, f, x, stays = TRUE) {
   .Call(wrap__end_small, op, small_reason, started, value, stays)
 }
 
-# The home of a result of this `shape` if that stays on the devices, as it may where the route has a
-# matrix to `keep` it like. A single row or column is of more use to R's own code.
-kept_like <- function(route, shape) {
-  is_kept <- !is.null(route$keep) && length(shape) == 2L && isTRUE(min(shape) > 1L) &&
-    (!is.null(home_of(route$keep)) || !is_small_work(list(), prod(shape)))
-  if (is_kept) route$keep
+# What the devices' code may give to hand the work to the host. If that `is_fault` of the call, base
+# R has an error for it. See host_route() for `is_choice`.
+declined <- function(reason, is_fault = FALSE, is_choice = FALSE) {
+  structure(mget(c("reason", "is_fault", "is_choice")), class = "ggmlvk_declined")
 }
 
-# What `on_devices` may give run_routed() to hand the work to the host.
-declined <- function(reason) structure(list(reason = reason), class = "ggmlvk_declined")
+is_declined <- function(x) is.list(x) && inherits(x, "ggmlvk_declined")
+
+# The value of `code` once the devices of the `route` are ready for it, or declined().
+on_route <- function(route, code) {
+  tryCatch(
+    if (prepare(route)) code else declined(in_main_memory),
+    ggmlvk_error = function(e) declined(leave_route(route, e))
+  )
+}
+
+# Whether the devices of the `route`, or those of the resident matrix `x`, have no doubles.
+lacks_doubles <- function(x, route) {
+  if (is_resident(x) && (!is_single(x) || identical(devices_of(x), host_only))) {
+    return(FALSE)
+  }
+  able <- devices_storing("f64")
+  ids <- if (at_home(x)) devices_of(x) else route$ids
+  !failed(able) && length(able) && if (length(ids)) !all(able[ids + 1L]) else !any(able)
+}
 
 # The value of the operation `op`. It is that of `on_devices` if the route has devices. It is that
 # of `on_host`, which is base R's code, if there are none, if they decline, or if they fail and the
 # caller has not named them. A matrix from the host is made resident like `like`, unless that is
 # NULL.
-run_routed <- function(op, route, on_devices, on_host, like = NULL, prec = prec_of(like),
-                       kernel = "base R") {
+run_routed <- function(op, route, on_devices, on_host, like = NULL, prec = prec_of(like)) {
   reason <- route$reason
   if (is.null(route$is_host)) {
-    value <- tryCatch(
-      if (prepare(route)) on_devices else declined(in_main_memory),
-      ggmlvk_error = function(e) declined(leave_route(route, e))
-    )
-    if (!is.list(value) || !inherits(value, "ggmlvk_declined")) {
+    value <- on_route(route, on_devices)
+    if (!is_declined(value)) {
       return(value)
     }
     reason <- value$reason
   }
-  value <- reported_on_host(op, reason, as_base_r(without_preload(on_host)), kernel)
+  value <- reported_on_host(op, reason, as_base_r(without_preload(on_host)))
   keeps <- !is.null(like) && is.matrix(value) && is_plain_numbers(value)
   if (keeps) host_resident(value, like, prec) else value
 }

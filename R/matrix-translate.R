@@ -164,7 +164,7 @@ translate_callee <- function(expr, state) {
   found <- if (qualified) eval(callee, baseenv()) else get0(name, state$env, mode = "function")
   if (methods::is(found, "standardGeneric")) found <- found@default@.Data
   # A script need not attach stats to name plogis().
-  if (!is.null(found) && !identical(unmasked(found), get(name, asNamespace("stats")))) {
+  if (!is.null(found) && !identical(found, get(name, asNamespace("stats")))) {
     refuse_translation(expr, paste0("`", name, "` is not R's own function here"))
   }
   name

@@ -35,14 +35,10 @@ ggml_tp_dp_forward <- function(W, X, replicas, weights = NULL,
     abort("input", "`replicas` must be a list of vectors of device ids, such as list(0:1, 2:3).")
   }
   replicas <- lapply(replicas, check_ids, "replicas")
-  operation(name, list(A = X, B = W, product = "tcrossprod", prec = prec), {
-    shares <- lapply(replicas, function(ids) {
-      shares <- band_weights(weights, ids, prec)
-      if (is.null(shares)) rep(1, length(ids)) else shares
-    })
-    route <- named_route(unlist(replicas))
-    route$weights <- unlist(shares)
-    form <- product_form("tcrossprod", X, W)
-    run_product(name, "tcrossprod", X, W, form, route, prec, lengths(replicas))
-  })
+  route <- named_route(unlist(replicas))
+  route$weights <- unlist(lapply(replicas, function(ids) {
+    shares <- band_weights(weights, ids, prec)
+    if (is.null(shares)) rep(1, length(ids)) else shares
+  }))
+  run_product(name, "tcrossprod", X, W, prec, .route = route, .replicas = lengths(replicas))
 }

@@ -58,12 +58,9 @@ ggml_vulkan_split_mul_mat <- function(W, X, n_devices = NULL, weights = NULL, de
   if (is_resident(W) || is_resident(X)) {
     return(resident_split_product(name, W, X, ids, weights, if (!any_prec) prec))
   }
-  operation(name, list(A = X, B = W, product = "tcrossprod", prec = prec), {
-    route <- if (is.null(ids)) automatic_route(prec, "products", all = TRUE) else named_route(ids)
-    route$weights <- band_weights(weights, route$ids, prec)
-    form <- product_form("tcrossprod", X, W)
-    run_product(name, "tcrossprod", X, W, form, route, prec, replicas = length(route$ids))
-  })
+  route <- if (is.null(ids)) automatic_route(prec, "products", all = TRUE) else named_route(ids)
+  route$weights <- band_weights(weights, route$ids, prec)
+  run_product(name, "tcrossprod", X, W, prec, .route = route, .replicas = length(route$ids))
 }
 
 #' @rdname ggml_vulkan_split_mul_mat

@@ -11,8 +11,10 @@ check_count <- function(x, arg, least = 1) {
   as.integer(x)
 }
 
+is_flag <- function(x) isTRUE(x) || isFALSE(x)
+
 check_flag <- function(x, arg) {
-  if (!isTRUE(x) && !isFALSE(x)) {
+  if (!is_flag(x)) {
     abort("input", "`", arg, "` must be TRUE or FALSE.")
   }
   isTRUE(x)

@@ -4,10 +4,8 @@
 entry_call <- function() {
   for (frame in seq_len(sys.nframe())) {
     if (identical(topenv(environment(sys.function(frame))), topenv())) {
-      call <- sys.call(frame)
-      # A mask calls its helpers as `namespace$name()`.
-      is_helper <- is.call(call[[1L]]) && identical(as.list(call[[1L]])[2L], list(topenv()))
-      return(brief_call(if (is_helper) sys.call(sys.parents()[frame]) else call))
+      # A mask calls the package by its hooks.
+      return(brief_call(sys.call(frame - identical(sys.function(frame), state$hooks$.serve))))
     }
   }
 }
@@ -57,12 +55,14 @@ drop_values <- function(condition) {
   if (is.list(condition) && holds_values(condition[["call"]])) as_callers(condition)
 }
 
-# `kind` is "input", "device", "memory", "device_lost", "fork", "kernel" or "internal".
+# `kind` is "input", "device", "memory", "device_lost", "fork", "kernel", "fallback" or "internal".
 # An error that comes from the Rust library is `native`. One of base R's keeps its classes `also`.
-abort <- function(kind, ..., native = FALSE, also = NULL) {
+ggmlvk_error <- function(kind, ..., native = FALSE, also = NULL, call = entry_call()) {
   class <- c(paste0("ggmlvk_error_", c(kind, if (kind == "internal") "device")), "ggmlvk_error")
-  stop(errorCondition(paste0(...), native = native, class = c(class, also), call = entry_call()))
+  errorCondition(paste0(...), native = native, class = c(class, also), call = call)
 }
+
+abort <- function(kind, ...) stop(ggmlvk_error(kind, ...))
 
 warn <- function(...) {
   warning(warningCondition(paste0(...), class = "ggmlvk_warning", call = entry_call()))

@@ -64,16 +64,6 @@ new_result <- function(shape, dimnames = NULL, marks = NULL) {
   result
 }
 
-# As new_result(), for the value of a call on this `route`. A mask's route asks for a stand-in: see
-# accelerate-stand-ins.R.
-routed_result <- function(route, shape, dimnames = NULL, marks = NULL) {
-  if (isTRUE(route$has_stand_in)) {
-    .Call(wrap__stand_in, new_result(shape, dimnames, marks))
-  } else {
-    new_result(shape, dimnames, marks)
-  }
-}
-
 # The vector has no name here, since R would go on counting that as a reference to it.
 unset_doubles <- function(cells) {
   if (cells < large_result) {

@@ -31,6 +31,8 @@ start_context <- function(ids) {
   checked(apply_settings(state$settings))
   await(.Call(wrap__open_devices, as.integer(context_ids())))
   await(.Call(wrap__open_devices, ids))
+  # The drivers have their own handlers for a fork by now, and this one must run before those.
+  .Call(wrap__fetch_before_forks, identical(state$masks$mode, "resident"))
   go_live()
   check_debug_mode()
   if (!log_level_variable() %in% c("", log_levels)) {

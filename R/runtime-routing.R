@@ -2,7 +2,8 @@
 #
 # A route has a `reason` for the report, and the `ids` of its devices or else `is_host`. It may have
 # `weights` for their shares. It is `optional` if the caller left the choice to the package. If it
-# `spills`, work that does not fit runs on the host whoever chose the devices.
+# `spills`, work that does not fit runs on the host whoever chose the devices. The host `is_choice` if
+# it is expected to be faster, or was asked for.
 
 host_route <- function(reason) list(is_host = TRUE, ids = integer(), reason = reason)
 
@@ -31,7 +32,7 @@ device_route <- function(device, prec, ...) {
   } else if (device == "auto") {
     automatic_route(prec, ...)
   } else if (device == "cpu") {
-    c(host_route("`device` is \"cpu\""), wished = TRUE)
+    c(host_route("`device` is \"cpu\""), wished = TRUE, is_choice = TRUE)
   } else if (device_count()) {
     list(ids = if (is.null(context_ids())) 0L else context_ids(), reason = "`device` is \"gpu\"")
   } else {
@@ -40,11 +41,11 @@ device_route <- function(device, prec, ...) {
 }
 
 # The best device that has `prec` and runs this `family` of kernels, or `all` of them, or with none
-# the host. Given the `form` of the work, it is whichever of that device and the host is faster.
-automatic_route <- function(prec, family = NULL, all = FALSE, form = NULL) {
-  request <- list(family = family, all = all, form = form)
+# the host. Given the `work` of a plan, it is whichever of that device and the host is faster.
+automatic_route <- function(prec, family = NULL, all = FALSE, work = NULL) {
+  request <- list(family = family, all = all, work = work)
   ask <- function() await(.Call(wrap__route, native_options("route", prec = prec), request))
-  found <- if (is.null(form)) {
+  found <- if (is.null(work)) {
     ask()
   } else {
     tryCatch(perhaps_opening(ask()), ggmlvk_error = function(e) list(reason = excuse(e)))
@@ -57,7 +58,7 @@ automatic_route <- function(prec, family = NULL, all = FALSE, form = NULL) {
   if (length(found$ids)) {
     list(ids = found$ids, reason = found$reason, optional = TRUE)
   } else {
-    host_route(found$reason)
+    c(host_route(found$reason), is_choice = isFALSE(found$news))
   }
 }
 
@@ -76,3 +77,5 @@ excuse <- function(e, kinds = c("memory", "device", "device_lost"), once = FALSE
   }
   reason
 }
+
+no_doubles_reason <- "the work needs double precision, which the device lacks"

@@ -1,14 +1,7 @@
 # What ggml_vulkan_selftest() compares with base R.
 
-# Checks of the calls in `...`, named by their code. A result may be off by some `roundoffs` of its
-# largest cell, or if `by_cell` of each cell, but never by fewer than those of `floor`. Unless the
-# matrices are `resident`, only product() runs on the device.
-checks_of <- function(..., roundoffs = 0, by_cell = FALSE, floor = 0, resident = TRUE) {
-  calls <- as.list(substitute(list(...)))[-1L]
-  settings <- list(roundoffs = roundoffs, by_cell = by_cell, floor = floor, resident = resident)
-  checks <- lapply(calls, function(call) c(list(call = call), settings))
-  structure(checks, names = vapply(calls, deparse1, ""))
-}
+#' @include ops-declare.R
+NULL
 
 # Matrices of awkward sizes, whose cells `prec` holds exactly.
 selftest_data <- function(prec, large) {
@@ -29,15 +22,8 @@ selftest_data <- function(prec, large) {
 
 # The names in these calls are those of selftest_data().
 # nolint start: object_usage_linter.
-selftest_checks <- list(
-  copies = checks_of(t(a), x[131:1, c(5, 2)], cbind(a, b)),
-  products = c(
-    checks_of(
-      x %*% y, crossprod(x), tcrossprod(y), x %*% v, crossprod(deep), big %*% big,
-      roundoffs = 64
-    ),
-    checks_of(product(big, big), roundoffs = 64, resident = FALSE)
-  ),
+selftest_methods <- list(
+  copies = checks_of(x[131:1, c(5, 2)], cbind(a, b)),
   elementwise = c(
     checks_of(a + b, a - b, a * b, a / b, sqrt(a), floor(a), round(a), ifelse(a < b, a, b)),
     checks_of(exp(b), log(a), roundoffs = 8, by_cell = TRUE)
@@ -45,18 +31,6 @@ selftest_checks <- list(
   reductions = c(
     checks_of(colSums(x), rowMeans(gaps, na.rm = TRUE), sum(deep^2), roundoffs = 8),
     checks_of(range(a, finite = TRUE), max(x), which(a > b))
-  ),
-  distances = checks_of(ggml_dist(x), ggml_dist(gaps, method = "manhattan"), roundoffs = 32),
-  solvers = c(
-    checks_of(
-      chol(spd), chol2inv(u), backsolve(u, rhs), solve(shuffled, rhs), solve(shuffled, rhs[, 1]),
-      roundoffs = 128
-    ),
-    checks_of(
-      with(eigen(spd, TRUE), vectors %*% (values * t(vectors))), with(La.svd(x), u %*% (d * vt)),
-      qr.X(qr(x, LAPACK = TRUE)),
-      roundoffs = 512
-    )
   )
 )
 
@@ -75,12 +49,19 @@ selftest_functions <- c(
 selftest_units <- checks_of(product(x, y), product(t(deep), deep), roundoffs = 64, resident = FALSE)
 # nolint end
 
+# The checks by family: those of the operations' declarations, and then those of the other methods.
+selftest_checks <- function() {
+  all <- c(do.call(c, unname(lapply(declared(), `[[`, "checks"))), selftest_methods)
+  families <- c("copies", "products", "elementwise", "reductions", "distances", "solvers")
+  lapply(split(unname(all), factor(names(all), families)), do.call, what = c)
+}
+
 # The `checks` of each `family` in each `prec` that a device has, with their `data`.
 selftest_groups <- function(info) {
   # A card's products change their kernel above 512 rows and columns.
   large <- if (info$kind == "software") 91L else 1031L
   groups <- lapply(precisions[c(TRUE, TRUE, info$fp16)], function(prec) {
-    checks <- if (prec != "f64" || info$fp64) selftest_checks
+    checks <- if (prec != "f64" || info$fp64) selftest_checks()
     if (length(checks) && prec != "f16") {
       checks$elementwise <- c(checks$elementwise, selftest_functions)
     } else {

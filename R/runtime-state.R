@@ -25,6 +25,8 @@ state$deferred <- NULL
 # What ggml_accelerate() has set up, or NULL, and whether it serves a preloaded BLAS.
 state$masks <- NULL
 state$preloaded <- FALSE
+# How many calls the masks have not left to R at once.
+state$jobs <- 0
 # While ggml_profile() runs, the function that it watches a step with.
 state$watch <- NULL
 state$stopping <- FALSE

@@ -11,11 +11,10 @@ principal_components <- function(x, retx = TRUE, center = TRUE,
   base <- utils::getS3method("prcomp", "default")
   decides_rank <- !is.null(tol)
   around <- function(main) {
-    copy <- private_copy(base, as.matrix = identity, svd = function(...) main("svd", ...))
+    copy <- private_copy(base, as.matrix = identity, svd = main)
     analyse(copy, in_precision(x, if (decides_rank) "f64" else working_prec(prec_of(x))))
   }
-  operation("prcomp", list(x = x), run_around(
-    "prcomp", decomposition_route(x, is_real_matrix(x), NULL, decides_rank),
-    singular_decomposition, around, analyse(base, as_plain(x))
-  ))
+  operation("prcomp", list(x = x), {
+    run_around("prcomp", x, "svd", around, analyse(base, as_plain(x)), decides_rank)
+  })
 }

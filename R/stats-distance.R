@@ -1,6 +1,6 @@
 # Distances between rows.
 
-#' @include matrix-class.R
+#' @include ops-declare.R
 NULL
 
 device_metrics <- c("euclidean", "maximum", "manhattan")
@@ -29,7 +29,6 @@ device_metrics <- c("euclidean", "maximum", "manhattan")
 #'   diagonal is 0.
 #' @param method `"euclidean"`, `"maximum"` or `"manhattan"`. `dist()` takes the other methods of
 #'   [stats::dist()] too, and runs them on the CPU; [ggml_vulkan_report()] says so.
-#' @param diag,upper,p As in [stats::dist()].
 #' @return `dist()` returns an object of class `dist`. `ggml_dist()` returns a matrix with a row for
 #'   each row of `x` and a column for each row of `y`, named after them. It is resident if `x` or
 #'   `y` is.
@@ -40,45 +39,35 @@ device_metrics <- c("euclidean", "maximum", "manhattan")
 #' # The nearest of three centres
 #' flowers <- as.matrix(iris[1:4])
 #' table(max.col(-ggml_dist(flowers, flowers[c(1, 51, 101), ]), "first"), iris$Species)
+#' @evalRd method_aliases("dist")
+#' @importFrom stats dist
 #' @export
 ggml_dist <- function(x, y = NULL, method = c("euclidean", "maximum", "manhattan")) {
   x <- as_matrix_operand(x, "x")
   y <- if (!is.null(y)) as_matrix_operand(y, "y")
   method <- check_choice(method, "method", device_metrics)
-  other <- if (is.null(y)) x else y
-  if (ncol(other) != ncol(x)) {
+  if (!is.null(y) && ncol(y) != ncol(x)) {
     abort(
       "input", "`x` has ", ncol(x), " columns, but `y` has ", ncol(y), ".\n",
       "Give both a row for each point and the same variables as columns."
     )
   }
-  shape <- c(nrow(x), nrow(other))
-  labels <- list(rownames(x), rownames(other))
-  labels <- if (any(lengths(labels))) labels
-  operation("ggml_dist", list(x = x, y = y, method = method), {
-    run_distances(x, y, method, shape, labels)
-  })
+  route <- if (!any_resident(x, y)) device_route("auto", "f64", "distances")
+  run_op("host_distances", x = x, y = y, method = method, .name = "ggml_dist", .route = route)
 }
 
-run_distances <- function(x, y, method, shape, labels) {
-  like <- Find(is_resident, list(x, y))
-  is_plain <- is.null(like)
-  prec <- if (is_plain) "f64" else highest_prec(list(x, y))
-  route <- if (is_plain) device_route("auto", prec, "distances") else
-    resident_route(list(x, y), cells = prod(shape))
-  on_devices <- function() {
-    result <- if (is_plain) new_result(shape, labels)
-    options <- native_options("ggml_dist", route, prec)
-    values <- await(.Call(wrap__distances, options, x, y, method, FALSE, result))
-    if (is_plain) result else new_resident(values, like, shape, labels, prec = prec)
-  }
-  run_routed(
-    "ggml_dist", route, on_devices(), host_distances(as_plain(x), as_plain(y), method, labels),
-    like, prec
+# nolint start: object_usage_linter. The checks' names are selftest_data()'s.
+declare_op(
+  "ggmlvk::host_distances", c("x", "y", "method"), c("x", "y"), methods = NULL, stays = any,
+  leads = FALSE, marks = function(x, y) labelled(rownames(x), rownames(if (is.null(y)) x else y)),
+  checks = list(
+    distances = checks_of(ggml_dist(x), ggml_dist(gaps, method = "manhattan"), roundoffs = 32)
   )
-}
+)
+# nolint end
 
-host_distances <- function(x, y, method, labels) {
+host_distances <- function(x, y, method) {
+  labels <- labelled(rownames(x), rownames(if (is.null(y)) x else y))$dimnames
   if (is.null(y)) {
     return(own_distances(x, method, labels))
   }
@@ -110,36 +99,16 @@ own_distances <- function(x, method, labels) {
   result
 }
 
-#' @rdname ggml_dist
-#' @aliases dist
-#' @importFrom stats dist
-#' @export
-setMethod("dist", "ggmlvk_matrix", function(x, method = "euclidean", diag = FALSE, upper = FALSE,
-                                            p = 2) {
-  call <- match.call()
-  if_small(
-    "dist", list(x), `attr<-`(stats::dist(as_plain(x), method, diag, upper, p), "call", call),
-    resident_dist(usable(x), method, diag, upper, p, call), extent_of(x, 1L)^2 / 2
-  )
-})
+# The call that dist() stores.
+stored_call <- function(job) match.call(stats::dist, call_of(job), envir = calling_frame(job))
 
-resident_dist <- function(x, method, diag, upper, p, call) {
-  # Base R checks the arguments and chooses the attributes, on a matrix with no rows.
-  marks <- attributes(as_base_r(stats::dist(matrix(0, 0L, 1L), method, diag, upper, p)))
-  marks$Size <- nrow(x)
-  marks$call <- call
-  marks <- append(marks, list(Labels = rownames(x)), 1L)
-  method <- marks$method
-  on_devices <- function() {
-    result <- new_result(choose(nrow(x), 2), marks = marks)
-    options <- native_options("dist", with_operands)
-    await(.Call(wrap__distances, options, x, NULL, method, TRUE, result))
-    result
-  }
-  on_host <- function() `attributes<-`(stats::dist(as_plain(x), method, p = p), marks)
-  obstacle <- if (!method %in% device_metrics) no_gpu_code(paste0("the method \"", method, "\""))
-  operation("dist", list(x = x, method = method), run_routed(
-    "dist", resident_route(list(x), obstacle, choose(nrow(x), 2)), on_devices(),
-    with_host_room(choose(nrow(x), 2), on_host())
-  ))
-}
+declare_op(
+  "stats::dist", c("x", "method", "diag", "upper", "p"),
+  marks = function(x, job, method = "euclidean", diag = FALSE, upper = FALSE, p = 2) {
+    # Base R checks the arguments and chooses the attributes, on a matrix with no rows.
+    marks <- attributes(as_base_r(stats::dist(matrix(0, 0L, 1L), method, diag, upper, p)))
+    marks[c("Size", "call")] <- list(nrow(x), stored_call(job))
+    c(list(dim = NULL), append(marks, list(Labels = rownames(x)), 1L))
+  },
+  after_host = function(job) attr(job$value, "call") <- stored_call(job)
+)

@@ -1,6 +1,6 @@
 # Linear models, by R's own lm.fit() and lm.wfit() around a QR decomposition on the device.
 
-#' @include matrix-class.R
+#' @include ops-declare.R
 NULL
 
 local(for (signature in resident_signatures) {
@@ -24,7 +24,7 @@ fit_model <- function(op, x, y, fit) {
   base <- get(op, asNamespace("stats"))
   around <- function(main) {
     # R's code has just this one native call.
-    copy <- private_copy(base, .Call = function(routine, x, y, tol, ...) main(op, x, y, tol))
+    copy <- private_copy(base, .Call = function(routine, x, y, tol, ...) main(x, y = y, tol = tol))
     fit(copy, in_precision(x, "f64"))
   }
   if_small(op, list(x, y), fit(base, as_plain(x)), {
@@ -32,30 +32,48 @@ fit_model <- function(op, x, y, fit) {
     if (!is_resident(x) && is_real_matrix(x)) {
       x <- host_resident(x, upgraded(y), "f64")
     }
-    operation(op, list(x = x, y = y), {
-      route <- decomposition_route(x, is_real_matrix(x), NULL, TRUE)
-      run_around(op, route, least_squares, around, fit(base, as_plain(x)))
-    })
+    operation(op, list(x = x, y = y), run_around(op, x, ".lm.fit", around, fit(base, as_plain(x))))
   })
 }
 
-# What .lm.fit() gives for a plain or resident `x`.
-least_squares <- function(op, x, y, tol) {
-  regular <- suits_linpack(x, tol) && are_responses(y, nrow(x)) && all(is.finite(y))
-  route <- decomposition_route(x, regular, work_of("qr", x, NCOL(y)), TRUE)
-  on_devices <- function() {
-    qr <- result_like(x)
-    fit <- list(
-      coefficients = new_result(c(ncol(x), if (NCOL(y) > 1L) ncol(y))), residuals = result_like(y),
-      effects = result_like(y)
-    )
-    options <- native_options(op, route, "f64")
-    found <- await(.Call(wrap__geqp, options, x, as.double(tol), qr, c(fit, list(y = y))))
-    require_finite(found, function(x) stats::.lm.fit(x, 0))
-    declined_unless_found(found, c(
-      list(qr = qr), fit, found[c("rank", "pivot", "qraux")],
-      list(tol = tol, pivoted = is.unsorted(found$pivot))
-    ))
+# The heavy step of R's linear models is a routine in C, whose value is that of this function.
+declare_op(
+  "stats::.lm.fit", c("x", "y", "tol"), c("x", "y"), methods = NULL, spills = TRUE,
+  marks = list(
+    factors = function(x) marks_like(x), residuals = function(y) marks_like(y),
+    effects = function(y) marks_like(y),
+    coefficients = function(y) if (NCOL(y) == 1L) list(dim = NULL)
+  ),
+  run = function(y, job) {
+    # The work goes where `x` is.
+    x <- if (is_resident(y) && !is_resident(job$x)) host_resident(job$x, y, "f64")
+    if (!all(is.finite(y))) {
+      declined("`y` has missing or infinite values", is_fault = TRUE)
+    } else if (!ready(c(resident_operands(job), list(x)))) {
+      declined(in_main_memory)
+    } else if (is.null(x)) {
+      start_job(job)
+    } else {
+      start_job(job, x = x)
+    }
+  },
+  value = function(job, tol = 1e-07) {
+    parts <- mget(c("coefficients", "residuals", "effects", "rank", "pivot", "qraux"), job)
+    c(list(qr = job$factors), parts, list(tol = tol, pivoted = is.unsorted(job$pivot)))
   }
-  run_routed(op, route, on_devices(), stats::.lm.fit(as_plain(x), y, tol))
-}
+)
+
+# R has a routine in C for these too, which takes one column at a time.
+declare_op(
+  "stats::hatvalues", "model", default = "hatvalues.lm", methods = NULL,
+  run = function(model, job) {
+    is_usual <- is.null(model$na.action) && all(model$weights != 0) && !inherits(model, "mlm")
+    q <- if (is_usual) step_of(job, "qr.Q", qr = model$qr) else declined(no_gpu_code("this model"))
+    if (is_declined(q)) {
+      return(q)
+    }
+    hat <- rowSums(q[, seq_len(model$qr$rank), drop = FALSE]^2)
+    hat[hat >= 1 - 10 * .Machine$double.eps] <- 1
+    `names<-`(hat, names(model$residuals))
+  }
+)

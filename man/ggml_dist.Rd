@@ -2,13 +2,9 @@
 % Please edit documentation in R/stats-distance.R
 \name{ggml_dist}
 \alias{ggml_dist}
-\alias{dist,ggmlvk_matrix-method}
-\alias{dist}
 \title{Distances between rows}
 \usage{
 ggml_dist(x, y = NULL, method = c("euclidean", "maximum", "manhattan"))
-
-\S4method{dist}{ggmlvk_matrix}(x, method = "euclidean", diag = FALSE, upper = FALSE, p = 2)
 }
 \arguments{
 \item{x, y}{Matrices with the same number of columns, resident or (for \code{ggml_dist()}) plain. A
@@ -17,8 +13,6 @@ diagonal is 0.}
 
 \item{method}{\code{"euclidean"}, \code{"maximum"} or \code{"manhattan"}. \code{dist()} takes the other methods of
 \code{\link[stats:dist]{stats::dist()}} too, and runs them on the CPU; \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} says so.}
-
-\item{diag, upper, p}{As in \code{\link[stats:dist]{stats::dist()}}.}
 }
 \value{
 \code{dist()} returns an object of class \code{dist}. \code{ggml_dist()} returns a matrix with a row for
@@ -52,3 +46,5 @@ table(cutree(tree, 4))
 flowers <- as.matrix(iris[1:4])
 table(max.col(-ggml_dist(flowers, flowers[c(1, 51, 101), ]), "first"), iris$Species)
 }
+\alias{dist,ggmlvk_matrix-method}
+\alias{dist}

@@ -2,25 +2,7 @@
 % Please edit documentation in R/stats-covariance.R
 \name{ggmlvk_matrix-covariance}
 \alias{ggmlvk_matrix-covariance}
-\alias{var}
-\alias{cov}
-\alias{cor}
-\alias{var,ggmlvk_matrix,ANY-method}
-\alias{var,ANY,ggmlvk_matrix-method}
-\alias{var,ggmlvk_matrix,ggmlvk_matrix-method}
-\alias{cov,ggmlvk_matrix,ANY-method}
-\alias{cov,ANY,ggmlvk_matrix-method}
-\alias{cov,ggmlvk_matrix,ggmlvk_matrix-method}
-\alias{cor,ggmlvk_matrix,ANY-method}
-\alias{cor,ANY,ggmlvk_matrix-method}
-\alias{cor,ggmlvk_matrix,ggmlvk_matrix-method}
 \title{Covariances and correlations of resident matrices}
-\arguments{
-\item{x, y}{Matrices with a row for each observation, at least one of which is resident. The
-other may be a plain matrix, vector or data frame, and \code{y} may be \code{NULL}.}
-
-\item{na.rm, use, method}{As in \code{\link[stats:cor]{stats::cor()}}.}
-}
 \value{
 A resident matrix with a row for each column of \code{x}, and a column for each of \code{y}.
 }
@@ -40,6 +22,8 @@ from a column's mean, so such a pair is centred and summed again on its own.
 
 Kendall's method, and Spearman's with pairwise deletion, run base R's code on the CPU, and
 \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} says so.
+
+One operand must be resident. The other may be a plain matrix, vector or data frame.
 }
 \examples{
 x <- as_gpu_matrix(airquality[1:4])
@@ -47,3 +31,15 @@ as.matrix(cor(x, use = "pairwise.complete.obs"))
 as.matrix(cor(x, use = "complete.obs", method = "spearman"))
 as.matrix(var(x, airquality$Month, na.rm = TRUE))
 }
+\alias{var,ggmlvk_matrix,ANY-method}
+\alias{var,ANY,ggmlvk_matrix-method}
+\alias{var,ggmlvk_matrix,ggmlvk_matrix-method}
+\alias{var}
+\alias{cov,ggmlvk_matrix,ANY-method}
+\alias{cov,ANY,ggmlvk_matrix-method}
+\alias{cov,ggmlvk_matrix,ggmlvk_matrix-method}
+\alias{cov}
+\alias{cor,ggmlvk_matrix,ANY-method}
+\alias{cor,ANY,ggmlvk_matrix-method}
+\alias{cor,ggmlvk_matrix,ggmlvk_matrix-method}
+\alias{cor}

@@ -2,9 +2,6 @@
 % Please edit documentation in R/linalg-decompose.R
 \name{ggmlvk_matrix-decompositions}
 \alias{ggmlvk_matrix-decompositions}
-\alias{eigen}
-\alias{svd}
-\alias{La.svd}
 \alias{qr.solve}
 \alias{qr.coef}
 \alias{qr.qy}
@@ -13,16 +10,12 @@
 \alias{qr.Q}
 \alias{lm.fit}
 \alias{lm.wfit}
-\alias{eigen,ggmlvk_matrix-method}
-\alias{svd,ggmlvk_matrix-method}
-\alias{La.svd,ggmlvk_matrix-method}
 \alias{qr.solve,ggmlvk_matrix-method}
 \alias{qr.coef,qr-method}
 \alias{qr.qy,qr-method}
 \alias{qr.qty,qr-method}
 \alias{qr.resid,qr-method}
 \alias{qr.Q,qr-method}
-\alias{qr.ggmlvk_matrix}
 \alias{prcomp.ggmlvk_matrix}
 \alias{lm.fit,ggmlvk_matrix,ANY-method}
 \alias{lm.fit,ANY,ggmlvk_matrix-method}
@@ -99,3 +92,10 @@ qr(x)$rank
 eigen(cor(x[, -1]))$values
 summary(prcomp(x[, -1], scale. = TRUE, rank. = 2))
 }
+\alias{eigen,ggmlvk_matrix-method}
+\alias{eigen}
+\alias{svd,ggmlvk_matrix-method}
+\alias{svd}
+\alias{La.svd,ggmlvk_matrix-method}
+\alias{La.svd}
+\alias{qr.ggmlvk_matrix}

@@ -2,23 +2,14 @@
 % Please edit documentation in R/linalg-product-resident.R
 \name{ggmlvk_matrix-products}
 \alias{ggmlvk_matrix-products}
-\alias{crossprod}
-\alias{tcrossprod}
-\alias{t.ggmlvk_matrix}
 \title{Products of resident matrices}
-\usage{
-\method{t}{ggmlvk_matrix}(x)
-}
-\arguments{
-\item{x}{A resident matrix. In a product, either operand may be a plain matrix or vector.}
-}
 \value{
 A matrix.
 }
 \description{
-\code{\%*\%}, \code{crossprod()} and \code{tcrossprod()} work on \link[=ggmlvk-package]{resident} matrices, those from
-\code{\link[=as_gpu_matrix]{as_gpu_matrix()}}, as they do in base R. The result is resident if both operands are. If one is a
-plain R matrix or vector, the result is a plain matrix.
+\code{\%*\%}, \code{crossprod()}, \code{tcrossprod()} and \code{t()} work on \link[=ggmlvk-package]{resident} matrices, those
+from \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}, as they do in base R. The result is resident if all operands are. If one
+is a plain R matrix or vector, the result is a plain matrix.
 }
 \examples{
 x <- as_gpu_matrix(matrix(1:6, 3))
@@ -27,17 +18,20 @@ as.matrix(crossprod(x))
 as.matrix(tcrossprod(t(x)))
 }
 \alias{\%*\%,ggmlvk_matrix,ANY-method}
-\alias{crossprod,ggmlvk_matrix,ANY-method}
-\alias{tcrossprod,ggmlvk_matrix,ANY-method}
 \alias{\%*\%,ANY,ggmlvk_matrix-method}
-\alias{crossprod,ANY,ggmlvk_matrix-method}
-\alias{tcrossprod,ANY,ggmlvk_matrix-method}
 \alias{\%*\%,ggmlvk_matrix,ggmlvk_matrix-method}
-\alias{crossprod,ggmlvk_matrix,ggmlvk_matrix-method}
-\alias{tcrossprod,ggmlvk_matrix,ggmlvk_matrix-method}
 \alias{\%*\%,ggmlvk_matrix,Matrix-method}
-\alias{crossprod,ggmlvk_matrix,Matrix-method}
-\alias{tcrossprod,ggmlvk_matrix,Matrix-method}
 \alias{\%*\%,Matrix,ggmlvk_matrix-method}
+\alias{crossprod,ggmlvk_matrix,ANY-method}
+\alias{crossprod,ANY,ggmlvk_matrix-method}
+\alias{crossprod,ggmlvk_matrix,ggmlvk_matrix-method}
+\alias{crossprod,ggmlvk_matrix,Matrix-method}
 \alias{crossprod,Matrix,ggmlvk_matrix-method}
+\alias{crossprod}
+\alias{tcrossprod,ggmlvk_matrix,ANY-method}
+\alias{tcrossprod,ANY,ggmlvk_matrix-method}
+\alias{tcrossprod,ggmlvk_matrix,ggmlvk_matrix-method}
+\alias{tcrossprod,ggmlvk_matrix,Matrix-method}
 \alias{tcrossprod,Matrix,ggmlvk_matrix-method}
+\alias{tcrossprod}
+\alias{t.ggmlvk_matrix}

@@ -1,11 +1,13 @@
 #include <Rinternals.h>
-#include <Rversion.h>
 #include <R_ext/Rdynload.h>
 #include <R_ext/Utils.h>
 #include <R_ext/Visibility.h>
 
+#include "copies.h"
+
 /* These are defined in the Rust library. */
-SEXP ggmlvk_may_gain(SEXP arguments);
+SEXP ggmlvk_offer(SEXP call, SEXP primitive, SEXP arguments, SEXP frame);
+SEXP ggmlvk_describe(SEXP arguments);
 void R_init_ggmlvk_extendr(DllInfo *dll);
 void register_extendr_panic_hook(void);
 
@@ -16,26 +18,15 @@ static SEXP check_interrupt(SEXP arguments) {
   return R_NilValue;
 }
 
-/* A function with another environment. Unlike `environment<-`, it keeps the byte code. It is in C
-   since R's interface for it depends on the version. */
-static SEXP rehoused(SEXP arguments) {
-  SEXP f = CADR(arguments), env = CADDR(arguments);
-#if R_VERSION >= R_Version(4, 5, 0)
-  return R_mkClosure(R_ClosureFormals(f), R_ClosureBody(f), env);
-#else
-  SEXP copy = Rf_allocSExp(CLOSXP);
-  SET_FORMALS(copy, FORMALS(f));
-  SET_BODY(copy, BODY(f));
-  SET_CLOENV(copy, env);
-  return copy;
-#endif
-}
-
 /* A library has one table for each interface, and extendr fills the one for .Call(). */
 static const R_ExternalMethodDef external_routines[] = {
   {"C_check_interrupt", (DL_FUNC)&check_interrupt, 0},
-  {"C_may_gain", (DL_FUNC)&ggmlvk_may_gain, -1},
-  {"C_rehoused", (DL_FUNC)&rehoused, 2},
+  {"C_offer", (DL_FUNC)&ggmlvk_offer, 2},
+  {"C_describe", (DL_FUNC)&ggmlvk_describe, 1},
+  {"C_code_of", (DL_FUNC)&ggmlvk_code_of, 1},
+  {"C_disguised", (DL_FUNC)&ggmlvk_disguised, 3},
+  {"C_is_bound_to", (DL_FUNC)&ggmlvk_is_bound_to, 3},
+  {"C_fit_routine", (DL_FUNC)&ggmlvk_fit_routine, 2},
   {NULL, NULL, 0}
 };
 

@@ -49,6 +49,7 @@ test_that("a least-squares fit is plain, whichever operand is resident", {
 
 test_that("`packages` reaches a package's functions, its generics and their methods", {
   skip_if_not_installed("MASS")
+  withr::local_package("MASS")
   local_accelerated(packages = "MASS")
   env <- model_data()
   for (call in alist(ginv(X), lda(X, frame$f), lda(f ~ a + b, frame), lm.ridge(y ~ a + b, frame))) {
@@ -75,6 +76,7 @@ test_that("saved models open and predict where the package is missing", {
   file <- withr::local_tempfile()
   expect_succeeded(run_script(arguments = file, {
     ggmlvk::ggml_accelerate(resident = TRUE, packages = "MASS")
+    library(MASS)
     options(ggmlvk.device = "gpu")
     Z <- scale(as.matrix(iris[2:4]))
     stopifnot(isS4(Z))

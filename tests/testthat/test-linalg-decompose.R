@@ -40,9 +40,9 @@ test_that("the same functions take a plain matrix, and ask where it should run",
   withr::local_seed(3)
   x <- spd_matrix(70)
   calls <- alist(
-    eigen_decomposition(x)$values ~ eigen(x)$values, qr_decomposition(x) ~ qr(x),
-    singular_decomposition("svd", x)$d ~ svd(x)$d,
-    least_squares("lm.fit", x, 1:70, 1e-7) ~ stats::.lm.fit(x, 1:70)
+    run_op("eigen", x = x)$values ~ eigen(x)$values, run_op("qr", x = x) ~ qr(x),
+    run_op("svd", x = x)$d ~ svd(x)$d,
+    run_op(".lm.fit", x = x, y = 1:70, tol = 1e-7) ~ stats::.lm.fit(x, 1:70)
   )
   for (route in c("gpu", "cpu")) {
     withr::local_options(ggmlvk.device = if (route == "gpu") "gpu" else "auto")

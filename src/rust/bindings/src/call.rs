@@ -19,18 +19,21 @@ use crate::reply::{classed, reply, Error, RState, Result, TURN};
 use crate::values::Fields;
 use crate::{object, options, report};
 
-type Advance = Box<dyn FnMut(Duration) -> Result<Option<Robj>>>;
+type Advance = Box<dyn FnMut(Duration, bool) -> Result<Option<Robj>>>;
 
-/// A call, and how to make R's value of what it gives.
-pub struct Started<T> {
-    call: Call<T>,
-    convert: Box<dyn FnOnce(T) -> Robj>,
+/// A call, and how to make R's value of what it gives. Dropping it stops the call.
+pub struct Started {
+    advance: Advance,
+    watch: api::Watch,
     must_finish: bool,
 }
 
-impl<T> Started<T> {
+impl Started {
     /// R waits until all the call's work has run.
-    pub fn finishing<V: Into<Robj>>(call: Call<T>, convert: impl FnOnce(T) -> V + 'static) -> Self {
+    pub fn finishing<T: 'static, V: Into<Robj>>(
+        call: Call<T>,
+        convert: impl FnOnce(T) -> V + 'static,
+    ) -> Self {
         Self {
             must_finish: true,
             ..Self::queueing(call, convert)
@@ -38,19 +41,41 @@ impl<T> Started<T> {
     }
 
     /// R goes on as soon as the work is queued, unless that uses R's memory.
-    pub fn queueing<V: Into<Robj>>(call: Call<T>, convert: impl FnOnce(T) -> V + 'static) -> Self {
+    pub fn queueing<T: 'static, V: Into<Robj>>(
+        call: Call<T>,
+        convert: impl FnOnce(T) -> V + 'static,
+    ) -> Self {
+        let watch = call.watch();
+        let (mut call, mut convert) = (Some(call), Some(convert));
+        let advance = move |timeout, detaches: bool| {
+            let running = call.as_mut().ok_or_else(Error::cancelled)?;
+            let Some(value) = running.advance(timeout)? else {
+                return Ok(None);
+            };
+            call.take_if(|_| detaches)
+                .into_iter()
+                .for_each(Call::detach);
+            Ok(convert.take().map(|convert| convert(value).into()))
+        };
         Self {
-            call,
-            convert: Box::new(|value| convert(value).into()),
+            advance: Box::new(advance),
+            watch,
             must_finish: false,
         }
     }
-}
 
-impl Started<()> {
     /// For a call that only makes `result`. R gets its [`values`].
     pub fn making(result: MatrixMut, call: impl FnOnce(MatrixMut) -> Call<()>) -> Self {
         Self::queueing(call(result.clone()), move |()| values(&result))
+    }
+
+    /// The value, if it comes within `timeout`. If it `detaches`, the work then goes on by itself.
+    pub fn advance(&mut self, timeout: Duration, detaches: bool) -> Result<Option<Robj>> {
+        (self.advance)(timeout, detaches)
+    }
+
+    pub fn watch(&self) -> api::Watch {
+        self.watch.clone()
     }
 }
 
@@ -66,11 +91,8 @@ pub fn values(result: &MatrixMut) -> Robj {
 /// A call that R has yet to hear the end of.
 struct Running {
     name: String,
-    /// Owns the call, and gives its value. Dropping it stops the call.
-    advance: Advance,
-    watch: api::Watch,
+    started: Started,
     value: Option<Robj>,
-    must_finish: bool,
     /// This comes last, so that the call has been stopped when the lease is revoked.
     _loans: Loans,
 }
@@ -86,44 +108,31 @@ static WAITING: RState<Waiting> = RState::new(Waiting {
 });
 
 impl Running {
-    fn new<T: 'static>(name: String, started: Started<T>, loans: Loans, wait: bool) -> Self {
-        let must_finish = started.must_finish || wait || !loans.is_empty();
-        let watch = started.call.watch();
-        let (mut call, mut convert) = (Some(started.call), Some(started.convert));
-        let advance = move |timeout| {
-            let running = call.as_mut().ok_or_else(Error::cancelled)?;
-            let Some(value) = running.advance(timeout)? else {
-                return Ok(None);
-            };
-            call.take_if(|_| !must_finish)
-                .into_iter()
-                .for_each(Call::detach);
-            Ok(convert.take().map(|convert| convert(value)))
-        };
+    fn new(name: String, mut started: Started, loans: Loans, wait: bool) -> Self {
+        started.must_finish |= wait || !loans.is_empty();
         Self {
             name,
-            advance: Box::new(advance),
-            watch,
+            started,
             value: None,
-            must_finish,
             _loans: loans,
         }
     }
 
     /// Waits for one turn, and returns the next reply.
     fn turn(mut self, id: Option<i32>) -> Result<Robj> {
+        let must_finish = self.started.must_finish;
         if self.value.is_none() {
-            self.value = (self.advance)(TURN)?;
+            self.value = self.started.advance(TURN, !must_finish)?;
         }
         let is_done =
-            self.value.is_some() && (!self.must_finish || self.watch.is_finished(TURN)?);
+            self.value.is_some() && (!must_finish || self.started.watch.is_finished(TURN)?);
         match self.value.take_if(|_| is_done) {
-            Some(value) if self.must_finish && log::is_pending() => {
+            Some(value) if must_finish && log::is_pending() => {
                 Ok(classed("ggmlvk_logged", list!(value = value)))
             }
             Some(value) => Ok(value),
             None => {
-                let (name, progress) = (self.name.clone(), self.watch.progress());
+                let (name, progress) = (self.name.clone(), self.started.watch.progress());
                 Ok(classed(
                     "ggmlvk_pending",
                     list!(id = self.keep(id), op = name, progress = progress),
@@ -134,7 +143,8 @@ impl Running {
 
     /// Returns as soon as there is a value.
     fn start(mut self) -> Result<Robj> {
-        let value = (self.advance)(Duration::MAX)?.ok_or_else(Error::cancelled)?;
+        let value = self.started.advance(Duration::MAX, false)?;
+        let value = value.ok_or_else(Error::cancelled)?;
         self.value = Some(().into());
         Ok(classed(
             "ggmlvk_started",
@@ -155,16 +165,13 @@ impl Running {
 }
 
 /// The body of an entry point. `given` is what `native_options()` makes in R.
-pub fn run<T: 'static>(
-    given: &List,
-    start: impl FnOnce(&mut Loans, &Options) -> Result<Started<T>>,
-) -> Robj {
+pub fn run(given: &List, start: impl FnOnce(&mut Loans, &Options) -> Result<Started>) -> Robj {
     reply(|| {
         let (options, mut loans) = (options::read(given)?, Loans::default());
         let started = start(&mut loans, &options)?;
         // With no reason, the call is housekeeping and leaves the report alone.
         if let Some(reason) = given.field("reason").as_str() {
-            report::follow(started.call.watch(), reason);
+            report::follow(started.watch(), reason);
         }
         let wait = given.field("wait");
         let running = Running::new(options.name, started, loans, !wait.is_null());

@@ -6,7 +6,7 @@ use ggmlvk_core::api::{HostMatrix, HostResult, Lease, MatrixMut, MatrixRef, NewR
 
 use crate::object::{has_class, raw, resident};
 use crate::reply::{Error, Result};
-use crate::values::{self, optional};
+use crate::values;
 
 /// The vectors that a call may touch. Once this is dropped, no thread does.
 #[derive(Default)]
@@ -42,11 +42,6 @@ impl Loans {
     /// As [`Loans::shaped`], in the operand's own shape. A vector is one column.
     pub fn operand(&mut self, x: &Robj) -> Result<MatrixRef> {
         self.shaped(x, values::shape(x)?)
-    }
-
-    /// As [`Loans::operand`], for one that may be `NULL`.
-    pub fn optional(&mut self, x: &Robj) -> Result<Option<MatrixRef>> {
-        optional(x, |x| self.operand(x))
     }
 
     /// A vector from `new_result()`, to be written as a matrix of this shape.

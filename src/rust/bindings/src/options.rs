@@ -7,12 +7,10 @@ use std::sync::Arc;
 use extendr_api::prelude::*;
 use ggmlvk_core::api::{host, Options, Precision};
 
-use crate::object::{length, type_of, word};
-use crate::rapi::{
-    R_NilValue, Rf_GetOption1, Rf_install, INTEGER_ELT, LOGICAL_ELT, REAL_ELT, SEXP, SEXPTYPE,
-};
+use crate::object::{length, word};
+use crate::rapi::{R_NilValue, Rf_GetOption1, Rf_install, SEXP};
 use crate::reply::{Error, RState, Result};
-use crate::values::{counts, doubles, optional, Fields};
+use crate::values::{self, counts, doubles, numbers, optional, Fields};
 
 /// CRAN's limit for checks.
 const THREADS_UNDER_CHECK: usize = 2;
@@ -39,18 +37,6 @@ fn checked<T>(name: &CStr, must: &str, read: impl FnOnce(SEXP) -> Option<T>) -> 
         .transpose()
 }
 
-/// The numbers in a double or integer vector.
-fn numbers(x: SEXP) -> Option<impl Iterator<Item = f64>> {
-    let (_, kind) = type_of(x).filter(|known| known.1 != SEXPTYPE::LGLSXP)?;
-    // SAFETY: the type is checked, and each place lies within `x`.
-    Some((0..length(x) as isize).map(move |n| unsafe {
-        match kind {
-            SEXPTYPE::REALSXP => REAL_ELT(x, n),
-            _ => INTEGER_ELT(x, n).into(),
-        }
-    }))
-}
-
 fn positive(name: &CStr, must: &str) -> Result<Option<usize>> {
     checked(name, must, |value| {
         let number = numbers(value).filter(|_| length(value) == 1)?.next()?;
@@ -58,13 +44,8 @@ fn positive(name: &CStr, must: &str) -> Result<Option<usize>> {
     })
 }
 
-fn flag(name: &CStr) -> Result<Option<bool>> {
-    checked(name, "NULL, TRUE or FALSE", |value| {
-        type_of(value).filter(|known| known.1 == SEXPTYPE::LGLSXP && length(value) == 1)?;
-        // SAFETY: it is a logical vector with one cell.
-        let cell = unsafe { LOGICAL_ELT(value, 0) };
-        (cell != i32::MIN).then_some(cell != 0)
-    })
+pub fn flag(name: &CStr) -> Result<Option<bool>> {
+    checked(name, "NULL, TRUE or FALSE", values::flag)
 }
 
 /// What the option `ggmlvk.device` asks for.

@@ -14,7 +14,7 @@ use ggmlvk_fortran::{register, Offer};
 use crate::context::context;
 use crate::options::{self, wish, Wish};
 use crate::reply::{Error, RState, Result};
-use crate::route::explain;
+use crate::route::{explain, reason_for_host};
 use crate::{profile, report};
 
 static PAUSED: AtomicBool = AtomicBool::new(false);
@@ -59,7 +59,7 @@ unsafe extern "C" fn serve(
     let name = symbol.to_str().unwrap_or_default().trim_end_matches('_');
     let began = profile::is_on().then(report::clock);
     let outcome =
-        catching(|| decide(name, offer)).unwrap_or_else(|error| Some(excuse(name, &error)));
+        catching(|| decide(name, offer)).unwrap_or_else(|error| Some(after_failure(name, &error)));
     let Some(Outcome { is_served, reason }) = outcome else {
         return false;
     };
@@ -78,10 +78,8 @@ fn decide(name: &str, offer: Offer) -> Result<Option<Outcome>> {
         }))
     };
     let wish = wish()?;
-    if wish == Wish::Auto {
-        if let Some(reason) = api::reason_for_host(context(), offer.work, Precision::F64)? {
-            return left(reason);
-        }
+    if let Some(reason) = reason_for_host(offer.work, true) {
+        return left(reason);
     }
     if wish == Wish::Host || forked() {
         return Ok(None);
@@ -131,7 +129,7 @@ fn decide(name: &str, offer: Offer) -> Result<Option<Outcome>> {
 }
 
 /// A BLAS has no way to fail, so the host takes over, and the log tells of each error once.
-fn excuse(name: &str, error: &Error) -> Outcome {
+fn after_failure(name: &str, error: &Error) -> Outcome {
     static TOLD: RState<Vec<String>> = RState::new(Vec::new());
     let reason = format!("the device failed: {error}");
     if !forked() && TOLD.with(|told| !told.contains(&reason)) {

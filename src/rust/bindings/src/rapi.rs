@@ -8,10 +8,11 @@ pub use extendr_ffi::*;
 #[allow(improper_ctypes)]
 extern "C" {
     pub fn R_FindNamespace(name: SEXP) -> SEXP;
+    pub fn R_existsVarInFrame(env: SEXP, name: SEXP) -> Rboolean;
+    pub fn R_lsInternal3(env: SEXP, all: Rboolean, sorted: Rboolean) -> SEXP;
     pub fn R_GetCurrentSrcref(skip: c_int) -> SEXP;
     pub fn R_GetSrcFilename(srcref: SEXP) -> SEXP;
     pub fn Rf_GetOption1(name: SEXP) -> SEXP;
-    pub fn Rf_ScalarLogical(value: c_int) -> SEXP;
     pub fn Rf_asS4(x: SEXP, flag: Rboolean, complete: c_int) -> SEXP;
     pub fn Rf_eval(call: SEXP, env: SEXP) -> SEXP;
     pub fn Rf_inherits(x: SEXP, class: *const c_char) -> Rboolean;

@@ -39,16 +39,6 @@ fn copy_matrix(options: List, from: List, to: List) -> Robj {
 }
 
 #[extendr]
-fn transpose(options: List, x: Robj) -> Robj {
-    run(&options, |_, options| {
-        let x = resident(&x)?;
-        Ok(Started::making(new_resident(), |to| {
-            api::transpose(context(), x, to, options)
-        }))
-    })
-}
-
-#[extendr]
 fn reshape(options: List, x: Robj, shape: Robj) -> Robj {
     run(&options, |_, options| {
         let (x, shape) = (resident(&x)?, extents(&shape)?);
@@ -61,6 +51,5 @@ fn reshape(options: List, x: Robj, shape: Robj) -> Robj {
 extendr_module! {
     mod resident;
     fn copy_matrix;
-    fn transpose;
     fn reshape;
 }

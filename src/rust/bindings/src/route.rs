@@ -2,22 +2,85 @@
 
 use std::borrow::Cow;
 use std::path::Path;
+use std::time::Duration;
 
 use extendr_api::prelude::*;
 use ggmlvk_core::api::{
-    self, catching, Family, Policy, Precision, Reason, Request, Route, TileRate, Work,
+    self, catching, forked, Family, Policy, Precision, Reason, Request, Route, TileRate, Work,
 };
 
 use crate::call::{run, Started};
 use crate::context::context;
-use crate::options::{wish, Wish};
-use crate::reply::{reply, Error, Result};
-use crate::small::elements;
-use crate::values::{choice, extents, list, Fields};
-use crate::workload;
+use crate::options::{self, wish, Wish};
+use crate::reply::{reply, RState};
+use crate::values::Fields;
 
-/// From this many cells on, R asks the host whether it has room for a result.
-const LARGE_RESULT: usize = 1 << 22;
+pub const WITH_OPERANDS: &str = "an operand is already on the GPU";
+
+/// Vulkan starts in the background once a script shows this many bytes of data, or has had the host
+/// do this many seconds of work that a device might take. A start costs some time at exit too.
+const LARGE_BYTES: f64 = 8e6;
+const LONG_SECONDS: f64 = 0.05;
+
+/// How far the start for an accelerated script has come.
+#[derive(Clone, Copy, PartialEq)]
+enum Start {
+    NotBegun,
+    Begun,
+    Ended,
+    FoundNone,
+    /// R has told the user that there is no device.
+    Told,
+}
+
+static START: RState<Start> = RState::new(Start::NotBegun);
+
+/// Takes the start a step further, and waits for nothing. Returns whether it has found no device,
+/// which R has yet to tell.
+#[extendr]
+fn start_ahead() -> bool {
+    let step = || {
+        if !context().start(Duration::ZERO)? {
+            return Ok(Start::Begun);
+        }
+        api::prepare(context(), &options::current("prepare".into())?)?;
+        Ok([Start::Ended, Start::FoundNone][usize::from(context().devices(|_| ())?.is_empty())])
+    };
+    if matches!(START.with(|start| *start), Start::NotBegun | Start::Begun) && !forked() {
+        let reached = catching(step).unwrap_or(Start::FoundNone);
+        START.with(|start| *start = reached);
+    }
+    START.with(|start| *start == Start::FoundNone)
+}
+
+/// Forgets an earlier start, or notes that R has `told` of its finding no device.
+#[extendr]
+fn reset_start(told: bool) {
+    START.with(|start| *start = [Start::NotBegun, Start::Told][usize::from(told)]);
+}
+
+/// Why plain work belongs on the host, if the package may choose and can tell at once. Large work
+/// of an accelerated script `may_start` Vulkan. If that finds no device, R is asked and says so.
+pub fn reason_for_host(work: Work, may_start: bool) -> Option<Reason> {
+    wish().ok().filter(|wish| *wish == Wish::Auto)?;
+    // R then asks in the usual way, and meets any error again.
+    let reason = catching(|| api::reason_for_host(context(), work, Precision::F64)).ok()?;
+    let start = START.with(|start| *start);
+    let is_large = || {
+        work.bytes_read.max(work.bytes_written + work.bytes_kept) >= LARGE_BYTES
+            || context().seconds_on_host() >= LONG_SECONDS
+    };
+    let is_lenient = || options::flag(c"ggmlvk.strict") != Ok(Some(true));
+    match reason {
+        Some(Reason::Small) if start != Start::Begun => reason,
+        _ if !may_start => reason,
+        _ if forked() => is_lenient().then_some(Reason::Forked),
+        _ if start == Start::Told => is_lenient().then_some(Reason::NoDevice),
+        Some(_) if start == Start::NotBegun && !is_large() => reason,
+        _ if start_ahead() => None,
+        _ => reason,
+    }
+}
 
 /// Follows "because".
 pub fn explain(reason: Reason) -> Cow<'static, str> {
@@ -52,37 +115,20 @@ pub fn explain(reason: Reason) -> Cow<'static, str> {
     }
 }
 
-/// A decomposition's `form` has its `routine`, its matrix's `shape`, and a `count` of vectors.
-/// That of a masked function has its name as `masked`, its `operands`, and whether it `keeps`.
-fn work_of(form: &List) -> Result<Work> {
-    if let Some(name) = form.field("masked").as_str() {
-        let work = workload::of_mask(
-            name.as_bytes(),
-            form.flag("keeps")?,
-            elements(&form.field("operands")),
-        );
-        return work.ok_or_else(|| Error::internal("a call with no work"));
-    }
-    let shape @ [rows, cols] = extents(&form.field("shape"))?;
-    let Some(routine) = form.field("routine").as_str().map(String::from) else {
-        return Ok(Work::product(
-            [rows, cols, form.count("depth")?],
-            form.flag("symmetric")?,
-        ));
-    };
-    let count = form.count("count")?;
-    let all = [
-        ("eigen", Work::eigen(rows, count)),
-        ("svd", Work::svd(shape, count)),
-        ("qr", Work::qr(shape, count)),
-        ("reflections", Work::reflections(shape, count)),
-    ];
-    choice(&routine, &all)
+/// The work of a plan, for R to hand back with a request for a route.
+pub fn work_for_r(work: Work) -> Robj {
+    ExternalPtr::new(work).into()
+}
+
+fn work_in(given: &Robj) -> Option<Work> {
+    <&ExternalPtr<Work>>::try_from(given)
+        .ok()
+        .map(|work| **work)
 }
 
 /// The `ids` of the devices, the `reason`, and whether that is a lack of devices, which is `news`.
-/// `request` has a `family` of kernels, and says whether `all` devices are wanted. With the `form`
-/// of the work, the faster of the host and the devices is.
+/// `request` has a `family` of kernels, and says whether `all` devices are wanted. With the `work`
+/// of a plan, the faster of the host and the devices is.
 #[extendr]
 fn route(options: List, request: List) -> Robj {
     let describe = |Route { devices, reason }| {
@@ -94,8 +140,8 @@ fn route(options: List, request: List) -> Robj {
         list!(ids = ids, reason = &*explain(reason), news = !is_usual)
     };
     run(&options, |_, options| {
-        let policy = match list(&request.field("form")) {
-            Some(form) => Policy::Fastest(work_of(&form)?),
+        let policy = match work_in(&request.field("work")) {
+            Some(work) => Policy::Fastest(work),
             None if request.flag("all")? => Policy::AllDevices,
             None => Policy::BestDevice,
         };
@@ -114,55 +160,6 @@ fn route(options: List, request: List) -> Robj {
             describe,
         ))
     })
-}
-
-/// The outer extent and the depth of a factor that needs no conversion. A vector is all depth.
-fn factor(x: &Robj, depth_first: bool) -> Option<[usize; 2]> {
-    if !matches!(
-        x.rtype(),
-        Rtype::Doubles | Rtype::Integers | Rtype::Logicals
-    ) || x.class().is_some()
-    {
-        return None;
-    }
-    let Some(dim) = x.get_attrib(dim_symbol()) else {
-        return Some([1, x.len()]);
-    };
-    let [rows, cols] = <[i32; 2]>::try_from(dim.as_integer_slice()?)
-        .ok()?
-        .map(|n| n as usize);
-    Some(if depth_first {
-        [cols, rows]
-    } else {
-        [rows, cols]
-    })
-}
-
-fn usual_product(op: &str, x: &Robj, y: &Robj) -> Option<Work> {
-    let symmetric = y.is_null() && op != "%*%";
-    let [m, k] = factor(x, op == "crossprod")?;
-    let [n, depth] = if symmetric {
-        [m, k]
-    } else {
-        factor(y, op != "tcrossprod")?
-    };
-    // Here R takes a vector for a column, which has no depth to speak of.
-    let is_outer = op == "tcrossprod" && !(x.is_matrix() && (symmetric || y.is_matrix()));
-    (k == depth && !is_outer && m * n < LARGE_RESULT).then(|| Work::product([m, n, k], symmetric))
-}
-
-/// Why a product belongs on the host, if `device` leaves the choice open and that can be told at
-/// once, or else `NULL`. Checking the arguments in R would take longer than a small product does.
-#[extendr]
-fn product_host_reason(op: &str, x: Robj, y: Robj, device: Robj, prec: Robj) -> Robj {
-    let reason = || {
-        let prec = Precision::parse(prec.as_str()?).ok()?;
-        let work = usual_product(op, &x, &y)
-            .filter(|_| device.as_str() == Some("auto") && wish() == Ok(Wish::Auto))?;
-        // R then asks in the usual way, and meets any error again.
-        catching(|| api::reason_for_host(context(), work, prec)).ok()?
-    };
-    reason().map_or_else(|| ().into(), |reason| Robj::from(&*explain(reason)))
 }
 
 #[extendr]
@@ -217,7 +214,8 @@ fn save_tuning(id: i32, path: &str, version: &str) -> Robj {
 extendr_module! {
     mod route;
     fn route;
-    fn product_host_reason;
+    fn start_ahead;
+    fn reset_start;
     fn measured_weights;
     fn tile_candidates;
     fn tune;

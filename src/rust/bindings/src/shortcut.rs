@@ -9,17 +9,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use extendr_api::prelude::*;
-use ggmlvk_core::api::{
-    self, catching, Call, Deferrable, Deferred, MatrixMut, MatrixRef, Operand, Product,
-};
+use ggmlvk_core::api::{self, catching, Call, Deferrable, Deferred, MatrixMut, Operand};
 
 use crate::context::context;
 use crate::elementwise::formula;
 use crate::handle::Handle;
 use crate::loans::new_resident;
 use crate::object::{
-    self, attribute, current_handle, has_class, is_bare, matrix_shape, plain_forms, raw, robj,
-    HOME, TYPES,
+    self, attribute, current_handle, has_class, is_bare, plain_forms, raw, robj, TYPES,
 };
 use crate::rapi::{R_NilValue, SEXP};
 use crate::small::{elements, is_quick, is_small_work};
@@ -115,44 +112,7 @@ fn elementwise_shortcut(
     })
 }
 
-/// `op` is `%*%`, `crossprod` or `tcrossprod`, and `operands` has one or two.
-#[extendr]
-fn product_shortcut(op: &str, operands: Robj) -> Robj {
-    attempt(|| {
-        let transposed = [op == "crossprod", op == "tcrossprod"];
-        let (x, y) = (elements(&operands).next()?, elements(&operands).last()?);
-        // A plain vector counts as one row on the left, and as one column on the right.
-        let extent = |x, margin: bool| match matrix_shape(x) {
-            Some(shape) => Some(shape[usize::from(margin)] as i32),
-            None => (!object::is_object(x)).then_some(1),
-        };
-        let shape = [extent(x, transposed[0])?, extent(y, !transposed[1])?];
-        let cells = f64::from(shape[0]) * f64::from(shape[1]);
-        if is_small_work(&operands, cells) {
-            return is_quick(&operands, cells).then(|| plain_forms(&operands))?;
-        }
-        registry::start_turn();
-        let unlabelled = |x| on_devices(x).filter(|_| attribute(x, c"dimnames").is_none());
-        let (a, b) = (unlabelled(x)?, unlabelled(y)?);
-        if a.prec() != b.prec() || extent(x, !transposed[0]) != extent(y, transposed[1]) {
-            return None;
-        }
-        let (a, b) = (a.compute().ok()?, b.compute().ok()?);
-        let b = (operands.len() == 2).then_some(MatrixRef::Resident(b));
-        let product = Product::new(MatrixRef::Resident(a), b, transposed);
-        let options = options::current(op.into()).ok()?;
-        let made = queue(|to| api::gemm(context(), product, to, &options))?;
-        let (dim, home) = (Robj::from(shape), or_null(attribute(x, HOME)));
-        Some(object::new_object(
-            Handle(raw(&made)),
-            None,
-            &[(c"dim", raw(&dim)), (HOME, home)],
-        ))
-    })
-}
-
 extendr_module! {
     mod shortcut;
     fn elementwise_shortcut;
-    fn product_shortcut;
 }

@@ -35,14 +35,13 @@ fn names_no_device(x: SEXP) -> bool {
 
 /// Whether the package may choose where to work on `operands`, and chooses the host for a result of
 /// this many `cells`.
+pub fn is_small(operands: impl Iterator<Item = SEXP> + Clone, cells: usize) -> bool {
+    let most = operands.clone().map(length).fold(cells, usize::max);
+    operands.filter(|&x| has_class(x)).all(names_no_device) && api::is_small(most)
+}
+
 pub fn is_small_work(operands: &Robj, cells: f64) -> bool {
-    let most = elements(operands)
-        .map(length)
-        .fold(cells as usize, usize::max);
-    elements(operands)
-        .filter(|&x| has_class(x))
-        .all(names_no_device)
-        && api::is_small(most)
+    is_small(elements(operands), cells as usize)
 }
 
 #[extendr]

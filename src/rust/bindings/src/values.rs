@@ -29,6 +29,48 @@ pub fn cells(x: &Robj) -> Result<Run<'_>> {
     }
 }
 
+/// The numbers in a double or integer vector, where a missing one is not a number. Nothing is
+/// allocated.
+pub fn numbers(x: SEXP) -> Option<impl Iterator<Item = f64>> {
+    // SAFETY: `x` is alive, its type is checked, and each place lies within it.
+    unsafe {
+        let kind = rapi::TYPEOF(x);
+        let whole = |cell: i32| {
+            if cell == i32::MIN {
+                f64::NAN
+            } else {
+                cell.into()
+            }
+        };
+        let cell = move |n| match kind {
+            SEXPTYPE::REALSXP => rapi::REAL_ELT(x, n),
+            _ => whole(rapi::INTEGER_ELT(x, n)),
+        };
+        let is_numeric = matches!(kind, SEXPTYPE::REALSXP | SEXPTYPE::INTSXP);
+        is_numeric.then(|| (0..rapi::Rf_xlength(x)).map(cell))
+    }
+}
+
+/// `TRUE` or `FALSE`.
+pub fn flag(x: SEXP) -> Option<bool> {
+    // SAFETY: `x` is alive, and its type and length are checked.
+    unsafe {
+        let is_one = rapi::TYPEOF(x) == SEXPTYPE::LGLSXP && rapi::Rf_xlength(x) == 1;
+        let cell = is_one.then(|| rapi::LOGICAL_ELT(x, 0))?;
+        (cell != i32::MIN).then_some(cell != 0)
+    }
+}
+
+/// The elements of a live list. Anything else has none.
+pub fn elements(x: SEXP) -> impl Iterator<Item = SEXP> + Clone {
+    // SAFETY: `x` is alive, its type is checked, and it keeps its elements alive.
+    unsafe {
+        let is_list = rapi::TYPEOF(x) == SEXPTYPE::VECSXP;
+        let count = if is_list { rapi::Rf_xlength(x) } else { 0 };
+        (0..count).map(move |n| rapi::VECTOR_ELT(x, n))
+    }
+}
+
 /// A copy of a numeric vector, as doubles.
 pub fn doubles(x: &Robj) -> Result<Vec<f64>> {
     let cells = cells(x)?;

@@ -30,8 +30,9 @@ pub fn copy(
     })
 }
 
-pub fn transpose(context: &Context, x: Resident, to: MatrixMut, options: &Options) -> Call<()> {
+pub fn transpose(context: &Context, x: MatrixRef, to: MatrixMut, options: &Options) -> Call<()> {
     context.call(options, async move |scope| {
+        let x = x.on_devices(&scope.placement([&x])?, scope.precision([&x]), scope.token)?;
         deliver(scope, x.transposed(scope).await?, &to)
     })
 }

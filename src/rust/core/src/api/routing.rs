@@ -65,6 +65,11 @@ pub fn tune(
 }
 
 impl Context {
+    /// The seconds of work that the host has taken because no device was worth starting yet.
+    pub fn seconds_on_host(&self) -> f64 {
+        self.router().rates().host_seconds
+    }
+
     /// Every tile in the table that can run on a device.
     pub fn tile_candidates(&self, id: usize, prec: Precision) -> Result<Vec<String>> {
         let inventory = self.runtime().inventory()?;

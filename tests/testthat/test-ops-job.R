@@ -1,7 +1,7 @@
 # The matrices that R allocates for `code`, as the body of a function of the script's.
 matrices_made <- function(code, env) allocations(as.function(list(code), env)(), 300^2)
 
-stand_in_data <- function() {
+reference_data <- function() {
   set.seed(1)
   X <- random_matrix(300, 300)
   script_env(X = X, S = crossprod(X) + diag(300), y = rnorm(300), d = dist(X))
@@ -9,7 +9,7 @@ stand_in_data <- function() {
 
 test_that("R reuses a mask's result for the arithmetic on it", {
   local_accelerated()
-  env <- stand_in_data()
+  env <- reference_data()
   for (call in alist(
     X %*% S, crossprod(X), tcrossprod(X, S), chol(S), chol2inv(S), solve(S, X), backsolve(S, X),
     cor(X), scale(X), sweep(X, 2, y), t(X), outer(y, y, "-"), as.matrix(d)
@@ -25,7 +25,7 @@ test_that("R reuses a mask's result for the arithmetic on it", {
 test_that("R changes a product's operands in place afterwards", {
   for (resident in c(FALSE, TRUE)) {
     local_accelerated(resident = resident)
-    env <- stand_in_data()
+    env <- reference_data()
     for (call in alist(A %*% y, y %*% A, crossprod(A, y), tcrossprod(y, A))) {
       code <- bquote({
         A <- X + 0
@@ -56,7 +56,7 @@ test_that("R changes them in place where the script has attached no package, too
 
 test_that("an operand and a result that share a name stay apart", {
   local_accelerated()
-  expect_as_base_r(env = stand_in_data(), alist({
+  expect_as_base_r(env = reference_data(), alist({
     A <- X + 0
     B <- A
     P <- Q <- A %*% A
@@ -68,7 +68,7 @@ test_that("an operand and a result that share a name stay apart", {
 
 test_that("a layer may keep the operands and the results that it is shown", {
   local_accelerated()
-  env <- stand_in_data()
+  env <- reference_data()
   seen <- NULL
   ggml_vulkan_add_layer("keeps", intercept = function(op, proceed) {
     seen <<- list(op$args$A, proceed())
@@ -78,12 +78,4 @@ test_that("a layer may keep the operands and the results that it is shown", {
   found <- script_outcome(quote(1 / (X %*% S)), env)
   expect_identical(found$report$route, "gpu")
   expect_equal(seen, list(env$X, 1 / found$value))
-})
-
-test_that("a stand-in that has been released gives an error and no numbers", {
-  x <- matrix(c(1, 2, 3, 4), 2, dimnames = list(c("a", "b"), NULL))
-  stand_in <- .Call(wrap__stand_in, x)
-  expect_identical(stand_in + 0, x)
-  expect_identical(.Call(wrap__stand_in_release, stand_in), x)
-  expect_error(sum(stand_in), "lasted only as long as its call")
 })

@@ -1,0 +1,111 @@
+# Runs a job on the devices of its route.
+
+# Why base R has to give the answer after all, by the names in plan.rs.
+host_reasons <- c(
+  not_finite = "the matrix has missing or infinite values",
+  too_few_rows = "there are fewer than two complete rows",
+  unstable = "the pivots grow so much that the result depends on how sums are rounded"
+)
+
+# Gives the job its `value`. Returns NULL, or declined().
+run_on_devices <- function(job) {
+  for (name in operand_names(job)) {
+    if (is.data.frame(job[[name]])) job[[name]] <- as.matrix(job[[name]])
+  }
+  run <- op_of(job)$run
+  made <- if (is.null(run)) start_job(job) else with_job(run, job)
+  if (is.null(made) || is_declined(made)) {
+    return(made)
+  }
+  if (!is_resident(made) || !is.null(home_for(job, job$.plan$outputs$value))) {
+    job$value <- made
+  } else if (needs_download(made) && is.double(made)) {
+    job$value <- step_of(job, "fetch", x = made)
+    discard(made)
+  } else {
+    job$value <- fetched_plain(made)
+  }
+  .Call(wrap__report_as, job$.name, job$.route$reason)
+}
+
+# The value of the operation `name` with the arguments in `...` as one step of a job, or declined().
+step_of <- function(job, name, ...) {
+  step <- new_job(name, ..., .name = job$.name, .route = job$.route, .prec = job$.prec)
+  step$.plan <- .External(C_describe, step)
+  failure <- if (ready(resident_operands(step))) run_on_devices(step) else declined(in_main_memory)
+  if (is.null(failure)) .Call(wrap__job_end, step) else failure
+}
+
+# What an `output` is made like if it stays on the devices, or else NULL. Where the user has not
+# asked for that, a small result, or a single row or column, is of more use to R's own code.
+home_for <- function(job, output) {
+  op <- op_of(job)
+  residents <- resident_operands(job)
+  follows <- length(residents) && op$stays(are_resident(job))
+  is_kept <- isTRUE(output$may_stay) && (follows && has_asked(job) || {
+    (follows || job$.caller$mode == "resident" && job$.prec == "f64" && !isTRUE(job$.emulates)) &&
+      min(output$shape) > 1 &&
+      (!is_small_work(list(), prod(output$shape)) || !identical(wished_device("auto"), "auto"))
+  })
+  if (is_kept) c(residents, list(placed_by(marked_ids(job$.route), NULL, "f64")))[[1L]]
+}
+
+marks_for <- function(job, name) {
+  marks <- op_of(job)$marks
+  job$shape <- as.integer(job$.plan$outputs[[name]]$shape)
+  marks <- with_job(if (is.list(marks)) marks[[name]] else marks, job)
+  if ("dim" %in% names(marks)) marks else c(list(dim = job$shape), marks)
+}
+
+# Runs the job's native routine, after giving it the settings or other operands in `...`.
+start_job <- function(job, ...) {
+  op <- op_of(job)
+  outputs <- job$.plan$outputs
+  homes <- lapply(outputs, home_for, job = job)
+  marks <- sapply(names(outputs), marks_for, job = job, simplify = FALSE)
+  list2env(list(...), job)
+  for (name in names(outputs)) {
+    if (is.null(homes[[name]]) || any(c("names", "tsp") %in% names(marks[[name]]))) {
+      homes[name] <- list(NULL)
+      job[[name]] <- new_result(prod(outputs[[name]]$shape), marks = marks[[name]])
+    }
+  }
+  found <- await(.Call(wrap__job_start, native_options(job$.name, job$.route, job$.prec), job))
+  if (!is.null(found$undecided) || !is.null(found$refused)) {
+    return(without_result(job, found))
+  }
+  for (name in names(Filter(Negate(is.null), homes))) {
+    own <- marks[[name]]
+    type <- if (op$name == "t") typeof(job$x) else "double"
+    made <- new_resident(found[[name]], homes[[name]], own$dim, own$dimnames, type, job$.prec)
+    found[[name]] <- with_extras(made, own[!names(own) %in% structural_attributes])
+  }
+  list2env(found, job)
+  if (!is.null(op$value)) {
+    job$value <- with_job(op$value, job)
+  }
+  NULL
+}
+
+# A matrix that the user has placed is not fetched just for base R's error.
+without_result <- function(job, found) {
+  if (identical(found$undecided, "unstable")) {
+    inform("running `", job$.name, "` on the host, because ", host_reasons[["unstable"]], ".")
+  }
+  if (!is.null(found$undecided)) {
+    return(declined(host_reasons[[found$undecided]]))
+  }
+  raise <- op_of(job)$errors[[found$refused]]
+  if (!is.null(raise) && has_asked(job)) {
+    job$figure <- found$figure
+    with_job(raise, job)
+  }
+  declined("base R has an error for this matrix", is_fault = TRUE)
+}
+
+# The value of `f(x)` for a resident copy of the job's plain `x`.
+on_resident_copy <- function(job, f) {
+  x <- upload(job$x, job$.route, "f64")
+  on.exit(discard(x))
+  f(x)
+}

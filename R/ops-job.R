@@ -1,0 +1,77 @@
+# A job is an environment with the arguments of one call of an operation, and then its outputs. It
+# alone holds them, so that R need not copy them afterwards: see runner.rs. Its other variables are:
+#
+# - `.caller`, from new_caller(), with its `.frame`, the `.number` of that, and the arguments that
+#   it was `.given`.
+# - `.has_resident`, and the `.small` reason if the work is known to belong on the host.
+# - `.name`, `.route` and `.prec`, and the `.plan` from the native code.
+
+# A job for the operation `name`, with the arguments in `...`.
+new_job <- function(name, ...) {
+  job <- list2env(list(...), parent = emptyenv())
+  given <- names(job)[!startsWith(names(job), ".")]
+  list2env(envir = job, list(
+    .caller = new_caller(operations[[name]], given), .frame = job, .given = given,
+    .has_resident = any_resident(...)
+  ))
+}
+
+op_of <- function(job) operations[[job$.caller$name]]
+
+shown_name <- function(op) sub("^[.]", "", op$name)
+
+is_masked <- function(job) job$.caller$mode != "method"
+
+call_of <- function(job) sys.call(job$.number)
+
+calling_frame <- function(job) sys.frame(sys.parents()[job$.number])
+
+# The names of the operands that the call has, in the order of the function's arguments.
+operand_names <- function(job) {
+  Filter(function(name) !is.null(job[[name]]), intersect(job$.given, op_of(job)$operands))
+}
+
+are_resident <- function(job) vapply(operand_names(job), function(x) is_resident(job[[x]]), NA)
+
+resident_operands <- function(job) {
+  if (job$.has_resident) unname(mget(names(which(are_resident(job))), job)) else list()
+}
+
+# Whether the user has asked for one of the operands to be resident.
+has_asked <- function(job) !all(vapply(resident_operands(job), is_unasked, NA))
+
+# The value of `f`, a function of a declaration, for those of its arguments that the job has.
+with_job <- function(f, job) {
+  if (is.null(f)) {
+    return(NULL)
+  }
+  wanted <- names(formals(f))
+  given <- passed_on(wanted[wanted %in% c(names(job), job$.given)])
+  eval(as.call(c(f, given, if ("job" %in% wanted) list(job = job))), job)
+}
+
+# Gives the job what its dots hold. Returns whether the operation understands all its arguments.
+read_arguments <- function(job) {
+  op <- op_of(job)
+  if ("..." %in% job$.given && !is.primitive(r_function(op))) {
+    call <- as.call(c(quote(f), passed_on(job$.given)))
+    call <- tryCatch(match.call(r_function(op, TRUE), call, envir = job$.frame), error = identity)
+    if (!is.call(call) || !all(names(call)[-1L] %in% op$args)) {
+      return(FALSE)
+    }
+    for (name in setdiff(names(call)[-1L], job$.given)) job[[name]] <- eval(call[[name]], job$.frame)
+    return(TRUE)
+  }
+  all(job$.given %in% op$args)
+}
+
+# The attributes of the plain or resident `x`, for an output that has them all.
+marks_like <- function(x) {
+  marks <- plain_attributes(x)
+  replace(list(dim = NULL), names(marks), marks)
+}
+
+# The attributes for an output with these names of `rows` and `columns`.
+labelled <- function(rows, columns) {
+  if (length(rows) || length(columns)) list(dimnames = list(rows, columns))
+}

@@ -1,0 +1,20 @@
+# The functions that run on a device for resident matrices only. They have no plan, and are masked
+# so that such a matrix finds its method where the package is not attached.
+
+#' @include ops-declare.R
+NULL
+
+local({
+  operands <- list(
+    `base::colSums` = "x", `base::rowSums` = "x", `base::colMeans` = "x", `base::rowMeans` = "x",
+    `base::drop` = "x", `base::norm` = "x", `base::rcond` = "x", `base::which` = "x",
+    `base::which.max` = "x", `base::which.min` = "x", `base::max.col` = "m", `base::apply` = "X",
+    `base::all.equal` = c("target", "current"), `base::ifelse` = "test", `base::pmax` = "...",
+    `base::pmin` = "...", `stats::dnorm` = "x", `stats::plogis` = "q", `stats::pnorm` = "q"
+  )
+  for (name in names(operands)) {
+    declare_op(name, operands = operands[[name]], args = NULL, methods = "own", leads = FALSE)
+  }
+})
+
+declare_op("ggmlvk::fetch", "x", methods = NULL, leads = FALSE, marks = function(x) marks_like(x))

@@ -1,0 +1,169 @@
+# The runner's half in R: it routes a job once, and has the devices or base R do it.
+
+# Serves the `job` that the calling function has been given. Returns whether the job then has the
+# call's value. If not, R's own code goes on.
+serve <- function(job) {
+  job$.number <- sys.nframe() - 1L
+  job$.given <- job$.caller$names[!eval(job$.caller$missing, job$.frame)]
+  is_served <- if (is_masked(job)) serve_mask(job) else run_job(job)
+  parent.env(job) <- emptyenv()
+  if (!is_served) {
+    .Call(wrap__job_end, job)
+  }
+  is_served
+}
+
+# The value of the operation `name` for one of the package's own functions. `...` has the arguments,
+# and may have a `.name`, a `.prec`, a `.device` or a `.route`, and settings for the plan.
+run_op <- function(name, ...) {
+  job <- new_job(name, ...)
+  run_job(job)
+  .Call(wrap__job_end, job)
+}
+
+# The value of small work, whose plain `arguments` the native code has given.
+small_value <- function(op, arguments, are_resident) {
+  started <- .Call(wrap__clock)
+  value <- withCallingHandlers(
+    do.call(op$name, arguments, envir = asNamespace(op$package)),
+    error = reclass_base_error, warning = as_callers
+  )
+  .Call(wrap__end_small, op$name, small_reason, started, value, op$stays(are_resident))
+}
+
+serve_mask <- function(job) {
+  state$jobs <- state$jobs + 1
+  op <- op_of(job)
+  is_other <- function(name) isS4(job[[name]]) && !is_resident(job[[name]])
+  has_other <- any(vapply(operand_names(job), is_other, NA))
+  if (has_other && job$.caller$hides_generic && is.null(.External(C_describe, job)$work)) {
+    return(forward(job))
+  }
+  if (has_other_method(job)) {
+    return(FALSE)
+  }
+  if (job$.has_resident && identical(op$methods, "own")) {
+    # Matrix adds its methods to the package's generics as it is loaded, even if it is not attached.
+    if (has_other) make_plain(resident_operands(job))
+    return(!has_other && is.null(op$default) && forward(job))
+  }
+  if (!is.null(state$watch)) {
+    # The step lasts until the mask returns, since R's own code may have to do the work.
+    finish <- as.call(list(state$watch(shown_name(op))))
+    do.call(on.exit, list(finish, add = TRUE), envir = sys.frame(job$.number))
+  }
+  run_job(job)
+}
+
+run_job <- function(job) {
+  op <- op_of(job)
+  job$.name <- c(job$.name, shown_name(op))[1L]
+  for (name in names(which(are_resident(job)))) job[[name]] <- usable(job[[name]])
+  # R's own code can go on only if that is all that the user expects.
+  goes_on <- job$.caller$goes_on && !has_asked(job)
+  if (!goes_on && (has_asked(job) || !job$.has_resident)) {
+    with_job(op$convert, job)
+  }
+  residents <- resident_operands(job)
+  job$.prec <- c(job$.prec, if (length(residents)) highest_prec(residents) else "f64")[1L]
+  shown <- function() if (is.null(op$shown)) mget(operand_names(job), job) else with_job(op$shown, job)
+  seen <- operation(job$.name, shown(), {
+    failure <- try_devices(job, goes_on)
+    if (!is.null(failure) && goes_on) {
+      return(leave_to_r(job, failure))
+    }
+    if (!is.null(failure)) run_on_host(job, failure)
+    if (!state$bare) job$value
+  })
+  if (!is.null(seen)) {
+    job$value <- seen
+  }
+  TRUE
+}
+
+# Gives the job its `value` from the devices. Returns NULL, or declined().
+try_devices <- function(job, goes_on) {
+  route <- job$.route <- route_for(job)
+  if (!is.null(route$is_host)) {
+    return(declined(route$reason, isTRUE(route$is_fault), isTRUE(route$is_choice)))
+  }
+  failure <- on_route(route, if (goes_on) run_as_r_would(job) else run_on_devices(job))
+  if (is.null(failure) && !is.null(job$warning)) {
+    text <- gettext(job$warning, domain = op_of(job)$package)
+    if (goes_on) warning(simpleWarning(text, call_of(job))) else warn(text)
+  }
+  failure
+}
+
+# R's own code raises any error or warning of a step, in its words and with the user's call.
+run_as_r_would <- function(job) {
+  again <- function(condition) declined(conditionMessage(condition), is_fault = TRUE)
+  tryCatch(run_on_devices(job), ggmlvk_error_input = again, warning = again)
+}
+
+route_for <- function(job) {
+  is_understood <- read_arguments(job)
+  plan <- job$.plan <- .External(C_describe, job)
+  if (!is.null(job$.small)) {
+    return(c(host_route(if (job$.has_resident) small_reason else job$.small), is_choice = TRUE))
+  }
+  if (is.null(plan$work) || !is_understood) {
+    reason <- no_gpu_code(c(plan$lacking, "these arguments")[1L])
+    return(c(host_route(reason), is_fault = !is.null(plan$is_doubtful)))
+  }
+  route <- job$.route
+  if (job$.has_resident) {
+    route <- resident_route(resident_operands(job), cells = max(plan$cells, plain_cells(job)))
+  } else if (is.null(route)) {
+    if (is_masked(job)) start_for_script(job)
+    device <- if (exists(".device", job, inherits = FALSE)) job$.device else "auto"
+    route <- device_route(device, job$.prec, plan$family, work = plan$work)
+  }
+  route$spills <- op_of(job)$spills || is_masked(job) && !job$.has_resident
+  with_precision(job, route)
+}
+
+plain_cells <- function(job) vapply(operand_names(job), function(x) length(job[[x]]) + 0, 0)
+
+# A device with no doubles has only products in double precision, which it cannot keep.
+with_precision <- function(job, route) {
+  if (job$.plan$needs_doubles) job$.prec <- "f64"
+  x <- if (job$.has_resident) resident_operands(job)[[1L]]
+  is_asked <- is.null(route$is_host) && (job$.plan$needs_doubles || is_masked(job) && is.null(x))
+  job$.emulates <- is_asked && lacks_doubles(x, route)
+  is_product <- job$.caller$name %in% c("%*%", "crossprod", "tcrossprod")
+  if (job$.emulates && !is_product) host_route(no_doubles_reason) else route
+}
+
+# Vulkan starts when a script first has work for it. If there is no device, this says so once.
+start_for_script <- function(job) {
+  if (identical(wished_device("auto"), "auto") && .Call(wrap__start_ahead)) {
+    automatic_route("f64", "products")
+    .Call(wrap__reset_start, TRUE)
+  }
+}
+
+# Gives the job its `value` from base R, with this package's errors if the user has asked for it.
+run_on_host <- function(job, failure) {
+  op <- op_of(job)
+  is_asked <- has_asked(job)
+  like <- if (is_asked && op$stays(are_resident(job))) resident_operands(job)[[1L]]
+  plain <- lapply(mget(operand_names(job), job), as_plain)
+  # Another package's class has its own method.
+  f <- if (any(vapply(plain, isS4, NA))) get(op$name, topenv()) else r_function(op)
+  call <- as.call(c(f, passed_on(job$.given)))
+  in_base_r <- function() without_preload(eval(call, plain, job$.frame))
+  kernel <- if (!job$.has_resident && identical(job$.plan$family, "products")) "BLAS" else "base R"
+  job$value <- reported_on_host(job$.name, failure$reason, kernel = kernel, {
+    if (job$.has_resident && !is_asked) {
+      withCallingHandlers(in_base_r(), error = as_callers, warning = as_callers)
+    } else {
+      with_host_room(c(job$.plan$cells, 0)[1L], as_base_r(in_base_r()))
+    }
+  })
+  job$like <- like
+  with_job(op$after_host, job)
+  if (!is.null(job$like) && is.matrix(job$value) && is_plain_numbers(job$value)) {
+    job$value <- host_resident(job$value, job$like, job$.prec)
+  }
+}

@@ -1,0 +1,101 @@
+//! `dist()`, `as.matrix()` of its result, and `ggml_dist()`.
+
+use ggmlvk_core::api::{self, Distances, Family, MatrixRef, Metric, Work};
+
+use crate::args::{require, usual_shape, Args, Declined, Matrix, Planned};
+use crate::context::context;
+use crate::object::{attribute, inherits, length, type_of, word};
+use crate::plan::{Launch, Op, Outcome, Plan, VALUE};
+use crate::rapi::{SEXP, SEXPTYPE};
+use crate::reply::Error;
+use crate::values::numbers;
+
+pub const OPS: &[Op] = &[
+    Op {
+        name: "as.matrix",
+        family: Family::Copies,
+        plan: square_form,
+    },
+    Op {
+        name: "dist",
+        family: Family::Distances,
+        plan: lower_triangle,
+    },
+    Op {
+        name: "host_distances",
+        family: Family::Distances,
+        plan: between_sets,
+    },
+];
+
+const METRICS: [(&str, Planned<Metric>); 6] = [
+    ("euclidean", Ok(Metric::Euclidean)),
+    ("maximum", Ok(Metric::Maximum)),
+    ("manhattan", Ok(Metric::Manhattan)),
+    ("canberra", lacking("the method \"canberra\"")),
+    ("binary", lacking("the method \"binary\"")),
+    ("minkowski", lacking("the method \"minkowski\"")),
+];
+
+const fn lacking(method: &'static str) -> Planned<Metric> {
+    Err(Declined::Lacking(method))
+}
+
+fn metric(args: &Args) -> Planned<Metric> {
+    // R takes this spelling too.
+    match args.get(c"method").and_then(word) {
+        Some(b"euclidian") => Ok(Metric::Euclidean),
+        _ => args.choice(c"method", &METRICS)?,
+    }
+}
+
+fn computing(plan: Plan, x: Matrix, y: Option<Matrix>, metric: Metric, packed: bool) -> Plan {
+    plan.run(move |launch: &mut Launch| {
+        let job = Distances {
+            x: launch.operand(x)?,
+            y: launch.optional(y)?,
+            metric,
+            packed,
+        };
+        let call = api::distances(context(), job, launch.output(VALUE)?, launch.options);
+        launch.queue(call, Outcome::from)
+    })
+}
+
+fn lower_triangle(args: &Args) -> Planned<Plan> {
+    let x = args.table(c"x")?;
+    let ([points, depth], metric) = (x.shape, metric(args)?);
+    let pairs = points * (points - 1) / 2;
+    let plan = Plan::new(Work::distances(points, depth)).plain(VALUE, [pairs, 1]);
+    Ok(computing(plan, x, None, metric, true))
+}
+
+/// The operands may be empty.
+fn between_sets(args: &Args) -> Planned<Plan> {
+    let points = |value: SEXP| usual_shape(value).map(|shape| Matrix { value, shape });
+    let x = points(args.required(c"x")?)?;
+    let (y, metric) = (args.present(c"y").map(points).transpose()?, metric(args)?);
+    let shape = [x.shape[0], y.unwrap_or(x).shape[0]];
+    let plan = Plan::new(Work::distances(shape[0], x.shape[1])).matrix(VALUE, shape);
+    Ok(computing(plan, x, y, metric, false))
+}
+
+fn square_form(args: &Args) -> Planned<Plan> {
+    let value = args.required(c"x")?;
+    require(inherits(value, c"dist"), Declined::NotOurs)?;
+    let size = attribute(value, c"Size").and_then(|size| numbers(size)?.next());
+    let (size, pairs) = (size.unwrap_or(0.0), length(value));
+    let is_double = type_of(value).is_some_and(|known| known.1 == SEXPTYPE::REALSXP);
+    let is_whole = size >= 1.0 && size * (size - 1.0) == 2.0 * pairs as f64;
+    require(is_double && is_whole, Declined::NotOurs)?;
+    let (size, shape) = (size as usize, [pairs, 1]);
+    let plan = Plan::new(Work::pass(pairs, 2 * pairs, 20.0)).matrix(VALUE, [size; 2]);
+    Ok(plan.run(move |launch| {
+        let MatrixRef::Host(packed) = launch.operand(Matrix { value, shape })? else {
+            return Err(Error::internal("resident distances"));
+        };
+        let to = launch.output(VALUE)?;
+        let call = api::square_form(context(), packed, size, to, launch.options);
+        launch.queue(call, Outcome::from)
+    }))
+}

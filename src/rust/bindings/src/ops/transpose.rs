@@ -1,0 +1,40 @@
+//! `t()`.
+
+use ggmlvk_core::api::{self, Family, Work};
+
+use crate::args::{require, usual_shape, Args, Declined, Matrix, Planned};
+use crate::context::context;
+use crate::object::{has_class, type_of};
+use crate::plan::{Op, Outcome, Plan, VALUE};
+use crate::rapi::SEXPTYPE;
+
+pub const OPS: &[Op] = &[Op {
+    name: "t",
+    family: Family::Copies,
+    plan,
+}];
+
+fn plan(args: &Args) -> Planned<Plan> {
+    let value = args.required(c"x")?;
+    let shape @ [rows, cols] = usual_shape(value)?;
+    let is_double = type_of(value).is_some_and(|known| known.1 == SEXPTYPE::REALSXP);
+    let plan = Plan::new(Work::pass(rows * cols, rows * cols, 5.0));
+    // A plain matrix is transposed for R's own code.
+    let plan = match has_class(value) {
+        true => plan.matrix(VALUE, [cols, rows]),
+        false => {
+            require(is_double, Declined::Lacking("integer or logical cells"))?;
+            plan.plain(VALUE, [cols, rows])
+        }
+    };
+    Ok(plan.certain().run(move |launch| {
+        let (x, to) = (
+            launch.operand(Matrix { value, shape })?,
+            launch.output(VALUE)?,
+        );
+        launch.queue(
+            api::transpose(context(), x, to, launch.options),
+            Outcome::from,
+        )
+    }))
+}
