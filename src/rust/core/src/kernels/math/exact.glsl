@@ -156,3 +156,14 @@ precise real m_residual(real a, real q, real b) {
     m_pair product = m_product(q, b);
     return (a - product.x) - product.y;
 }
+
+precise m_pair m_pair_quotient(m_pair a, m_pair b) {
+    real rough = a.x / b.x;
+    return m_sum(rough, (m_residual(a.x, rough, b.x) + (a.y - rough * b.y)) / b.x);
+}
+
+// Of a positive number.
+precise m_pair m_pair_root(m_pair a) {
+    real rough = sqrt(a.x);
+    return m_sum(rough, (m_residual(a.x, rough, rough) + a.y) / (M_2 * rough));
+}

@@ -12,6 +12,7 @@ const CENTRED: &str =
     "r_ifelse(r_is_na(a1), M_0, r_subtract(r_multiply(r_subtract(a1, a2), a3), a4))";
 
 pub struct Column {
+    pub mean: f64,
     /// A power of two near the column's range, which keeps its squares from overflowing.
     pub unit: f64,
     /// How many cells are not missing.
@@ -27,7 +28,7 @@ pub struct Centred {
     pub columns: Vec<Column>,
 }
 
-fn describe(range: &Extremes, count: f64, prec: Precision) -> Column {
+fn describe(range: &Extremes, [mean, count]: [f64; 2], prec: Precision) -> Column {
     let limit = if prec == Precision::F64 {
         1000.0
     } else {
@@ -37,7 +38,10 @@ fn describe(range: &Extremes, count: f64, prec: Precision) -> Column {
         .finite
         .map_or(0.0, |[least, greatest]| greatest - least);
     let has_infinite = range.infinity || range.negative_infinity;
+    // A mean need not come out as exactly the value that it averages.
+    let constant = range.finite.filter(|_| width == 0.0 && !has_infinite);
     Column {
+        mean: constant.map_or(mean, |[value, _]| value),
         unit: ldexp(
             1.0,
             width.log2().round_ties_even().clamp(-limit, limit) as i32,
@@ -45,32 +49,26 @@ fn describe(range: &Extremes, count: f64, prec: Precision) -> Column {
         count,
         has_missing: range.na || range.nan,
         has_infinite,
-        is_constant: range.finite.is_some() && width == 0.0 && !has_infinite,
+        is_constant: constant.is_some(),
     }
 }
 
 pub async fn centre(scope: &Scope<'_>, x: &Resident) -> Result<Centred> {
     let ranges = extremes(scope, x, Margin::Columns).await?;
-    let [mut means, counts] = column_summaries(scope, x, Summary::Mean, true).await?;
-    let columns = ranges
-        .iter()
-        .zip(&counts)
-        .map(|(range, &count)| describe(range, count, x.prec));
-    let columns: Vec<_> = columns.collect();
-    // A mean need not come out as exactly the value that it averages.
-    for ((mean, range), column) in means.iter_mut().zip(&ranges).zip(&columns) {
-        *mean = range
-            .finite
-            .filter(|_| column.is_constant)
-            .map_or(*mean, |[value, _]| value);
-    }
+    let [means, counts] = column_summaries(scope, x, Summary::Mean, true).await?;
+    let column = |j: usize| describe(&ranges[j], [means[j], counts[j]], x.prec);
+    let columns: Vec<_> = (0..x.cols).map(column).collect();
     let less = async |drifts: Vec<f64>| {
         let scales = numbers(1, columns.iter().map(|column| 1.0 / column.unit));
         map(
             scope,
             CENTRED,
             x,
-            vec![numbers(1, means.clone()), scales, numbers(1, drifts)],
+            vec![
+                numbers(1, columns.iter().map(|column| column.mean)),
+                scales,
+                numbers(1, drifts),
+            ],
         )
         .await
     };

@@ -4,4 +4,3 @@ if (correlates != 0 && symmetric != 0 && i == j) return 1;
 if (left(i, 1) != 0 || right(j, 1) != 0) return NA_REAL;
 if (correlates == 0) return x(i, j) / freedom * left(i, 0) * right(j, 0);
 real r = x(i, j) / (left(i, 0) * right(j, 0));
-return r > 1 ? 1 : r < -1 ? -1 : r;

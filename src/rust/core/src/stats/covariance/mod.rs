@@ -1,11 +1,15 @@
 //! Covariances and correlations between columns.
 
 mod centre;
+mod moments;
 mod pairwise;
+mod parts;
 mod ranks;
 mod sides;
+mod ties;
 
 use centre::{centre, Centred, Column};
+use parts::Parts;
 use sides::{Goal, Pairs, Sides};
 
 use super::steps::{column_norms, crossprod, kernel, map, numbers};
@@ -90,20 +94,30 @@ pub async fn covariance(scope: &Scope<'_>, job: Covariance, to: &MatrixMut) -> R
     }
     let centred = sides.map(async |x| centre(scope, x).await).await?;
     let any = |is: fn(&Column) -> bool| centred.iter().flat_map(|side| &side.columns).any(is);
-    let goal = Goal {
-        correlates: job.correlates,
-        symmetric: sides.y.is_none(),
-        prec,
-    };
+    if job.missing == Missing::Refuse && any(|c| c.has_missing) {
+        return Ok(Covariances::HasMissing);
+    }
+    let is_pairwise = job.missing == Missing::Pairwise;
+    let has_gaps = is_pairwise && any(|c| c.has_missing || c.has_infinite || c.is_constant);
+    let mut in_parts =
+        working == Precision::F64 && (job.ranks || ties::are_likely(scope, &sides).await?);
     let Pairs {
         result,
         zero_deviation,
-    } = match job.missing {
-        Missing::Refuse if any(|c| c.has_missing) => return Ok(Covariances::HasMissing),
-        Missing::Pairwise if any(|c| c.has_missing || c.has_infinite || c.is_constant) => {
-            pairwise::pairwise(scope, goal, &sides, &centred).await?
+    } = loop {
+        let goal = Goal {
+            correlates: job.correlates,
+            symmetric: sides.y.is_none(),
+            is_pairwise,
+            doubts: job.correlates && working == Precision::F64 && !in_parts,
+            prec,
+        };
+        let pairs = all_pairs(scope, goal, (&sides, &centred), in_parts, has_gaps).await?;
+        if !goal.doubts || !reduce::extremes(scope, &pairs.result, Margin::Whole).await?[0].infinity
+        {
+            break pairs;
         }
-        _ => over_all_rows(scope, goal, &centred).await?,
+        in_parts = true;
     };
     token.clear_bands();
     result.note(token);
@@ -165,15 +179,49 @@ async fn complete_rows(scope: &Scope<'_>, sides: Sides<Resident>) -> Result<Side
         .await
 }
 
-/// Every pair of columns shares all its rows.
-async fn over_all_rows(scope: &Scope<'_>, goal: Goal, centred: &Sides<Centred>) -> Result<Pairs> {
+async fn all_pairs(
+    scope: &Scope<'_>,
+    goal: Goal,
+    (sides, centred): (&Sides<Resident>, &Sides<Centred>),
+    in_parts: bool,
+    has_gaps: bool,
+) -> Result<Pairs> {
+    let parts = async |x: &Resident, centred: &Centred| match in_parts {
+        true => Parts::split(scope, x, centred).await,
+        false => Ok(centred.cells.clone().into()),
+    };
+    let y = match sides.y.as_ref().zip(centred.y.as_ref()) {
+        Some((y, centred)) => Some(parts(y, centred).await?),
+        None => None,
+    };
+    let x = parts(&sides.x, &centred.x).await?;
+    let terms = (
+        &Sides { x, y },
+        centred.both().map(|side| &side.columns[..]),
+    );
+    let result = match (has_gaps, in_parts) {
+        (true, _) => return pairwise::pairwise(scope, goal, sides, terms).await,
+        (false, true) => moments::from_parts(scope, goal, terms, None).await?,
+        (false, false) => in_one_product(scope, goal, centred).await?,
+    };
+    Ok(Pairs {
+        result,
+        zero_deviation: goal.correlates && meets_constant(centred),
+    })
+}
+
+/// Every pair of columns shares all its rows, and its sum is rounded as it is added up.
+async fn in_one_product(
+    scope: &Scope<'_>,
+    goal: Goal,
+    centred: &Sides<Centred>,
+) -> Result<Resident> {
     let describe = async |side: &Centred| {
         let mut table = match goal.correlates {
             true => column_norms(scope, &side.cells).await?,
             false => side.columns.iter().map(|column| column.unit).collect(),
         };
-        let is_na = |c: &Column| f64::from(c.has_missing || (goal.correlates && c.is_constant));
-        table.extend(side.columns.iter().map(is_na));
+        table.extend(side.columns.iter().map(|c| f64::from(goal.is_na(c))));
         Ok(table)
     };
     let tables = centred.map(describe).await?;
@@ -184,18 +232,9 @@ async fn over_all_rows(scope: &Scope<'_>, goal: Goal, centred: &Sides<Centred>) 
     let sums = crossprod(scope, cells, centred.y.as_ref().map(|y| &y.cells)).await?;
     let freedom = Operand::Scalar((cells.rows - 1) as f64);
     let mut operands = vec![("left", left), ("right", right), ("freedom", freedom)];
-    operands.extend(goal.flags());
-    Ok(Pairs {
-        result: kernel(
-            scope,
-            include_str!("complete.glsl"),
-            goal.prec,
-            &sums,
-            operands,
-        )
-        .await?,
-        zero_deviation: goal.correlates && meets_constant(centred),
-    })
+    operands.extend(goal.operands());
+    let code = concat!(include_str!("complete.glsl"), include_str!("perfect.glsl"));
+    kernel(scope, code, goal.prec, &sums, operands).await
 }
 
 /// Whether R would divide by a constant column's deviation. It passes over the diagonal, and over

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::centre::{centre, Centred};
+use super::centre::{centre, Column};
+use super::moments::from_parts;
+use super::parts::Parts;
 use super::sides::{Goal, Pairs, Sides};
 use crate::blas::reduce::which;
 use crate::kernels::pick::{Axis, Choice};
@@ -10,20 +12,24 @@ use crate::matrix::assemble::select;
 use crate::matrix::{Placement, Resident, Scope};
 use crate::precision::NA_REAL;
 use crate::runtime::HostMatrix;
-use crate::stats::steps::{column_norms, column_sums, crossprod, kernel, map, numbers};
+use crate::stats::steps::{column_norms, column_sums, map};
 use crate::Result;
 
 /// The pairs that are recomputed at once have this many cells in each of their two matrices.
 const RECOMPUTED_CELLS: usize = 1 << 23;
 
-/// Sums over shared rows are products with masks. A pair for which they cancel is recomputed.
+/// A pair whose sums cancel is recomputed.
 pub async fn pairwise(
     scope: &Scope<'_>,
     goal: Goal,
     sides: &Sides<Resident>,
-    centred: &Sides<Centred>,
+    centred: (&Sides<Parts>, [&[Column]; 2]),
 ) -> Result<Pairs> {
-    let result = from_masks(scope, goal, sides, centred).await?;
+    let masks = sides
+        .map(async |x| map(scope, "r_not(r_is_na(a1))", x, vec![]).await)
+        .await?;
+    let result = from_parts(scope, goal, centred, Some(&masks)).await?;
+    drop(masks);
     let cancelled = which(
         scope,
         &map(scope, "r_is_nan(a1)", &result, vec![]).await?,
@@ -53,58 +59,6 @@ pub async fn pairwise(
         result,
         zero_deviation,
     })
-}
-
-async fn from_masks(
-    scope: &Scope<'_>,
-    goal: Goal,
-    sides: &Sides<Resident>,
-    centred: &Sides<Centred>,
-) -> Result<Resident> {
-    let masks = sides
-        .map(async |x| map(scope, "r_not(r_is_na(a1))", x, vec![]).await)
-        .await?;
-    let cells = centred.map(async |side| Ok(side.cells.clone())).await?;
-    let squares = cells
-        .map(async |x| map(scope, "r_square(a1)", x, vec![]).await)
-        .await?;
-    // The sums of each side's terms over the rows in which the other side is present.
-    let shared = async |terms: &Sides<Resident>| -> Result<[Resident; 2]> {
-        let left = crossprod(scope, &terms.x, Some(masks.both()[1])).await?;
-        let right = match &terms.y {
-            Some(y) => crossprod(scope, &masks.x, Some(y)).await?,
-            None => left.transposed(scope).await?,
-        };
-        Ok([left, right])
-    };
-    let counts = crossprod(scope, &masks.x, masks.y.as_ref()).await?;
-    let products = crossprod(scope, &cells.x, cells.y.as_ref()).await?;
-    let ([sum_x, sum_y], [square_x, square_y]) = (shared(&cells).await?, shared(&squares).await?);
-    drop((masks, squares));
-    let [unit_x, unit_y] = centred.both().map(|side| {
-        numbers(
-            side.columns.len(),
-            side.columns.iter().map(|column| column.unit),
-        )
-    });
-    let mut operands = vec![
-        ("products", (&products).into()),
-        ("sum_x", (&sum_x).into()),
-        ("sum_y", (&sum_y).into()),
-        ("square_x", (&square_x).into()),
-        ("square_y", (&square_y).into()),
-        ("unit_x", unit_x),
-        ("unit_y", unit_y),
-    ];
-    operands.extend(goal.flags());
-    kernel(
-        scope,
-        include_str!("pairwise.glsl"),
-        goal.prec,
-        &counts,
-        operands,
-    )
-    .await
 }
 
 /// Centres each of the `pairs` on its shared rows. `None` is a correlation with a constant column.
@@ -160,7 +114,10 @@ async fn recompute(
         column_norms(scope, &x.cells).await?,
         column_norms(scope, &y.cells).await?,
     ];
-    let correlation = |n: usize| (joint[n] / (norms[0][n] * norms[1][n])).clamp(-1.0, 1.0);
+    let correlation = |n: usize| match joint[n] / (norms[0][n] * norms[1][n]) {
+        r if r.abs() >= goal.perfect() => r.signum(),
+        r => r,
+    };
     Ok(columns
         .map(|(n, (x, y))| (!x.is_constant && !y.is_constant).then(|| correlation(n)))
         .collect())

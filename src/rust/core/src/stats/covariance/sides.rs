@@ -1,5 +1,6 @@
 //! The one or two matrices whose columns are paired, and what is made of them.
 
+use super::centre::Column;
 use crate::blas::elementwise::Operand;
 use crate::matrix::Resident;
 use crate::{Precision, Result};
@@ -34,18 +35,39 @@ impl<T> Sides<T> {
 pub struct Goal {
     pub correlates: bool,
     pub symmetric: bool,
+    /// Whether R would round as it does for pairwise rows.
+    pub is_pairwise: bool,
+    /// Whether to mark a correlation that may be perfect as infinite, since its sums are too rough.
+    pub doubts: bool,
     /// The precision of the result.
     pub prec: Precision,
 }
 
 impl Goal {
+    /// From here on, only the roundings of its last steps keep a correlation from 1.
+    pub fn perfect(self) -> f64 {
+        1.0 - 4.0 * self.prec.accumulator().roundoff()
+    }
+
+    /// Whether all results for a column are `NA`, if each pair uses all rows.
+    pub fn is_na(self, column: &Column) -> bool {
+        column.has_missing || (self.correlates && column.is_constant)
+    }
+
     /// The operands by which the last kernel knows of this.
-    pub fn flags(self) -> [(&'static str, Operand); 2] {
+    pub fn operands(self) -> [(&'static str, Operand); 4] {
+        let doubtful = if self.doubts {
+            1.0 - 1e-10
+        } else {
+            f64::INFINITY
+        };
         [
-            ("correlates", self.correlates),
-            ("symmetric", self.symmetric),
+            ("correlates", self.correlates.into()),
+            ("symmetric", self.symmetric.into()),
+            ("perfect", self.perfect()),
+            ("doubtful", doubtful),
         ]
-        .map(|(name, on)| (name, Operand::Scalar(on.into())))
+        .map(|(name, value)| (name, Operand::Scalar(value)))
     }
 }
 
