@@ -14,10 +14,6 @@ expect_orthonormal <- function(x, prec = "f64", label = NULL) {
   expect_rounding_only(gram, nrow(x) / ncol(x), prec, label)
 }
 
-expect_largest_positive <- function(vectors) {
-  testthat::expect_true(all(apply(vectors, 2L, max) >= -apply(vectors, 2L, min)))
-}
-
 # Fails unless the last operation was `op`, and ran on a device.
 expect_op_on_device <- function(op) {
   testthat::expect_identical(ggml_vulkan_report()[c("op", "route")], list(op = op, route = "gpu"))
@@ -37,6 +33,3 @@ kahan_matrix <- function(n, angle = 1.2) {
 
 # Lauchli's matrix, whose cross-product rounds to rank one.
 lauchli_matrix <- function(n, small = 1e-9) rbind(1, diag(small, n))
-
-# `x` with each vector's sign fixed by its first element, for a comparison with base R.
-first_positive <- function(x) x * rep(sign(x[1L, ]), each = nrow(x))

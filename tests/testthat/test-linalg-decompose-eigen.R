@@ -21,7 +21,6 @@ expect_eigen <- function(x, placement, prec = "f64", label = NULL) {
   expect_rounding_only(found$values - expected, size, prec, label)
   expect_rounding_only(x %*% found$vectors - scaled, size, prec, label)
   expect_orthonormal(found$vectors, prec, label)
-  expect_largest_positive(found$vectors)
 }
 
 test_that("hard spectra have small residuals and orthonormal vectors", {
@@ -57,10 +56,9 @@ test_that("eigen() returns base R's object, and has its errors", {
   withr::local_seed(2)
   s <- symmetric_matrix(9)
   data <- list(s = with_labels(s), k = matrix(c(2L, 1L, 1L, 5L), 2), x = random_matrix(9, 9))
-  unsigned <- function(found) `[[<-`(found, "vectors", first_positive(found$vectors))
   calls <- alist(
-    unsigned(eigen(s)), unsigned(eigen(k)), eigen(s, only.values = TRUE), eigen(k > 1)$values,
-    unsigned(eigen(x, symmetric = TRUE)), eigen(x[, 1:2]), eigen(x[0, 0]), eigen(s, NA),
+    eigen(s), eigen(k), eigen(s, only.values = TRUE), eigen(k > 1)$values,
+    eigen(x, symmetric = TRUE), eigen(x[, 1:2]), eigen(x[0, 0]), eigen(s, NA),
     eigen(s / 0), eigen(s * NA, TRUE), eigen(`[<-`(s, 1, 2, value = NaN), TRUE)
   )
   on_host <- alist(eigen(x), eigen(s, symmetric = FALSE), eigen(s, only.values = 1))

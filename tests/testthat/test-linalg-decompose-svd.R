@@ -7,7 +7,6 @@ expect_svd <- function(x, placement, prec = "f64", label = NULL) {
   expect_rounding_only(found$u %*% (found$d * t(found$v)) - x, expected[1L], prec, label)
   expect_orthonormal(found$u, prec, label)
   expect_orthonormal(found$v, prec, label)
-  expect_largest_positive(if (nrow(x) < ncol(x)) found$u else found$v)
 }
 
 test_that("hard matrices of any shape are rebuilt from orthonormal factors", {
@@ -78,7 +77,7 @@ test_that("svd() and La.svd() return base R's lists, and have its errors", {
   withr::local_seed(4)
   data <- list(x = with_labels(random_matrix(9, 4)), k = matrix(c(1:5, 9L), 2))
   calls <- alist(
-    lapply(svd(x), abs), lapply(La.svd(x), abs), lapply(svd(k), abs), svd(x > 0, nv = 0, nu = 0),
+    svd(x), La.svd(x), svd(k), svd(x > 0, nv = 0, nu = 0),
     svd(x / 0), La.svd(x * NA), svd(x[0, ]), svd(x, -1), svd(x, NA), svd(x, LINPACK = TRUE)
   )
   for_each_placement(function(resident) {

@@ -1,16 +1,11 @@
 test_that("prcomp() returns base R's object for each of its arguments, and has its errors", {
   withr::local_seed(1)
   data <- list(x = as.matrix(USArrests), wide = random_matrix(6, 11), k = matrix(c(1:7, 1L), 4))
-  unsigned <- function(found) {
-    signs <- sign(found$rotation[1L, ])
-    if (!is.null(found[["x"]])) found$x <- found$x * rep(unname(signs), each = nrow(found$x))
-    `[[<-`(found, "rotation", first_positive(found$rotation))
-  }
-  calls <- lapply(alist(
+  calls <- alist(
     prcomp(x), prcomp(k), prcomp(x, scale = TRUE), prcomp(x, FALSE, FALSE), prcomp(x, tol = 0.1),
     prcomp(x, center = 1:4, scale. = 4:1), prcomp(wide, rank. = 3), prcomp(x * NA),
     prcomp(cbind(x, 1), scale. = TRUE), prcomp(x, rank. = 0), prcomp(x[0, ])
-  ), function(call) call("unsigned", call))
+  )
   for_each_placement(function(resident) expect_like_base(calls, data, resident, 1e-11))
 })
 
@@ -23,8 +18,7 @@ test_that("low precisions are analysed in single precision, and in double if a r
     found <- prcomp(as_gpu_matrix(x, 0L, prec), rank. = 4)
     expect_op_on_device("prcomp")
     expect_identical(ggml_vulkan_report()$prec, "f32")
-    expect_equal(abs(found$x), abs(prcomp(x, rank. = 4)$x), tolerance = 1e-4)
-    expect_largest_positive(found$rotation)
+    expect_equal(found$x, prcomp(x, rank. = 4)$x, tolerance = 1e-4)
     expect_identical(ncol(prcomp(as_gpu_matrix(x, 0L, prec), tol = 1e-12)$x), 4L)
     expect_identical(ggml_vulkan_report()$prec, "f64")
   }

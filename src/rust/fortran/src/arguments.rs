@@ -90,18 +90,33 @@ impl Argument {
 pub struct Workspace {
     work: Argument,
     length: usize,
+    /// A workspace of integers, and the size that it needs.
+    integers: Option<(Argument, usize)>,
     info: Argument,
 }
 
 impl Workspace {
     pub fn new([work, lwork, info]: [Argument; 3], least: usize) -> Option<Self> {
         let length = lwork.at_least(least)?;
-        Some(Self { work, length, info })
+        Some(Self {
+            work,
+            length,
+            integers: None,
+            info,
+        })
+    }
+
+    pub fn with_integers(self, [iwork, liwork]: [Argument; 2], least: usize) -> Option<Self> {
+        let integers = Some(liwork.at_least(least).map(|_| (iwork, least))?);
+        Some(Self { integers, ..self })
     }
 
     /// Reports success, and that the workspace had the best size.
     pub fn succeed(self) -> bool {
         self.work.set_reals([self.length as f64]);
+        if let Some((iwork, least)) = self.integers {
+            iwork.set_integers([least]);
+        }
         self.info.set_integers([0]);
         true
     }

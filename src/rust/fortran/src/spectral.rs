@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ggmlvk_core::api::{self, Family, Result, Values, Vectors, Work};
+use ggmlvk_core::api::{self, Driver, Family, Result, Routine, Values, Vectors, Work};
 
 use crate::arguments::{Argument, Arguments, Workspace};
 use crate::matrix::{Matrix, Part};
@@ -14,7 +14,7 @@ use crate::Offer;
 struct Problem {
     a: Matrix,
     order: usize,
-    upper: bool,
+    driver: Driver,
     wants_vectors: bool,
 }
 
@@ -26,12 +26,15 @@ struct Eigensystem {
 }
 
 impl Problem {
-    fn read([jobz, uplo, n, a, lda]: [Argument; 5]) -> Option<Self> {
+    fn read(routine: Routine, [jobz, uplo, n, a, lda]: [Argument; 5]) -> Option<Self> {
         let order = n.extent()?;
         Some(Self {
             a: a.matrix([order, order], lda)?,
             order,
-            upper: uplo.is_upper()?,
+            driver: Driver {
+                routine,
+                upper: uplo.is_upper()?,
+            },
             wants_vectors: jobz.letter(b"NV")? == b'V',
         })
     }
@@ -49,18 +52,17 @@ impl Problem {
     }
 
     fn solve(self, s: &Session<'_>) -> Result<Option<Eigensystem>> {
-        let a = s.triangle(self.a, self.upper, false)?;
+        let a = s.triangle(self.a, self.driver.upper, false)?;
         let vectors = self.wants_vectors.then(|| s.scratch(a.shape)).transpose()?;
         let to = vectors.map(|vectors| vectors.result(&s.lease));
-        Ok(
-            match s.wait(api::syevd(s.context, a.operand(&s.lease), to, s.options))? {
-                Values::Found(mut values) => {
-                    values.reverse();
-                    Some(Eigensystem { values, vectors })
-                }
-                Values::NotFinite => None,
-            },
-        )
+        let call = api::syev_like(s.context, self.driver, a.operand(&s.lease), to, s.options);
+        Ok(match s.wait(call)? {
+            Values::Found(mut values) => {
+                values.reverse();
+                Some(Eigensystem { values, vectors })
+            }
+            Values::NotFinite => None,
+        })
     }
 
     /// For a routine whose vectors replace the matrix.
@@ -85,7 +87,7 @@ impl Eigensystem {
 
 pub fn dsyev(arguments: Arguments<'_>) -> Option<Offer> {
     let [jobz, uplo, n, a, lda, w, work, lwork, info] = arguments.all()?;
-    let problem = Problem::read([jobz, uplo, n, a, lda])?;
+    let problem = Problem::read(Routine::Dsyev, [jobz, uplo, n, a, lda])?;
     problem.in_place(
         w,
         Workspace::new([work, lwork, info], 3 * problem.order - 1)?,
@@ -93,22 +95,22 @@ pub fn dsyev(arguments: Arguments<'_>) -> Option<Offer> {
 }
 
 pub fn dsyevd(arguments: Arguments<'_>) -> Option<Offer> {
-    let [jobz, uplo, n, a, lda, w, work, lwork, _, liwork, info] = arguments.all()?;
-    let problem = Problem::read([jobz, uplo, n, a, lda])?;
+    let [jobz, uplo, n, a, lda, w, work, lwork, iwork, liwork, info] = arguments.all()?;
+    let problem = Problem::read(Routine::Dsyevd, [jobz, uplo, n, a, lda])?;
     let (reals, integers) = match (problem.order, problem.wants_vectors) {
         (1, _) => (1, 1),
         (n, true) => (1 + 6 * n + 2 * n * n, 3 + 5 * n),
         (n, false) => (1 + 2 * n, 1),
     };
-    liwork.at_least(integers)?;
-    problem.in_place(w, Workspace::new([work, lwork, info], reals)?)
+    let workspace = Workspace::new([work, lwork, info], reals)?;
+    problem.in_place(w, workspace.with_integers([iwork, liwork], integers)?)
 }
 
 pub fn dsyevr(arguments: Arguments<'_>) -> Option<Offer> {
     let all: [_; 21] = arguments.all()?;
     let [jobz, range, uplo, n, a, lda, vl, vu, il, iu, _, m, w, z, ldz, ..] = all;
-    let [.., isuppz, work, lwork, _, liwork, info] = all;
-    let problem = Problem::read([jobz, uplo, n, a, lda])?;
+    let [.., isuppz, work, lwork, iwork, liwork, info] = all;
+    let problem = Problem::read(Routine::Dsyevr, [jobz, uplo, n, a, lda])?;
     let n = problem.order;
     let (indices, interval) = match range.letter(b"AIV")? {
         b'A' => (0..n, None),
@@ -125,8 +127,8 @@ pub fn dsyevr(arguments: Arguments<'_>) -> Option<Offer> {
         true => Some(z.matrix([n, indices.len()], ldz)?),
         false => ldz.extent().map(|_| None)?,
     };
-    liwork.at_least(10 * n)?;
     let workspace = Workspace::new([work, lwork, info], 26 * n)?;
+    let workspace = workspace.with_integers([iwork, liwork], 10 * n)?;
     problem.offer(indices.len(), move |found| {
         let up_to = |bound| found.values.partition_point(|&value| value <= bound);
         let wanted = interval.map_or(indices, |[low, high]| up_to(low)..up_to(high));

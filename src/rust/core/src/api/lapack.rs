@@ -4,6 +4,7 @@
 use super::call::Call;
 use super::context::{Context, Options};
 use crate::blas::trsm::Solution;
+pub use crate::dense::{Driver, Routine};
 pub use crate::lapack::cholesky::Cholesky;
 pub use crate::lapack::eigen::Values;
 pub use crate::lapack::lu::{Lu, Norm};
@@ -72,20 +73,32 @@ pub fn gecon(
 }
 
 /// The eigenvalues of a symmetric matrix, of which only the lower triangle counts, with its
-/// eigenvectors as the columns of `vectors`. The largest entry of each vector is positive.
+/// eigenvectors as the columns of `vectors`. They have the signs of R's `eigen()`.
 pub fn syevd(
     context: &Context,
     a: MatrixRef,
     vectors: Option<MatrixMut>,
     options: &Options,
 ) -> Call<Values> {
+    syev_like(context, Driver::R, a, vectors, options)
+}
+
+/// As [`syevd`], with the signs and the accuracy of another of LAPACK's drivers. It is still the
+/// lower triangle of `a` that counts.
+pub fn syev_like(
+    context: &Context,
+    driver: Driver,
+    a: MatrixRef,
+    vectors: Option<MatrixMut>,
+    options: &Options,
+) -> Call<Values> {
     context.call(options, async move |scope| {
-        eigen::syevd(scope, &a, vectors).await
+        eigen::syevd(scope, driver, &a, vectors).await
     })
 }
 
-/// The singular values of `a`, and some of its left vectors `u` and right vectors `v`. In each pair,
-/// the largest entry of the shorter vector is positive, and for a square matrix that of the right one.
+/// The singular values of `a`, and some of its left vectors `u` and right vectors `v`. They have the
+/// signs that the host's `dgesdd` gives.
 pub fn gesdd(
     context: &Context,
     a: MatrixRef,

@@ -17,6 +17,7 @@ extern "C" {
         info: *mut c_int,
         compz_len: usize,
     );
+    fn dlartg_(f: *const f64, g: *const f64, c: *mut f64, s: *mut f64, r: *mut f64);
     fn dlasdq_(
         uplo: Letter,
         sqre: Int,
@@ -103,5 +104,14 @@ pub fn bidiagonal_svd(diagonal: &mut [f64], beside: &mut [f64]) -> Result<[Dense
         )
     };
     converged(info, "dlasdq")?;
-    Ok([Dense::from_fn(cols, cols, |i, j| vt.at(j, i))?, u])
+    Ok([vt.transposed()?, u])
+}
+
+/// The cosine and the sine that turn `(f, g)` into `(r, 0)`, and `r`. Their signs differ between
+/// versions of LAPACK.
+pub fn plane_rotation(f: f64, g: f64) -> [f64; 3] {
+    let [mut cosine, mut sine, mut r] = [0.0; 3];
+    // SAFETY: each argument is one number.
+    unsafe { dlartg_(&f, &g, &mut cosine, &mut sine, &mut r) };
+    [cosine, sine, r]
 }

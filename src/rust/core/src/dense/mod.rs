@@ -2,10 +2,12 @@
 //! on the caller's thread only, since a LAPACK's error handler may belong to the caller.
 
 mod banded;
+mod symmetric;
 
 use std::ffi::{c_char, c_int};
 
-pub use banded::{bidiagonal_svd, tridiagonal_eigen};
+pub use banded::{bidiagonal_svd, plane_rotation, tridiagonal_eigen};
+pub use symmetric::{Driver, Routine};
 
 use crate::runtime::{require_host_memory, HostMatrix};
 use crate::{Error, Result};
@@ -46,21 +48,6 @@ extern "C" {
         y: *mut f64,
         incy: Int,
         trans_len: usize,
-    );
-    fn dsyevd_(
-        jobz: Letter,
-        uplo: Letter,
-        n: Int,
-        a: *mut f64,
-        lda: Int,
-        w: *mut f64,
-        work: *mut f64,
-        lwork: Int,
-        iwork: *mut c_int,
-        liwork: Int,
-        info: *mut c_int,
-        jobz_len: usize,
-        uplo_len: usize,
     );
     fn dgesdd_(
         jobz: Letter,
@@ -116,6 +103,17 @@ fn converged(info: c_int, routine: &str) -> Result<()> {
             format!("LAPACK's {routine} failed with the code {info}.").into(),
         )),
     }
+}
+
+/// Calls a `routine` with its `work`, `lwork` and `info`: first as a query, and then with the
+/// workspace that it asks for. That sets the size of its blocks, and with that the last bits.
+fn with_workspace(routine: &str, mut call: impl FnMut(*mut f64, Int, *mut c_int)) -> Result<()> {
+    let (mut best, mut info) = (0.0, 0);
+    call(&mut best, &-1, &mut info);
+    converged(info, routine)?;
+    let mut work = Dense::zeros(best as usize, 1)?;
+    call(work.cells.as_mut_ptr(), &int(work.rows)?, &mut info);
+    converged(info, routine)
 }
 
 impl Strided<'_> {
@@ -260,76 +258,53 @@ impl Dense {
         Ok(())
     }
 
-    /// The order of a square matrix that has cells, all of them finite.
-    fn finite_order(&self) -> Result<c_int> {
-        assert!(
-            self.rows == self.cols && self.rows > 0 && self.cells.len() == self.rows * self.cols
-        );
+    /// The rows and columns of a matrix that has cells, all of them finite.
+    fn finite_shape(&self) -> Result<[c_int; 2]> {
+        assert!(!self.cells.is_empty() && self.cells.len() == self.rows * self.cols);
         match self.cells.iter().all(|x| x.is_finite()) {
-            true => int(self.rows),
+            true => Ok([int(self.rows)?, int(self.cols)?]),
             false => Err(Error::Kernel(
                 "An intermediate result is not finite.".into(),
             )),
         }
     }
 
-    /// The eigenvalues of a symmetric matrix in rising order, and its eigenvectors.
-    pub fn eigen(mut self) -> Result<(Vec<f64>, Self)> {
-        let (size, n) = (self.rows, self.finite_order()?);
-        let (mut values, mut info) = (vec![0.0; size], 0);
-        let mut work = Self::zeros(1 + 6 * size + 2 * size * size, 1)?;
-        let mut iwork = vec![0; 3 + 5 * size];
-        let (lwork, liwork) = (int(work.rows)?, int(iwork.len())?);
-        // SAFETY: the arrays have the sizes that dsyevd's manual asks for.
-        unsafe {
-            dsyevd_(
-                c"V".as_ptr(),
-                c"L".as_ptr(),
-                &n,
-                self.cells.as_mut_ptr(),
-                &n,
-                values.as_mut_ptr(),
-                work.cells.as_mut_ptr(),
-                &lwork,
-                iwork.as_mut_ptr(),
-                &liwork,
-                &mut info,
-                1,
-                1,
-            );
-        }
-        converged(info, "dsyevd").map(|()| (values, self))
+    pub fn transposed(&self) -> Result<Self> {
+        Self::from_fn(self.cols, self.rows, |i, j| self.at(j, i))
     }
 
-    /// The singular value decomposition of a square matrix.
-    pub fn svd(mut self) -> Result<Svd> {
-        // The least that dgesdd's manual asks for, and room for its blocks.
-        const BLOCK: usize = 64;
-        let (size, n) = (self.rows, self.finite_order()?);
-        let (mut u, mut vt) = (Self::zeros(size, size)?, Self::zeros(size, size)?);
-        let mut work = Self::zeros(4 * size * size + (7 + 2 * BLOCK) * size, 1)?;
-        let (mut values, mut iwork, mut info) = (vec![0.0; size], vec![0; 8 * size], 0);
-        let lwork = int(work.rows)?;
+    /// The singular value decomposition. If it is `complete`, both factors are square.
+    pub fn svd(mut self, complete: bool) -> Result<Svd> {
+        let ([m, n], least) = (self.finite_shape()?, self.rows.min(self.cols));
+        let (job, counts) = match complete {
+            true => (c"A", [self.rows, self.cols]),
+            false => (c"S", [least; 2]),
+        };
+        let (mut u, mut vt) = (
+            Self::zeros(self.rows, counts[0])?,
+            Self::zeros(counts[1], self.cols)?,
+        );
+        let (mut values, mut iwork, ldvt) = (vec![0.0; least], vec![0; 8 * least], int(vt.rows)?);
         // SAFETY: the arrays have the sizes that dgesdd's manual asks for.
-        unsafe {
+        with_workspace("dgesdd", |work, lwork, info| unsafe {
             dgesdd_(
-                c"S".as_ptr(),
-                &n,
+                job.as_ptr(),
+                &m,
                 &n,
                 self.cells.as_mut_ptr(),
-                &n,
+                &m,
                 values.as_mut_ptr(),
                 u.cells.as_mut_ptr(),
-                &n,
+                &m,
                 vt.cells.as_mut_ptr(),
-                &n,
-                work.cells.as_mut_ptr(),
-                &lwork,
+                &ldvt,
+                work,
+                lwork,
                 iwork.as_mut_ptr(),
-                &mut info,
+                info,
                 1,
             );
-        }
-        converged(info, "dgesdd").map(|()| Svd { values, u, vt })
+        })?;
+        Ok(Svd { values, u, vt })
     }
 }

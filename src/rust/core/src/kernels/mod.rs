@@ -1,5 +1,6 @@
 //! Kernels: each GLSL source stands beside the Rust that launches it.
 
+pub mod bisection;
 mod builtins;
 pub mod copy;
 pub mod distance;
@@ -12,6 +13,7 @@ mod math;
 pub mod overflow;
 pub mod pick;
 pub mod reduce;
+pub mod residual;
 mod runs;
 pub mod secular;
 mod source;

@@ -35,23 +35,31 @@ pub async fn potrf(scope: &Scope<'_>, a: &MatrixRef, u: MatrixMut) -> Result<Cho
     let output = workspace.output(n, n, u)?;
     let r = output.view.clone();
     workspace.load(a, &r)?;
-    let factor = move |stream: &Stream| {
-        stream.token().expect_steps(n.div_ceil(BLOCK));
-        factor_rows(stream, &r, 0..n)?;
-        arrange(stream, &r, Pattern::Upper)?;
-        diagonal(stream, &r)
-    };
-    let pivots = scope.ask(&workspace.device, factor).await?;
-    match pivots
-        .iter()
-        .position(|&pivot| pivot <= 0.0 || !pivot.is_finite())
-    {
-        None => workspace.deliver(output).map(|()| Cholesky::Factored),
-        Some(index) if pivots[index].is_finite() => {
-            Ok(Cholesky::NotPositiveDefinite { order: index + 1 })
-        }
-        Some(_) => Ok(Cholesky::NotFinite),
+    let outcome = scope
+        .ask(&workspace.device, move |stream| factor(stream, &r))
+        .await?;
+    if outcome == Cholesky::Factored {
+        workspace.deliver(output)?;
     }
+    Ok(outcome)
+}
+
+/// Overwrites `r` with its factor.
+pub(super) fn factor(stream: &Stream, r: &View) -> Result<Cholesky> {
+    stream.token().expect_steps(r.cols.div_ceil(BLOCK));
+    factor_rows(stream, r, 0..r.cols)?;
+    arrange(stream, r, Pattern::Upper)?;
+    let pivots = diagonal(stream, r)?;
+    let broken = pivots
+        .iter()
+        .position(|&pivot| pivot <= 0.0 || !pivot.is_finite());
+    Ok(match broken {
+        None => Cholesky::Factored,
+        Some(index) if pivots[index].is_finite() => {
+            Cholesky::NotPositiveDefinite { order: index + 1 }
+        }
+        Some(_) => Cholesky::NotFinite,
+    })
 }
 
 /// Finishes `rows` as far as the last column. The rows above have been subtracted from them.

@@ -10,6 +10,7 @@ use crate::blas::trsm::solve_in_place;
 use crate::kernels::factor::triangular::Form;
 use crate::kernels::gemm::{Gemm, Triangle};
 use crate::kernels::householder::{assign, Source};
+use crate::kernels::reduce::{Margin, Reduce, Reduction};
 use crate::plan::cuts;
 use crate::runtime::{Stream, View};
 use crate::Result;
@@ -31,6 +32,7 @@ pub struct Reflectors {
 /// The memory in which a block of reflectors is applied.
 pub struct Scratch {
     vectors: View,
+    squares: View,
     triangle: View,
     products: View,
 }
@@ -63,6 +65,7 @@ impl Reflectors {
         let alloc = |rows, cols| View::aligned(stream.memory(), rows, cols, self.packed.prec);
         Ok(Scratch {
             vectors: alloc(rows, width)?,
+            squares: alloc(width, 1)?,
             triangle: alloc(width, width)?,
             products: alloc(width, cols)?,
         })
@@ -103,7 +106,22 @@ impl Reflectors {
             ..Gemm::new(&v, &v, &s, [true, false])
         }
         .run(stream)?;
-        assign(stream, &s.diagonal(), Source::Halves)?;
+        // The diagonal keeps each reflector orthogonal. A product would round its many equal terms
+        // all one way, as for the intercept of a model.
+        let squares = scratch.squares.window(all.clone(), 0..1);
+        let reduce = Reduce {
+            reduction: Reduction::Squares,
+            margin: Margin::Columns,
+            skip_na: false,
+            terms: v.rows,
+            prec: v.prec,
+        };
+        reduce.run(stream, &v, &squares)?;
+        assign(
+            stream,
+            &s.diagonal(),
+            Source::Halves(&squares.reshaped(1, all.len())),
+        )?;
         let (w, c) = (
             scratch.products.window(all, 0..c.cols),
             c.window(rows, 0..c.cols),

@@ -1,4 +1,4 @@
-//! Scales matrices and vectors by their largest entries.
+//! Scales matrices by their largest entries.
 
 use crate::kernels::householder::{assign, Source};
 use crate::kernels::reduce::{Margin, Reduce, Reduction};
@@ -6,29 +6,46 @@ use crate::precision::{exponent, ldexp};
 use crate::runtime::{Stream, View};
 use crate::{Precision, Result};
 
-/// The three numbers that this `reduction` gives for each column, one kind after the other.
-pub fn by_columns(stream: &Stream, a: &View, reduction: Reduction) -> Result<Vec<f64>> {
-    let found = View::scratch(stream.memory(), a.cols, 3, a.prec)?;
+/// The three numbers that this `reduction` gives for each row or column, one kind after the other.
+fn tallies(stream: &Stream, a: &View, margin: Margin, reduction: Reduction) -> Result<Vec<f64>> {
+    let (lines, terms) = match margin {
+        Margin::Rows => (a.rows, a.cols),
+        _ => (a.cols, a.rows),
+    };
+    let found = View::scratch(stream.memory(), lines, 3, a.prec)?;
     let reduce = Reduce {
         reduction,
-        margin: Margin::Columns,
+        margin,
         skip_na: false,
-        terms: a.rows,
+        terms,
         prec: a.prec,
     };
     reduce.run(stream, a, &found)?;
     stream.read(&found)
 }
 
-/// Each column's entry of the largest magnitude, or `None` if an entry is not finite.
-pub fn largest_entries(stream: &Stream, a: &View) -> Result<Option<Vec<f64>>> {
-    let found = by_columns(stream, a, Reduction::Range)?;
+/// The sum of the squares in each column.
+pub fn column_squares(stream: &Stream, a: &View) -> Result<Vec<f64>> {
+    let mut found = tallies(stream, a, Margin::Columns, Reduction::Squares)?;
+    found.truncate(a.cols);
+    Ok(found)
+}
+
+/// Each row's or column's entry of the largest magnitude, or `None` if an entry is not finite.
+pub fn largest_by(stream: &Stream, a: &View, margin: Margin) -> Result<Option<Vec<f64>>> {
+    let found = tallies(stream, a, margin, Reduction::Range)?;
+    let lines = found.len() / 3;
     let largest = |j: usize| {
-        let [least, greatest, kinds] = [0, 1, 2].map(|n| found[n * a.cols + j]);
+        let [least, greatest, kinds] = [0, 1, 2].map(|n| found[n * lines + j]);
         // The lowest bit only tells of a zero.
         (kinds <= 1.0).then_some(if greatest >= -least { greatest } else { least })
     };
-    Ok((0..a.cols).map(largest).collect())
+    Ok((0..lines).map(largest).collect())
+}
+
+/// As [`largest_by`], for the columns.
+pub fn largest_entries(stream: &Stream, a: &View) -> Result<Option<Vec<f64>>> {
+    largest_by(stream, a, Margin::Columns)
 }
 
 /// A power of two within the range of `prec` that brings `largest` to about 1.
@@ -61,18 +78,7 @@ pub fn normalise(stream: &Stream, a: &View) -> Result<Option<f64>> {
     Ok(Some(factor))
 }
 
-/// Makes the largest entry of each column positive, and returns the signs that did so.
-pub fn fix_signs(stream: &Stream, vectors: &View) -> Result<Vec<f64>> {
-    let largest = largest_entries(stream, vectors)?.ok_or_else(super::divide::no_convergence)?;
-    let factors: Vec<_> = largest.into_iter().map(f64::signum).collect();
-    assign(
-        stream,
-        vectors,
-        Source::Columns {
-            from: vectors,
-            order: None,
-            factors: &factors,
-        },
-    )?;
-    Ok(factors)
+/// The `values` of a matrix before it was multiplied by `factor`.
+pub fn unscaled(values: Vec<f64>, factor: f64) -> Vec<f64> {
+    values.into_iter().map(|x| x / factor).collect()
 }

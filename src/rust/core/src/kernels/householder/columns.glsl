@@ -1,7 +1,6 @@
 // Fills a matrix from one of a few sources, a thread to each cell.
 
-#define GROUP 256u
-layout(local_size_x = GROUP) in;
+layout(local_size_x = THREADS) in;
 
 #define DIAGONAL 0u
 #define COLUMNS 1u
@@ -19,7 +18,7 @@ void main() {
     uint me = gl_LocalInvocationIndex, down = ((rows - 1) >> height_log2) + 1;
     uint group = first_group + group_index();
     uint i = (group % down << height_log2) + (me & (1u << height_log2) - 1);
-    uint j = group / down * (GROUP >> height_log2) + (me >> height_log2);
+    uint j = group / down * (THREADS >> height_log2) + (me >> height_log2);
     if (i >= rows || j >= cols || (source == UPPER && i > j)) return;
     uint column = is_ordered != 0 ? uint(at(order, j)) : j;
     Ptr mine = cell(cell(from, 0, i, row_step, CELL_BYTES), 0, column, col_step, CELL_BYTES);

@@ -1,12 +1,10 @@
 //! Fills a matrix with scaled or reordered columns, or with reflectors.
 
-use super::kernel;
+use super::{kernel, THREADS};
 use crate::kernels::known_answers::Sample;
 use crate::kernels::runs::{runs, CELL_COST};
 use crate::runtime::{Family, Launch, Push, Stream, View};
 use crate::Result;
-
-const GROUP: usize = 256;
 
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
@@ -30,8 +28,8 @@ pub enum Source<'a> {
         heads: &'a View,
         shift: usize,
     },
-    /// Half of each of the destination's cells, or 1 for a 0.
-    Halves,
+    /// Half of each of these cells, or 1 for a 0.
+    Halves(&'a View),
 }
 
 pub fn assign(stream: &Stream, to: &View, source: Source<'_>) -> Result<()> {
@@ -75,9 +73,12 @@ pub fn assign(stream: &Stream, to: &View, source: Source<'_>) -> Result<()> {
             (from, factors, shift) = (packed, heads.clone(), below);
             3
         }
-        Source::Halves => 4,
+        Source::Halves(given) => {
+            (from, steps) = (given, [1, given.ld]);
+            4
+        }
     };
-    let height = to.rows.next_power_of_two().min(GROUP);
+    let height = to.rows.next_power_of_two().min(THREADS);
     let places = order.as_ref().unwrap_or(to);
     let numbers = [
         to.ld,
@@ -94,8 +95,8 @@ pub fn assign(stream: &Stream, to: &View, source: Source<'_>) -> Result<()> {
     let push = Push::of([to, from, places, &factors], numbers);
     let pipeline =
         kernel("assign columns", to.prec, include_str!("columns.glsl")).pipeline(stream)?;
-    let groups = to.rows.div_ceil(height) * to.cols.div_ceil(GROUP / height);
-    runs(stream, groups, CELL_COST * GROUP as f64).try_for_each(|run| {
+    let groups = to.rows.div_ceil(height) * to.cols.div_ceil(THREADS / height);
+    runs(stream, groups, CELL_COST * THREADS as f64).try_for_each(|run| {
         stream.launch(&Launch {
             name: "assign columns",
             pipeline: &pipeline,

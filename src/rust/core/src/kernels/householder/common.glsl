@@ -10,8 +10,10 @@
 // A sum of squares below this has lost digits, and is nothing beside a matrix's entries of about 1.
 #if PREC == 64
 const real NEGLIGIBLE = 1e-270LF;
+bool has_sign_bit(real x) { return unpackDouble2x32(x).y >= 0x80000000u; }
 #else
 const real NEGLIGIBLE = 1e-28;
+bool has_sign_bit(real x) { return floatBitsToInt(x) < 0; }
 #endif
 
 real at(Ptr vector, uint i) { return load(advance(vector, i, CELL_BYTES)); }
@@ -26,6 +28,8 @@ struct Reflector { real beta, tau, inverse; };
 // it is, and LINPACK `always` changes its sign.
 Reflector reflector(real head, real rest, bool always) {
     if (rest <= NEGLIGIBLE) return always && head != 0 ? Reflector(-head, 2, 0) : Reflector(head, 0, 0);
-    real norm = sqrt(fma(head, head, rest)), beta = head < 0 ? norm : -norm;
+    // LAPACK takes -0 for negative, and LINPACK does not.
+    bool is_negative = always ? head < 0 : has_sign_bit(head);
+    real norm = sqrt(fma(head, head, rest)), beta = is_negative ? norm : -norm;
     return Reflector(beta, (beta - head) / beta, 1 / (head - beta));
 }

@@ -2,7 +2,6 @@
 // next row or column up to date as the next vector. A workgroup takes 32 cells of each vector, and
 // its slices share their sums.
 
-#define SLICES 8u
 #define GROUP (32 * SLICES)
 layout(local_size_x = GROUP) in;
 
@@ -75,10 +74,12 @@ void main() {
     parts[MIXED][me] = mixed;
     parts[QUADRATIC][me] = quadratic_sum;
     barrier();
-    if (slice < 6) {
+    [[unroll]] for (uint turn = 0; turn < 6; turn += SLICES) {
+        uint part = turn + slice;
+        if (part >= 6) continue;
         real sum = 0;
-        [[unroll]] for (uint k = 0; k < SLICES; k++) sum += parts[slice][lane + 32 * k];
-        parts[slice][lane] = sum;
+        [[unroll]] for (uint k = 0; k < SLICES; k++) sum += parts[part][lane + 32 * k];
+        parts[part][lane] = sum;
     }
     barrier();
     if (me >= SQUARES && me <= QUADRATIC) {

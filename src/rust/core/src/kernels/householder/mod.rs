@@ -4,11 +4,13 @@
 
 mod columns;
 mod condense;
+mod extended;
 mod panel;
 mod pivots;
 
 pub use columns::{assign, Source};
 pub use condense::{bidiagonalise, tridiagonalise};
+pub use extended::reflect_extended;
 pub use panel::{Convention, QrPanels, PANEL};
 pub use pivots::{choose_pivots, Rule};
 

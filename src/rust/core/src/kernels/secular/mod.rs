@@ -19,6 +19,8 @@ const THREADS: usize = 128;
 const CELLS_PER_THREAD: usize = 16;
 /// Mesa's software driver ends a shader after 65,535 loop iterations without an error.
 const ROTATIONS_PER_LAUNCH: usize = 4096;
+/// The task of `vectors.glsl` that follows those for the right and the left vectors.
+const ROTATE: usize = 2;
 /// About what a term of the secular equation costs, over all the steps to a root.
 const TERM_COST: f64 = 200.0;
 
@@ -88,9 +90,9 @@ impl<'a> Secular<'a> {
         )
     }
 
-    /// Finds the roots, and if `for_vectors` what [`Secular::vectors`] needs.
-    pub fn solve(&self, merge: &Merge, for_vectors: bool) -> Result<()> {
-        for task in 0..if for_vectors { 3 } else { 1 } {
+    /// Finds the roots, and what else [`Secular::vectors`] needs.
+    pub fn solve(&self, merge: &Merge) -> Result<()> {
+        for task in 0..3 {
             for run in runs(self.stream, merge.count, TERM_COST * merge.count as f64) {
                 self.stream.launch(&Launch {
                     name: "secular equation",
@@ -116,23 +118,40 @@ impl<'a> Secular<'a> {
         rotations: Range<usize>,
         to: &View,
     ) -> Result<()> {
-        let launch = |task, rotations: Range<usize>, across| {
-            self.stream.launch(&Launch {
-                name: "secular vectors",
-                pipeline: &self.vectors,
-                push: self.push(merge, task, to, first, rotations),
-                groups: [to.rows.div_ceil(THREADS), across, 1],
-                reads: &[&merge.problem.buffer, &merge.solution.buffer],
-                writes: &[&to.buffer],
-                work: Some(Work::streaming(40.0 * to.len() as f64)),
-            })
-        };
-        launch(left.into(), 0..0, to.cols.div_ceil(CELLS_PER_THREAD))?;
+        self.write(merge, left.into(), first, 0..0, to)?;
+        self.rotate(merge, rotations, to)
+    }
+
+    /// Undoes these `rotations` of the problem, last to first, on the columns of `to`.
+    pub fn rotate(&self, merge: &Merge, rotations: Range<usize>, to: &View) -> Result<()> {
         let parts: Vec<_> = cuts(rotations, ROTATIONS_PER_LAUNCH).collect();
         parts
             .into_iter()
             .rev()
-            .try_for_each(|part| launch(2, part, 1))
+            .try_for_each(|part| self.write(merge, ROTATE, 0, part, to))
+    }
+
+    fn write(
+        &self,
+        merge: &Merge,
+        task: usize,
+        first: usize,
+        rotations: Range<usize>,
+        to: &View,
+    ) -> Result<()> {
+        let across = match task {
+            ROTATE => 1,
+            _ => to.cols.div_ceil(CELLS_PER_THREAD),
+        };
+        self.stream.launch(&Launch {
+            name: "secular vectors",
+            pipeline: &self.vectors,
+            push: self.push(merge, task, to, first, rotations),
+            groups: [to.rows.div_ceil(THREADS), across, 1],
+            reads: &[&merge.problem.buffer, &merge.solution.buffer],
+            writes: &[&to.buffer],
+            work: Some(Work::streaming(40.0 * to.len() as f64)),
+        })
     }
 }
 
@@ -154,7 +173,7 @@ fn prove(stream: &Stream, prec: Precision, is_svd: bool) -> Result<()> {
             Secular::new(stream, prec, is_svd)?,
             View::scratch(stream.memory(), count, count, prec)?,
         );
-        secular.solve(&merge, true)?;
+        secular.solve(&merge)?;
         secular.vectors(&merge, false, 0, 0..0, &to)?;
         let (roots, rows) = (stream.read(&merge.solution)?, stream.read(&to)?);
         let power = |d: f64| if is_svd { d * d } else { d };

@@ -26,7 +26,10 @@ void main() {
     for (uint old = gl_WorkGroupID.y * RUN; old < min(cols, (gl_WorkGroupID.y + 1) * RUN); old++) {
         uint j = uint(given(old, 2));
         real value = j == i ? 1 : 0;
-        if (is_root && j < count) {
+        if (count == 1) {
+            // LAPACK keeps the sign of a lone root's right vector.
+            if (is_root && task == LEFT && weight(0) < 0) value = -value;
+        } else if (is_root && j < count) {
             value = right_cell(j, origin, offset);
             value = (task == LEFT ? left_cell(j, value, offset) : value) / norm;
         }

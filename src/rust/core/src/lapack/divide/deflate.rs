@@ -15,12 +15,27 @@ pub struct Rotation {
     pub sine: f64,
 }
 
-/// The matrix of a merge, whose diagonal is `values`.
+/// The matrix of a merge, whose diagonal is `values`. No tolerance is less than that of its `size`.
+#[derive(Clone, Copy)]
 pub enum Coupling {
-    /// `rho z z'` is added, where `rho` is not negative.
-    RankOne { rho: f64 },
+    /// `z z'` is added.
+    RankOne { size: f64 },
+    /// The same, but the tolerance for two values follows from those two, and not from the largest.
+    /// The cells of `z` that can be dropped are 0 already.
+    Graded { size: f64 },
     /// `z` is this row, whose value is 0. It may have one more cell than there are values.
-    Row(usize),
+    Row { row: usize, size: f64 },
+}
+
+/// Whether this cell of a unit vector is no more than rounding.
+pub fn is_negligible(cell: f64, prec: Precision) -> bool {
+    cell.abs() <= TOLERANCE * prec.roundoff()
+}
+
+/// How far below the tolerance of its largest value a graded merge may go, before the squares in
+/// the secular equation would underflow.
+fn deepest_grade(prec: Precision) -> f64 {
+    ldexp(1.0, if prec == Precision::F64 { -80 } else { 0 })
 }
 
 pub struct Deflation {
@@ -56,16 +71,22 @@ pub fn deflate(values: &[f64], z: &[f64], coupling: Coupling, prec: Precision) -
         values.len(),
         z.iter().fold(0.0, |norm: f64, z| norm.hypot(*z)),
     );
-    let (strength, row) = match coupling {
-        Coupling::RankOne { rho } => (rho * norm * norm, None),
-        Coupling::Row(row) => (norm, Some(row)),
+    let (strength, row, least) = match coupling {
+        Coupling::RankOne { size } | Coupling::Graded { size } => (norm * norm, None, size),
+        Coupling::Row { row, size } => (norm, Some(row), size),
     };
-    let size = values.iter().fold(strength, |most, d| d.abs().max(most));
-    let exponent = if size == 0.0 { 0 } else { exponent(size) };
-    let (strength, tol) = (
-        ldexp(strength, -exponent),
-        TOLERANCE * prec.roundoff() * ldexp(size, -exponent),
-    );
+    let is_graded = matches!(coupling, Coupling::Graded { .. });
+    let size = match is_graded {
+        true => (0..n)
+            .filter(|&j| z[j] != 0.0)
+            .fold(strength, |most, j| values[j].abs().max(most)),
+        false => values.iter().fold(least, |most, d| d.abs().max(most)),
+    };
+    // The floor keeps the scaled values finite.
+    let exponent = exponent(size.max(1e-280));
+    let [strength, size, least] = [strength, size, least].map(|x| ldexp(x, -exponent));
+    let tolerance = |size: f64| TOLERANCE * prec.roundoff() * size;
+    let tol = tolerance(if is_graded { deepest_grade(prec) } else { size });
     let mut d: Vec<_> = values.iter().map(|&d| ldexp(d, -exponent)).collect();
     // In these units, a cell of z is how much the matrix changes if that is dropped.
     let mut z: Vec<_> = z
@@ -86,11 +107,16 @@ pub fn deflate(values: &[f64], z: &[f64], coupling: Coupling, prec: Precision) -
     };
     if let Some(row) = row {
         if z.len() > n {
+            if z[n].hypot(z[row]) <= tol {
+                (z[n], z[row]) = (0.0, tol);
+            }
             let by = rotation(&z, [n, row]);
             turn(&mut z, by);
         }
-        z[row] = z[row].abs().max(tol).copysign(z[row]);
-        if size > 0.0 { &mut kept } else { &mut solved }.push(row);
+        if z[row].abs() <= tol {
+            z[row] = tol;
+        }
+        kept.push(row);
     }
     let mut rising: Vec<_> = (0..n).filter(|&j| Some(j) != row).collect();
     rising.sort_by(|&i, &j| d[i].total_cmp(&d[j]));
@@ -101,12 +127,15 @@ pub fn deflate(values: &[f64], z: &[f64], coupling: Coupling, prec: Precision) -
         }
         if let Some(&before) = kept.last().filter(|&&before| Some(before) != row) {
             let (by, gap) = (rotation(&z, [before, j]), d[j] - d[before]);
-            if if row.is_some() {
-                gap
-            } else {
-                (gap * by.cosine * by.sine).abs()
-            } <= tol
-            {
+            let is_close = match coupling {
+                Coupling::Row { .. } => gap <= tol,
+                Coupling::RankOne { .. } => (gap * by.cosine * by.sine).abs() <= tol,
+                Coupling::Graded { .. } => {
+                    let own = tolerance((d[j] * d[before]).abs().sqrt().max(least));
+                    (gap * by.cosine * by.sine).abs() <= own.max(tol)
+                }
+            };
+            if is_close {
                 let shift = if row.is_some() {
                     0.0
                 } else {

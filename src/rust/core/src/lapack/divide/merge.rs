@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
-use super::deflate::{deflate, Coupling, Deflation};
-use super::{no_convergence, Side, Tree};
+use super::deflate::{deflate, is_negligible, Coupling, Deflation};
+use super::tree::{Block, Fork, Method, Store, Tree};
+use super::{no_convergence, Side};
 use crate::dense::Dense;
 use crate::kernels::copy::{copy, Mode};
 use crate::kernels::gemm::Gemm;
+use crate::kernels::householder::{assign, Source};
 use crate::kernels::secular::{Merge, Secular, PROBLEM_COLUMNS, SOLUTION_COLUMNS};
 use crate::plan::cuts;
 use crate::precision::ldexp;
@@ -17,12 +19,17 @@ use crate::{Precision, Result};
 const PANELS: usize = 8;
 const LEAST_PANEL: usize = 512;
 
+/// The matrices that hold one side's vectors: see [`Store`].
+struct Stores {
+    leaves: View,
+    odd: View,
+    even: View,
+}
+
 struct Merging<'a> {
     stream: &'a Stream,
     secular: Secular<'a>,
-    /// For each side, the vectors at even depths and those at odd depths. A block's vectors are in its
-    /// own rows, from the first column on.
-    vectors: Vec<[View; 2]>,
+    sides: Vec<Stores>,
     problem: View,
     solution: View,
     /// The rows of the right vectors that lie next to a cut.
@@ -38,32 +45,28 @@ pub fn all_levels(
     prec: Precision,
     sides: usize,
 ) -> Result<Vec<View>> {
-    let (n, depth) = (tree.values.len(), tree.levels.len() - 1);
+    let n = tree.values.len();
     let alloc = |rows, cols| View::aligned(stream.memory(), rows, cols, prec);
-    let mut vectors = Vec::new();
-    // A merge takes its weights from the right vectors, whether or not those are wanted in the end.
-    for leaves in std::mem::take(&mut tree.leaves)
-        .into_iter()
-        .take(sides.max(1))
-    {
-        let width = |parity: usize| {
-            let levels = tree.levels.iter().enumerate().skip(parity).step_by(2);
-            let blocks = levels
-                .filter(|(at, _)| *at > 0 || sides > 0)
-                .flat_map(|(_, blocks)| blocks);
-            blocks
-                .map(|block| tree.size(block, Side::Right))
-                .fold(leaves.cols, usize::max)
+    let odd_blocks = tree.levels.iter().skip(1).take(1).flatten();
+    let odd_rows = odd_blocks.fold(0, |most, fork| most.max(fork.whole.rows.len()));
+    let stores = |leaves: Dense| {
+        let stores = Stores {
+            leaves: alloc(leaves.rows, n)?,
+            odd: alloc((odd_rows + 1).next_multiple_of(4), n)?,
+            even: alloc(n, n)?,
         };
-        let pair = [alloc(n, width(0))?, alloc(n, width(1))?];
-        let place = pair[depth % 2].window(0..n, 0..leaves.cols);
-        stream.upload(&leaves.into_host(), &Scales::default(), &place)?;
-        vectors.push(pair);
-    }
+        stream.upload(&leaves.into_host(), &Scales::default(), &stores.leaves)?;
+        if tree.parts.len() > 1 {
+            assign(stream, &stores.even, Source::Zero)?;
+        }
+        Ok(stores)
+    };
+    // A merge takes its weights from the right vectors, so those are never left out.
+    let leaves = std::mem::take(&mut tree.leaves).into_iter().take(sides);
     let work = Merging {
         stream,
-        secular: Secular::new(stream, prec, tree.is_svd)?,
-        vectors,
+        secular: Secular::new(stream, prec, tree.method == Method::Bidiagonal)?,
+        sides: leaves.map(stores).collect::<Result<_>>()?,
         problem: alloc(n, PROBLEM_COLUMNS)?,
         solution: alloc(n, SOLUTION_COLUMNS)?,
         edges: alloc(1, n)?,
@@ -75,70 +78,78 @@ pub fn all_levels(
             n,
         )?,
     };
-    for at in (0..depth).rev() {
-        work.level(tree, at, if at == 0 { sides } else { work.vectors.len() })?;
+    for forks in std::mem::take(&mut tree.levels).into_iter().rev() {
+        work.level(tree, &forks)?;
     }
-    Ok(work
-        .vectors
-        .into_iter()
-        .take(sides)
-        .map(|[whole, _]| whole)
-        .collect())
+    let is_leaf = |part: &&Block| matches!(part.store, Store::Leaves);
+    for part in tree.parts.iter().filter(is_leaf) {
+        for (side, stores) in work.sides() {
+            let to = stores.even.window(part.rows.clone(), part.rows.clone());
+            copy(stream, &work.block(tree, part, side), &to, Mode::PLAIN)?;
+        }
+    }
+    Ok(work.sides.into_iter().map(|stores| stores.even).collect())
 }
 
 impl Merging<'_> {
-    fn block(&self, tree: &Tree, depth: usize, block: &Range<usize>, side: Side) -> View {
-        let size = tree.size(block, side);
-        self.vectors[side as usize][depth % 2].window(block.start..block.start + size, 0..size)
+    fn sides(&self) -> impl Iterator<Item = (Side, &Stores)> {
+        [Side::Right, Side::Left].into_iter().zip(&self.sides)
+    }
+
+    fn block(&self, tree: &Tree, block: &Block, side: Side) -> View {
+        let (stores, size) = (&self.sides[side as usize], tree.size(&block.rows, side));
+        let (all, top) = match block.store {
+            Store::Leaves => (&stores.leaves, 0),
+            Store::Odd => (&stores.odd, 0),
+            Store::Even { top } => (&stores.even, top),
+        };
+        all.window(top..top + size, block.rows.start..block.rows.start + size)
     }
 
     /// The last row of each first half's right vectors, and the first row of each second half's.
-    fn read_edges(&self, tree: &Tree, depth: usize) -> Result<Vec<f64>> {
-        for (n, half) in tree.levels[depth + 1].iter().enumerate() {
-            let vectors = self.block(tree, depth + 1, half, Side::Right);
+    fn read_edges(&self, tree: &Tree, forks: &[Fork]) -> Result<Vec<f64>> {
+        for (n, half) in forks.iter().flat_map(|fork| &fork.halves).enumerate() {
+            let (vectors, start) = (self.block(tree, half, Side::Right), half.rows.start);
             let row = if n % 2 == 0 { vectors.rows - 1 } else { 0 };
-            let to = self
-                .edges
-                .window(0..1, half.start..half.start + vectors.cols);
             copy(
                 self.stream,
                 &vectors.window(row..row + 1, 0..vectors.cols),
-                &to,
+                &self.edges.window(0..1, start..start + vectors.cols),
                 Mode::PLAIN,
             )?;
         }
         self.stream.read(&self.edges)
     }
 
-    fn level(&self, tree: &mut Tree, depth: usize, sides: usize) -> Result<()> {
-        let (blocks, edges) = (tree.levels[depth].clone(), self.read_edges(tree, depth)?);
-        let plans: Vec<_> = blocks
+    fn level(&self, tree: &mut Tree, forks: &[Fork]) -> Result<()> {
+        let edges = self.read_edges(tree, forks)?;
+        let plans: Vec<_> = forks
             .iter()
-            .map(|block| plan(tree, block, &edges, self.problem.prec))
+            .map(|fork| plan(tree, fork, &edges, self.problem.prec))
             .collect();
         let mut problem = Dense::zeros(self.problem.rows, PROBLEM_COLUMNS)?;
-        blocks
-            .iter()
-            .zip(&plans)
-            .for_each(|(block, plan)| write_problem(&mut problem, block.start, plan));
+        for (fork, plan) in forks.iter().zip(&plans) {
+            write_problem(&mut problem, fork.whole.rows.start, plan);
+        }
         self.stream
             .upload(&problem.into_host(), &Scales::default(), &self.problem)?;
-        for (block, plan) in blocks.iter().zip(&plans) {
-            let rows = |all: &View| all.window(block.start..all.rows, 0..all.cols);
+        for (fork, plan) in forks.iter().zip(&plans) {
+            let rows = |all: &View| all.window(fork.whole.rows.start..all.rows, 0..all.cols);
             let merge = Merge {
                 problem: rows(&self.problem),
                 solution: rows(&self.solution),
                 count: plan.poles.len(),
             };
-            self.secular.solve(&merge, sides > 0)?;
-            for side in [Side::Right, Side::Left].into_iter().take(sides) {
-                self.new_vectors(tree, depth, block, side, &merge, plan)?;
+            self.secular.solve(&merge)?;
+            for (side, _) in self.sides() {
+                self.new_vectors(tree, fork, side, &merge, plan)?;
             }
         }
         let n = self.solution.rows;
         let roots = self.stream.read(&self.solution.window(0..n, 0..2))?;
-        for (block, plan) in blocks.into_iter().zip(plans) {
-            let root = |i: usize| match tree.is_svd {
+        for (fork, plan) in forks.iter().zip(plans) {
+            let block = fork.whole.rows.clone();
+            let root = |i: usize| match tree.method == Method::Bidiagonal {
                 true => ldexp(
                     roots[i].mul_add(roots[i], roots[n + i]).sqrt(),
                     plan.exponent,
@@ -163,13 +174,12 @@ impl Merging<'_> {
     fn new_vectors(
         &self,
         tree: &Tree,
-        depth: usize,
-        block: &Range<usize>,
+        fork: &Fork,
         side: Side,
         merge: &Merge,
         plan: &Deflation,
     ) -> Result<()> {
-        let new = self.block(tree, depth, block, side);
+        let new = self.block(tree, &fork.whole, side);
         let rotations = plan.places.len() - new.cols..plan.rotations.len();
         for cols in cuts(0..new.cols, self.panel.rows) {
             let panel = self.panel.window(0..cols.len(), 0..new.rows);
@@ -186,17 +196,15 @@ impl Merging<'_> {
                     new.window(rows, cols.clone()),
                 )
             };
-            let halves = tree.halves(block);
-            for half in &halves {
-                let (old, first) = (
-                    self.block(tree, depth + 1, half, side),
-                    half.start - block.start,
-                );
+            for half in &fork.halves {
+                let old = self.block(tree, half, side);
+                let first = half.rows.start - fork.whole.rows.start;
                 let (weights, to) = parts(first..first + old.rows);
                 Gemm::new(&old, &weights, &to, [false, true]).run(self.stream)?;
             }
             if side == Side::Left {
-                let (weights, to) = parts(halves[0].len()..halves[0].len() + 1);
+                let cut = fork.halves[0].rows.len();
+                let (weights, to) = parts(cut..cut + 1);
                 copy(self.stream, &weights, &to, Mode::TRANSPOSE)?;
             }
         }
@@ -204,22 +212,34 @@ impl Merging<'_> {
     }
 }
 
-fn plan(tree: &Tree, block: &Range<usize>, edges: &[f64], prec: Precision) -> Deflation {
-    let [first, second] = tree.halves(block);
-    let (link, mut values) = (
-        tree.beside[second.start - 1],
-        tree.values[block.clone()].to_vec(),
-    );
-    let (factors, coupling) = if tree.is_svd {
+fn plan(tree: &Tree, fork: &Fork, edges: &[f64], prec: Precision) -> Deflation {
+    let (block, [first, second]) = (&fork.whole.rows, fork.halves.each_ref().map(|x| &x.rows));
+    let link = tree.beside[second.start - 1];
+    let mut values = tree.values[block.clone()].to_vec();
+    let edges = &edges[block.start..][..tree.size(block, Side::Right)];
+    let (factors, coupling) = if tree.method == Method::Bidiagonal {
         values[first.len()] = 0.0;
-        ([tree.diagonal[first.end], link], Coupling::Row(first.len()))
+        let entries = [tree.diagonal[first.end], link];
+        let (row, size) = (first.len(), entries[0].abs().max(link.abs()));
+        (entries, Coupling::Row { row, size })
     } else {
-        ([1.0, link.signum()], Coupling::RankOne { rho: link.abs() })
+        let [before, after] = tree.shares(second.start);
+        let edge = edges.iter().fold(0.0, |most, x| x.abs().max(most));
+        let coupling = match tree.method {
+            Method::Graded => Coupling::Graded {
+                size: before.min(after),
+            },
+            _ => Coupling::RankOne {
+                size: fork.scale * edge / 2f64.sqrt(),
+            },
+        };
+        ([before.sqrt(), after.sqrt().copysign(link)], coupling)
     };
-    let cells = block.start..block.start + tree.size(block, Side::Right);
-    let z: Vec<_> = cells
-        .map(|j| edges[j] * factors[usize::from(j >= second.start)])
-        .collect();
+    let weight = |(&edge, j): (&f64, usize)| match tree.method {
+        Method::Graded if is_negligible(edge, prec) => 0.0,
+        _ => edge * factors[usize::from(j >= second.start)],
+    };
+    let z: Vec<_> = edges.iter().zip(block.start..).map(weight).collect();
     deflate(&values, &z, coupling, prec)
 }
 

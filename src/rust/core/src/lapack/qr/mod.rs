@@ -5,6 +5,7 @@
 
 mod factor;
 mod project;
+mod refine;
 #[cfg(test)]
 mod tests;
 
@@ -12,13 +13,12 @@ pub(super) use factor::factor;
 pub use project::{ormqr, project, Projection};
 
 use super::reflectors::Reflectors;
-use super::scaling::{by_columns, largest_entries, unit_factor};
+use super::scaling::{column_squares, largest_entries, unit_factor};
 use crate::blas::blocked::diagonal;
 use crate::blas::trsm::Solution;
 use crate::kernels::copy::{copy, Mode};
 use crate::kernels::factor::{arrange, Pattern};
 use crate::kernels::householder::{assign, choose_pivots, Convention, Rule, Source};
-use crate::kernels::reduce::Reduction;
 use crate::matrix::{MatrixMut, MatrixRef, Scope, Workspace};
 use crate::runtime::{Stream, View};
 use crate::{Error, Precision, Result};
@@ -67,20 +67,25 @@ pub async fn geqp(
     qr.require_shape([m, n])?;
     let (source, factors) = (workspace.corner(a, m, n)?, workspace.alloc(m, n)?);
     workspace.prepare(&qr);
-    let view = factors.clone();
+    let (view, matrix) = (factors.clone(), fit.as_ref().map(|_| source.clone()));
     let work = move |stream: &Stream| pivoted(stream, &source, &view, pivoting);
-    let Some((outcome @ Qr::Factored { rank, .. }, q)) = scope.ask(&workspace.device, work).await?
+    let Some((Qr::Factored { pivots, rank, taus }, q)) = scope.ask(&workspace.device, work).await?
     else {
         return Ok(Qr::NotFinite);
     };
     if let Some(fit) = fit {
-        match project::onto(scope, &workspace, q.first(rank), fit).await? {
+        let design = matrix.map(|matrix| refine::Design {
+            matrix,
+            pivots: pivots.clone(),
+        });
+        match project::onto(scope, &workspace, q.first(rank), design, fit).await? {
             Solution::Solved => {}
             Solution::NotFinite => return Ok(Qr::NotFinite),
             _ => return Ok(Qr::Singular),
         }
     }
-    workspace.hand_over(factors, qr).map(|()| outcome)
+    workspace.hand_over(factors, qr)?;
+    Ok(Qr::Factored { pivots, rank, taus })
 }
 
 fn pivoted(
@@ -109,9 +114,7 @@ fn pivoted(
     load(&natural)?;
     let (convention, rule, weights): (_, _, Vec<_>) = match pivoting {
         Pivoting::Linpack { tol } => {
-            let squares = by_columns(stream, a, Reduction::Squares)?
-                .into_iter()
-                .take(a.cols);
+            let squares = column_squares(stream, a)?.into_iter();
             let weight = |square: f64| {
                 if square == 0.0 {
                     1.0

@@ -1,5 +1,6 @@
 //! Uses the factors of a QR factorisation.
 
+use super::refine::{fits_closely, refine, Design};
 use crate::blas::blocked::{diagonal, first_zero};
 use crate::blas::trsm::{solve_in_place, Solution};
 use crate::kernels::copy::{copy, Mode};
@@ -94,7 +95,7 @@ pub async fn project(
     fit: Projection,
 ) -> Result<Solution> {
     let workspace = Workspace::new(scope, &[&fit.y, qr], qr.shape()[0])?;
-    onto(scope, &workspace, load(&workspace, qr, heads)?, fit).await
+    onto(scope, &workspace, load(&workspace, qr, heads)?, None, fit).await
 }
 
 /// The leading columns are those that `q` has reflectors for.
@@ -102,6 +103,7 @@ pub(super) async fn onto(
     scope: &Scope<'_>,
     workspace: &Workspace<'_>,
     q: Reflectors,
+    design: Option<Design>,
     fit: Projection,
 ) -> Result<Solution> {
     let (m, n, rank) = (q.packed.rows, q.packed.cols, q.heads.cols);
@@ -121,6 +123,10 @@ pub(super) async fn onto(
         if !are_finite(stream, &q, &effects)? {
             return Ok(Solution::NotFinite);
         }
+        // The room for the residuals keeps `y` meanwhile.
+        if let Some(y) = &residuals {
+            copy(stream, &effects, y, Mode::PLAIN)?;
+        }
         q.apply(stream, &effects, true)?;
         let part = |x: &View, rows| x.window(rows, 0..x.cols);
         let keep = |to: &View, rows: std::ops::Range<usize>| {
@@ -132,17 +138,21 @@ pub(super) async fn onto(
                 Mode::PLAIN,
             )
         };
-        if let Some(coefficients) = coefficients {
-            keep(&coefficients, 0..rank)?;
+        if let Some(coefficients) = &coefficients {
+            keep(coefficients, 0..rank)?;
             if rank > 0 {
                 let r = q.packed.window(0..rank, 0..rank);
                 if let Some(info) = first_zero(&diagonal(stream, &r)?) {
                     return Ok(Solution::Singular { info });
                 }
-                solve_in_place(stream, &r, Form::UPPER, &part(&coefficients, 0..rank))?;
+                solve_in_place(stream, &r, Form::UPPER, &part(coefficients, 0..rank))?;
             }
         }
         if let Some(residuals) = residuals {
+            if fits_closely(stream, &effects, rank)? {
+                let b = coefficients.map(|all| part(&all, 0..rank));
+                refine(stream, &q, design.zip(b), &residuals, &effects)?;
+            }
             keep(&residuals, rank..m)?;
             q.apply(stream, &residuals, false)?;
         }

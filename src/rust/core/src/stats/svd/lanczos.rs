@@ -82,7 +82,7 @@ pub async fn lanczos(
             None => added,
         };
 
-        let ritz = bases.image.times(&bases.short, [true, false])?.svd()?;
+        let ritz = bases.image.times(&bases.short, [true, false])?.svd(false)?;
         // The first Ritz vectors of the long side, and of the short, in terms of the bases.
         let leading = |count: usize| -> Result<[Dense; 2]> {
             Ok([

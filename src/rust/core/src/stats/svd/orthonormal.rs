@@ -2,7 +2,7 @@
 
 use super::long::{combine, fetch, multiply};
 use crate::blas::gemm::Product;
-use crate::dense::Dense;
+use crate::dense::{Dense, Driver};
 use crate::matrix::{MatrixRef, Scope};
 use crate::{Error, Precision, Result};
 
@@ -40,7 +40,7 @@ pub async fn orthonormal(
         }
         let (squares, mut vectors) = fetch(scope, Product::new(w.clone(), None, [true, false]))
             .await?
-            .eigen()?;
+            .eigen(Driver::DIVIDE_AND_CONQUER)?;
         let largest = squares[cols - 1];
         let least = floor
             * if round == 1 && largest > 0.0 {

@@ -1,0 +1,89 @@
+//! Sorts the rows and columns of a badly scaled matrix, with the largest first.
+//!
+//! A reduction keeps the digits of small values only if it meets the large entries first. The signs
+//! of LAPACK's vectors follow from the given order, though. So the values of such a matrix come from
+//! a sorted copy, and its vectors from the matrix as it stands.
+
+use super::scaling::largest_by;
+use crate::kernels::copy::{copy, Mode};
+use crate::kernels::factor::{arrange, Pattern};
+use crate::kernels::householder::{assign, Source};
+use crate::kernels::reduce::Margin;
+use crate::runtime::{Stream, View};
+use crate::Result;
+
+/// Scales that differ by less than this cost the small values about a digit at most.
+const EVEN: f64 = 32.0;
+
+/// The order of the rows and that of the columns, where they need one.
+pub struct Grading([Option<Vec<usize>>; 2]);
+
+/// Only the largest `count` of the `scales` can be those of values, and a zero loses nothing.
+fn falling(scales: &[f64], count: usize) -> Option<Vec<usize>> {
+    let largest = scales.iter().copied().fold(0.0, f64::max);
+    let is_small = |scale: f64| scale > 0.0 && scale * EVEN < largest;
+    let small = scales.iter().filter(|&&scale| is_small(scale)).count();
+    let large = scales.iter().filter(|&&scale| scale > 0.0).count() - small;
+    (small > 0 && large < count).then(|| {
+        let mut order = Vec::from_iter(0..scales.len());
+        order.sort_by(|&i, &j| scales[j].total_cmp(&scales[i]));
+        order
+    })
+}
+
+impl Grading {
+    /// `None` if the matrix is evenly scaled, or not finite.
+    pub fn of(stream: &Stream, a: &View) -> Result<Option<Self>> {
+        let order = |margin| -> Result<_> {
+            let largest = largest_by(stream, a, margin)?.unwrap_or_default();
+            let scales = Vec::from_iter(largest.into_iter().map(f64::abs));
+            Ok(falling(&scales, a.rows.min(a.cols)))
+        };
+        // The device reads the numbers of the rows in the matrix's own precision.
+        let can_number = a.rows as f64 * a.prec.roundoff() <= 1.0;
+        let orders = [
+            order(Margin::Rows)?.filter(|_| can_number),
+            order(Margin::Columns)?,
+        ];
+        Ok(orders.iter().any(Option::is_some).then_some(Self(orders)))
+    }
+
+    /// The same for a symmetric matrix with this `diagonal`, which stays symmetric.
+    pub fn of_symmetric(stream: &Stream, a: &View, diagonal: &[f64]) -> Result<Option<Self>> {
+        let largest = largest_by(stream, a, Margin::Columns)?.unwrap_or_default();
+        let root = largest.iter().fold(0.0, |most, x| x.abs().max(most)).sqrt();
+        // For a covariance matrix this is each variable's standard deviation.
+        let scale = |(own, entry): (&f64, &f64)| entry.abs().sqrt().max(own.abs() / root);
+        let scales = Vec::from_iter(largest.iter().zip(diagonal).map(scale));
+        Ok(falling(&scales, a.cols).map(|order| Self([Some(order.clone()), Some(order)])))
+    }
+
+    /// Both orders backwards, for a matrix of this `order`.
+    pub fn reversal(order: usize) -> Self {
+        Self([(); 2].map(|()| Some((0..order).rev().collect())))
+    }
+
+    /// A copy of `from` with its rows in order.
+    pub fn sort_rows(&self, stream: &Stream, from: &View) -> Result<View> {
+        let to = View::aligned(stream.memory(), from.rows, from.cols, from.prec)?;
+        match &self.0[0] {
+            Some(rows) => {
+                let rows = Vec::from_iter(rows.iter().map(|&i| i as f64));
+                let order = &stream.column(&rows, from.prec)?;
+                arrange(stream, &to, Pattern::Rows { order, from })?;
+            }
+            None => copy(stream, from, &to, Mode::PLAIN)?,
+        }
+        Ok(to)
+    }
+
+    /// Writes `from` into `to` with its rows and its columns in order. They may be the same.
+    pub fn sort(&self, stream: &Stream, from: &View, to: &View) -> Result<()> {
+        let sorted = Source::Columns {
+            from: &self.sort_rows(stream, from)?,
+            order: self.0[1].as_deref(),
+            factors: &vec![1.0; from.cols],
+        };
+        assign(stream, to, sorted)
+    }
+}
