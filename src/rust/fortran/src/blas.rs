@@ -5,7 +5,7 @@ use ggmlvk_core::api::{self, Family, Form, Product, Result, Solution, Work};
 use crate::arguments::{Argument, Arguments};
 use crate::matrix::{Matrix, Part};
 use crate::session::Session;
-use crate::Offer;
+use crate::{range, Offer};
 
 fn stored([rows, cols]: [usize; 2], transposed: bool) -> [usize; 2] {
     match transposed {
@@ -48,7 +48,12 @@ pub fn dgemm(arguments: Arguments<'_>) -> Option<Offer> {
         Work::product([m, n, k], false),
         Family::Products,
         move |s| {
-            let product = Product::new(a.operand(&s.lease), Some(b.operand(&s.lease)), transposed);
+            let (alpha, a, b) = range::for_product(s, alpha, a, Some(b))?;
+            let product = Product::new(
+                a.operand(&s.lease),
+                b.map(|b| b.operand(&s.lease)),
+                transposed,
+            );
             update(s, Product { alpha, ..product }, beta.real(), c, Part::Whole)
         },
     )
@@ -61,6 +66,7 @@ pub fn dsyrk(arguments: Arguments<'_>) -> Option<Offer> {
     let a = a.matrix(stored([n, k], transposed), lda)?;
     let (c, part) = (c.matrix([n, n], ldc)?, Part::Triangle { upper });
     Offer::new(Work::product([n, n, k], true), Family::Products, move |s| {
+        let (alpha, a, _) = range::for_product(s, alpha, a, None)?;
         let product = Product::new(a.operand(&s.lease), None, [transposed, !transposed]);
         update(s, Product { alpha, ..product }, beta.real(), c, part)
     })
@@ -80,8 +86,9 @@ pub fn dtrsm(arguments: Arguments<'_>) -> Option<Offer> {
     let a = a.matrix([order, order], lda)?;
     Offer::new(Work::triangular(order, count), Family::Solvers, move |s| {
         let (sides, x) = (s.scratch(shape)?, s.scratch(shape)?);
+        let [before, after] = range::for_solve(alpha, b);
         sides.fill(Part::Whole, |row, col| {
-            alpha * b.at_flipped(on_right, row, col)
+            before * b.at_flipped(on_right, row, col)
         });
         let [a, sides] = [a, sides].map(|x| x.operand(&s.lease));
         let call = api::trsm(
@@ -95,7 +102,9 @@ pub fn dtrsm(arguments: Arguments<'_>) -> Option<Offer> {
         );
         let is_solved = s.wait(call)? == Solution::Solved;
         if is_solved {
-            b.fill(Part::Whole, |row, col| x.at_flipped(on_right, row, col));
+            b.fill(Part::Whole, |row, col| {
+                after * x.at_flipped(on_right, row, col)
+            });
         }
         Ok(is_solved)
     })

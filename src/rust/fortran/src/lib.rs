@@ -8,6 +8,7 @@ mod arguments;
 mod blas;
 mod matrix;
 mod qr;
+mod range;
 mod session;
 mod solve;
 mod spectral;

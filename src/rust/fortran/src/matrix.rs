@@ -1,5 +1,7 @@
 //! Matrices in the caller's memory, and the copies between them.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use ggmlvk_core::api::{host, HostMatrix, HostResult, Lease, MatrixMut, MatrixRef, Result, Run};
 
 /// The edge of the tiles that are copied, which keeps a transposition within the cache.
@@ -75,11 +77,31 @@ impl Matrix {
                 }
             }
         };
+        self.for_each_strip(fill_columns);
+    }
+
+    /// Calls `work` with the first column of each strip of tiles, on several threads.
+    fn for_each_strip(self, work: impl Fn(usize) + Sync) {
+        let [rows, cols] = self.shape;
         let lefts = || (0..cols).step_by(TILE);
         // It fails only if it cannot start its threads, and has then done nothing.
-        if host::for_each(lefts().collect(), 8 * rows * cols, fill_columns).is_err() {
-            lefts().for_each(fill_columns);
+        if host::for_each(lefts().collect(), 8 * rows * cols, &work).is_err() {
+            lefts().for_each(work);
         }
+    }
+
+    /// The largest finite magnitude, or 0.
+    pub fn largest(self) -> f64 {
+        // The bits of magnitudes are ordered as those are.
+        let ([rows, cols], found) = (self.shape, AtomicU64::new(0));
+        self.for_each_strip(|left| {
+            for col in left..cols.min(left + TILE) {
+                let sizes = (0..rows).map(|row| self.at(row, col).abs());
+                let most = sizes.filter(|x| x.is_finite()).map(f64::to_bits).max();
+                found.fetch_max(most.unwrap_or(0), Ordering::Relaxed);
+            }
+        });
+        f64::from_bits(found.into_inner())
     }
 
     pub fn copy_from(self, from: Self) {

@@ -28,7 +28,7 @@ pub use stats::*;
 
 pub use crate::error::{catching, Error, Problem, Remedy, Result};
 pub use crate::matrix::{MatrixMut, MatrixRef, NewResident, Resident};
-pub use crate::precision::Precision;
+pub use crate::precision::{exponent, ldexp, Precision};
 pub use crate::runtime::{
     forked, Config, DeviceConfig, DeviceRows, Family, Found, HostMatrix, HostResult, Lease, Report,
     Run,
