@@ -11,16 +11,17 @@
   if (nzchar(Sys.getenv("GGMLVK_START_PACKAGE"))) {
     .Call(wrap__start_vulkan)
   }
-  # R runs this before the C runtime starts to destroy the drivers under their own threads. The
-  # base environment is never collected, so it runs at no other time.
-  reg.finalizer(baseenv(), at_exit, onexit = TRUE)
+  state$finalizes_last <- isTRUE(try(.Call(wrap__finalizers_go_last), silent = TRUE))
+  # R runs this before the C runtime starts to destroy the drivers under their own threads.
+  .Call(wrap__finalize_at_exit, at_exit)
 }
 
 at_exit <- function(anchor) {
   # Methods outlive an unloaded namespace too, and may have started Vulkan again.
   needed <- state$loaded || !is.null(state$live)
   if (needed && !switch_is_on("GGML_VK_FORCE_LEGACY_TERMINATION")) {
-    tear_down(for_good = TRUE)
+    # A finalizer that comes later may save a resident matrix.
+    tear_down(for_good = TRUE, after_layers = function() if (!state$finalizes_last) evacuate())
   }
 }
 

@@ -61,20 +61,52 @@ test_that("the legacy switch turns off the teardown at exit, and no other", {
   expect_match(run$stdout, "old ends with 128")
 })
 
-test_that("R's exit downloads nothing, and nothing starts Vulkan after it", {
-  run <- run_rscript(env = two_devices(), {
-    unloadNamespace("ggmlvk")
-    # Finalizers run newest first, so this one follows the package's.
-    late <- function(e) {
-      cat("devices:", ggml_vulkan_device_count(), "\n")
-      cat(class(tryCatch(as.matrix(x), error = identity))[1])
-    }
+test_that("an exit finalizer from before the package loaded saves resident results", {
+  file <- withr::local_tempfile()
+  # The last ending is that of an R whose finalizers cannot be reordered.
+  endings <- c(
+    "NULL", "quit(status = 3)", "stop('planned')", "unloadNamespace('ggmlvk')",
+    "assign('finalizes_last', FALSE, ggmlvk:::state)"
+  )
+  for (ending in endings) {
+    unlink(file)
+    run <- run_script(env = c(two_devices(), FILE = file, ENDING = ending), {
+      save <- function(e) saveRDS(list(product, deferred, ones), Sys.getenv("FILE"))
+      reg.finalizer(globalenv(), save, onexit = TRUE)
+      ones <- ggmlvk::as_gpu_matrix(matrix(1, 64, 64), 0:1)
+      product <- ones %*% ones
+      deferred <- product + 1
+      eval(str2lang(Sys.getenv("ENDING")))
+    })
+    expect_identical(run$status, c(0L, 3L, 1L, 0L, 0L)[endings == ending])
+    expect_identical(lapply(readRDS(file), as.matrix), lapply(c(64, 65, 1), matrix, 64, 64))
+  }
+})
+
+test_that("an exit finalizer can compute, and the exit itself downloads nothing", {
+  run <- run_script(env = two_devices(), {
+    late <- function(e) cat(sum(x %*% x), ggmlvk::ggml_vulkan_report()$route, "")
     invisible(reg.finalizer(globalenv(), late, onexit = TRUE))
-    library(ggmlvk)
-    x <- as_gpu_matrix(diag(64), 0:1)
+    x <- ggmlvk::as_gpu_matrix(diag(64), 0:1)
+    utils::assignInNamespace("keep_host_copy", function(handle) cat("download"), "ggmlvk")
+    invisible(ggmlvk::ggml_vulkan_add_layer("last", deinit = function() cat("ends\n")))
   })
-  expect_identical(run$status, 0L)
-  expect_match(run$stdout, "devices: 0\\s+ggmlvk_error_device_lost")
+  expect_succeeded(run)
+  expect_identical(run$stdout, "64 gpu ends")
+})
+
+test_that("the finalizer of an object that is collected reads the resident matrix in it", {
+  need_devices()
+  seen <- NULL
+  read <- function(owner) seen <<- as.matrix(owner$x)
+  local({
+    owner <- new.env()
+    reg.finalizer(owner, read)
+    owner$x <- as_gpu_matrix(diag(64), 0)
+    NULL
+  })
+  invisible(gc())
+  expect_identical(seen, diag(64))
 })
 
 test_that("the package works after unloading with work in flight, and exits cleanly", {

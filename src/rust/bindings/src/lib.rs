@@ -11,6 +11,7 @@ mod decompose;
 mod deferred;
 mod devices;
 mod elementwise;
+mod finalizers;
 mod fork;
 mod garbage;
 mod handle;
@@ -53,6 +54,7 @@ extendr_module! {
     use lifecycle;
     use masks;
     use options;
+    use finalizers;
     use fork;
     use garbage;
     use preload;

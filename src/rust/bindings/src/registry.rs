@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 
 use ggmlvk_core::api::{forked, Deferred, HostMatrix};
 
+use crate::finalizers;
 use crate::handle::Handle;
-use crate::rapi::{R_RegisterCFinalizerEx, Rboolean, SEXP};
+use crate::rapi::SEXP;
 use crate::reply::{not_forked, Error, RState, Result};
 
 pub struct Entry {
@@ -44,7 +45,7 @@ pub fn forget(handle: Handle) {
 pub fn enter(handle: Handle, matrix: Deferred) {
     if !handle.state().has_finalizer {
         // SAFETY: this is R's thread, and a handle is an external pointer.
-        unsafe { R_RegisterCFinalizerEx(handle.0, Some(finalize), Rboolean::FALSE) };
+        unsafe { finalizers::when_collected(handle.0, finalize) };
         handle.update(|state| state.has_finalizer = true);
     }
     REGISTRY.with(|registry| {
