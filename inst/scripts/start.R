@@ -5,6 +5,12 @@
 
 local({
   given <- Sys.getenv(paste0("GGMLVK_START_", c("PACKAGE", "RESIDENT", "COPIES", "PROFILE")))
+  # The library is loaded by now, and the programs that R starts would gain nothing from it.
+  preloaded <- strsplit(Sys.getenv("LD_PRELOAD"), ":", fixed = TRUE)[[1L]]
+  others <- preloaded[preloaded != Sys.getenv("GGMLVK_START_PRELOAD")]
+  if (length(others)) Sys.setenv(LD_PRELOAD = paste(others, collapse = ":"))
+  Sys.unsetenv(c("GGMLVK_START_PRELOAD", if (!length(others)) "LD_PRELOAD"))
+
   is_first <- nzchar(Sys.getenv("R_TESTS"))
   flags <- commandArgs()[cumsum(commandArgs() == "--args") == 0L]
   if (is_first && !any(c("--vanilla", "--no-init-file") %in% flags)) {

@@ -15,9 +15,19 @@ blas_choices <- function() {
   })
 }
 
+# Whether R looks its own dqrdc2 up by name. Ubuntu's is linked so that it does not.
+reaches_dqrdc2 <- function() {
+  skip_if(!nzchar(Sys.which("objdump")), "needs objdump")
+  library <- file.path(R.home("lib"), "libR.so")
+  file.exists(library) &&
+    any(grepl(" dqrdc2_", system2("objdump", c("-R", shQuote(library)), stdout = TRUE)))
+}
+
 for (blas in names(blas_choices())) {
   test_that(paste("pkg::f() is served, and the report names the routine, over", blas), {
-    expect_succeeded(run_script(command = gpu_rscript(), env = blas_choices()[[blas]], {
+    command <- gpu_rscript()
+    env <- c(blas_choices()[[blas]], UNREACHED = if (reaches_dqrdc2()) "" else "dqrdc2")
+    expect_succeeded(run_script(command = command, env = env, {
       stopifnot(any(grepl(Sys.getenv("BLAS_FOLDER"), readLines("/proc/self/maps"), fixed = TRUE)))
       set.seed(1)
       X <- matrix(rnorm(70 * 33), 70)
@@ -40,7 +50,8 @@ for (blas in names(blas_choices())) {
       for (i in seq_along(calls)) {
         found <- outcome(calls[[i]], "gpu")
         report <- ggmlvk::ggml_vulkan_report()
-        stopifnot(report$op == names(calls)[i], report$route == "gpu")
+        is_served <- report$op == names(calls)[i] && report$route == "gpu"
+        stopifnot(is_served == (names(calls)[i] != Sys.getenv("UNREACHED")))
         stopifnot(all.equal(found, outcome(calls[[i]], "cpu"), tolerance = 1e-10))
       }
       for (call in failures) stopifnot(identical(outcome(call, "gpu"), outcome(call, "cpu")))
@@ -143,4 +154,39 @@ test_that("a profile lists a call that stays on the host once, in a script of an
     x <- matrix(0.5, 600, 600)
     stopifnot(identical(ggmlvk::ggml_profile(crossprod(x))$op, "crossprod"))
   }))
+})
+
+test_that("the script's programs get the user's own preloaded libraries, and not ours", {
+  command <- gpu_rscript()
+  for (own in c(NA, "libm.so.6", "libm.so.6 libc.so.6:libm.so.6")) {
+    run <- run_script(command = command, env = c(LD_PRELOAD = own), {
+      stopifnot(any(grepl("libggmlvk_blas", readLines("/proc/self/maps"))))
+      system("echo ${LD_PRELOAD-NA}; env | grep GGMLVK_START; grep libggmlvk /proc/self/maps")
+    })
+    expect_succeeded(run)
+    expect_identical(run$stdout, paste(own))
+  }
+})
+
+test_that("gpu-Rscript works from a library with any characters in its path", {
+  gpu_rscript()
+  package <- system.file(package = "ggmlvk")
+  top <- withr::local_tempdir()
+  library <- file.path(top, "plain")
+  dir.create(library)
+  file.copy(package, library, recursive = TRUE)
+  names <- c("a:b", "a b;c", "$HOME", "'\"`\\ *[a]%s#&(,\t\n=", if (l10n_info()$`UTF-8`) "\u00e9:")
+  for (name in names) {
+    stopifnot(file.rename(library, library <- file.path(top, name)))
+    # The user has the first of the launcher's file numbers in use.
+    command <- c("sh", "-c", '"$0" "$@" 9</dev/null', file.path(library, "ggmlvk/bin/gpu-Rscript"))
+    run <- run_script(command = command, env = c(WANTED = library), {
+      options(ggmlvk.device = "gpu")
+      stopifnot(dirname(getNamespaceInfo("ggmlvk", "path")) == normalizePath(Sys.getenv("WANTED")))
+      stopifnot(base::crossprod(diag(9), diag(9) + 1) == diag(9) + 1)
+      cat(ggmlvk::ggml_vulkan_report()$op, Sys.readlink("/proc/self/fd/9"), fill = TRUE)
+      system("true")
+    })
+    expect_identical(run, list(status = 0L, stdout = "dgemm /dev/null", stderr = character()))
+  }
 })
