@@ -10,6 +10,7 @@ use glslang::{
     VulkanVersion,
 };
 
+use super::address_space;
 use super::substitution::{instructions, substitute, EXT_INST, FUNCTION, FUNCTION_CALL};
 use crate::threads::{self, lock};
 use crate::{Error, Result};
@@ -21,6 +22,8 @@ static COMPILED: LazyLock<Mutex<HashMap<String, Arc<[u32]>>>> = LazyLock::new(Mu
 
 /// The compute shader's words, or the compiler's log as an [`Error::Kernel`]. Needs no device.
 pub fn compile(source: &str) -> Result<Arc<[u32]>> {
+    // The driver's compiler comes next, even for words that are known.
+    address_space::require(address_space::COMPILING, "Compiling a kernel")?;
     let mut compiled = lock(&COMPILED);
     if let Some(words) = compiled.get(source) {
         return Ok(words.clone());

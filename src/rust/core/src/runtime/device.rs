@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::address_space;
 use super::budget::working_memory;
 use super::lanes::Lanes;
 use super::measurements::Measurements;
@@ -58,6 +59,7 @@ impl Device {
         (trust, measurements): (Arc<Trust>, Arc<Measurements>),
         families: &[u32],
     ) -> Result<Arc<Self>> {
+        address_space::require(address_space::for_a_device(), "Opening a device")?;
         let queues = queues::choose(&adapter.caps, families)?;
         let all = [&[queues.upload, queues.download], queues.compute.as_slice()].concat();
         let working_memory = working_memory(adapter);

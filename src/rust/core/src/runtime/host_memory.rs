@@ -5,11 +5,12 @@
 
 use std::fs::read_to_string;
 
+use super::address_space;
 use crate::error::{bytes_text, Remedy};
 use crate::{Error, Result};
 
 /// The number after `key` at the start of a line.
-fn field(text: &str, key: &str) -> Option<usize> {
+pub(super) fn field(text: &str, key: &str) -> Option<usize> {
     let rest = text.lines().find_map(|line| line.strip_prefix(key))?;
     rest.split_whitespace().next()?.parse().ok()
 }
@@ -32,26 +33,9 @@ fn in_control_group() -> Option<usize> {
     Some(limit.saturating_sub(field(&read("memory.stat")?, "anon ")?))
 }
 
-/// What `ulimit -v` and `ulimit -d` leave, from the texts of a process's limits and status.
-fn under_limits(limits: &str, status: &str) -> Option<usize> {
-    let left = |(limit, used): (&str, &str)| {
-        Some(field(limits, limit)?.saturating_sub(field(status, used)?.saturating_mul(1024)))
-    };
-    let kinds = [
-        ("Max address space", "VmSize:"),
-        ("Max data size", "VmData:"),
-    ];
-    kinds.into_iter().filter_map(left).min()
-}
-
-fn in_process() -> Option<usize> {
-    let read = |file: &str| read_to_string(format!("/proc/self/{file}")).ok();
-    under_limits(&read("limits")?, &read("status")?)
-}
-
 /// The bytes that could be allocated and written, where the system tells.
 pub fn host_memory_available() -> Option<usize> {
-    let rooms = [in_system(), in_control_group(), in_process()];
+    let rooms = [in_system(), in_control_group(), address_space::left()];
     rooms.into_iter().flatten().min()
 }
 
@@ -91,21 +75,6 @@ pub fn require_host_memory(bytes: usize) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_tighter_soft_limit_counts() {
-        let status = "VmSize:\t 4 kB\nVmData:\t 1 kB\n";
-        let left = |data: &str, space: &str| {
-            let limits = format!(
-                "Max data size  {data}  unlimited  bytes\nMax address space  {space}  99999  bytes"
-            );
-            under_limits(&limits, status)
-        };
-        assert_eq!(left("unlimited", "unlimited"), None);
-        assert_eq!(left("unlimited", "5000"), Some(904));
-        assert_eq!(left("1124", "5000"), Some(100));
-        assert_eq!(left("1", "5000"), Some(0));
-    }
 
     #[test]
     fn a_refused_allocation_is_an_error() {

@@ -12,7 +12,7 @@ use std::time::Duration;
 use super::measurements::Measurements;
 use super::roster::{roster, Found};
 use super::startup::{Startup, START_TIMEOUT};
-use super::{compiler, default_family, parallel, Device, Trust};
+use super::{address_space, compiler, default_family, parallel, Device, Trust};
 use crate::error::{catching, Remedy};
 use crate::log::{self, Level};
 use crate::threads::{self, lock};
@@ -134,6 +134,8 @@ impl Started {
             warm_up: None,
         };
         if threads::without_signals(vulkan::loader_version).is_ok() {
+            // The caller keeps at least as much as Vulkan takes.
+            address_space::require(2 * address_space::for_a_device(), "Starting Vulkan")?;
             OWNER.store(std::process::id(), Ordering::Relaxed);
             started.startup = Some(Startup::begin(START_TIMEOUT, move || {
                 take_inventory(&recipe)

@@ -1,5 +1,6 @@
 //! Devices at work: their lifecycle, threads, memory and transfers.
 
+mod address_space;
 mod budget;
 mod clocks;
 mod compiler;
