@@ -34,7 +34,7 @@ local_sources <- function(env = parent.frame()) {
   skip_if(length(sources) == 0, "The package's sources are not beside the tests")
   folder <- file.path(withr::local_tempdir(.local_envir = env), "a & b")
   files <- c(
-    "DESCRIPTION", "configure", "configure.win", "cleanup", "tools/configure.sh",
+    "DESCRIPTION", "configure", "configure.win", "cleanup", "cleanup.win", "tools/configure.sh",
     "tools/unity-cxx", "src/Makevars.in", "src/Makevars.win.in"
   )
   for (name in c("tools", "src/rust")) dir.create(file.path(folder, name), recursive = TRUE)
@@ -118,8 +118,12 @@ test_that("Windows links the library of the target that it builds, or says how t
   expect_match(output, paste("rustup target add", target))
 })
 
-test_that("macOS gets its own C++ library and linker flags, and R's deployment target", {
+test_that("macOS gets its own libraries, with none for Fortran, and R's deployment target", {
   local_sources()
+  write_script("bin/uname", "echo Linux")
+  cargo_call("configure")
+  expect_match(readLines("src/Makevars")[1], "$(BLAS_LIBS) $(FLIBS)", fixed = TRUE)
+
   write_script("bin/uname", "echo Darwin")
   write_script("bin/R", "echo mock-clang")
   write_script(
@@ -130,8 +134,8 @@ test_that("macOS gets its own C++ library and linker flags, and R's deployment t
   withr::local_envvar(R_HOME = getwd())
   expect_true("MACOSX_DEPLOYMENT_TARGET=11.3" %in% cargo_call("configure"))
   libraries <- readLines("src/Makevars")[1]
-  expect_match(libraries, "-lc++ -Wl,-dead_strip", fixed = TRUE)
-  expect_false(grepl("stdc|gc-sections", libraries))
+  expect_match(libraries, "$(LAPACK_LIBS) $(BLAS_LIBS) -lc++ -Wl,-dead_strip", fixed = TRUE)
+  expect_false(grepl("stdc|gc-sections|FLIBS", libraries))
 
   write_script("bin/mock-clang", "exit 1")
   expect_match(run_command("sh", "./configure"), "compiler ('mock-clang') does not", fixed = TRUE)
@@ -148,7 +152,7 @@ test_that("bundled crates are built offline and outside the user's home", {
     expect_true(all(c("--offline", "CARGO_HOME=rust/target/home") %in% call))
     expect_true('source.bundled.directory="rust/target/vendor"' %in% value_of(call, "--config"))
     expect_true(file.exists("src/rust/target/vendor/marker"))
-    run_command("sh", "./cleanup")
+    run_command("sh", sub("configure", "./cleanup", script))
     expect_setequal(
       list.files("src", recursive = TRUE),
       c("Makevars.in", "Makevars.win.in", "cargo-call", "rust/vendor.tar.xz")
