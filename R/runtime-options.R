@@ -17,10 +17,11 @@
 #'   programs use the GPU.
 #' * `ggmlvk.threads`: the number of CPU threads that copy and convert data. The default is one for
 #'   each core, up to 16.
-#' * `ggmlvk.hold_clocks`: `FALSE` lets an NVIDIA card slow down between calls. By default, on
-#'   Linux, a small helper process keeps it at full speed until it has been idle for a minute, since
-#'   a call on a slowed card takes about three times as long. On an H100 that costs 52 W, and
-#'   519 MiB of the card's memory. The helper leaves alone a card that is in exclusive mode, or that
+#' * `ggmlvk.hold_clocks`: `FALSE` lets one of NVIDIA's data-centre cards, such as the A100 or H100,
+#'   slow down between calls. By default, on Linux, a small helper process keeps it at full speed
+#'   until it has been idle for a minute, since a call on a slowed card takes about three times as
+#'   long. On an H100 that costs 52 W, and 519 MiB of the card's memory. The helper leaves alone
+#'   all other cards, a machine that runs on a battery, and a card that is in exclusive mode or that
 #'   `CUDA_VISIBLE_DEVICES` hides.
 #' * `ggmlvk.emulate`: whether products use the GPU's matrix units (tensor cores), and whether
 #'   `"f64"` products are computed with integers. `TRUE` does so wherever it is accurate enough, and

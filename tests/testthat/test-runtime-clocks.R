@@ -35,6 +35,15 @@ run_watching <- function(code, env) {
   expect_succeeded(do.call(run_script, list(script, env = env)))
 }
 
+# Fails unless the last helper that held a card ends.
+expect_helper_ends <- function(variables) {
+  last <- sub(".* ", "/proc/", utils::tail(readLines(variables[["CUDA_LOG"]]), 1L))
+  is_running <- function() nzchar(Sys.readlink(file.path(last, "exe")), keepNA = TRUE) %in% TRUE
+  deadline <- Sys.time() + 60
+  while (is_running() && Sys.time() < deadline) Sys.sleep(0.02)
+  expect_false(is_running())
+}
+
 test_that("an idle card's clocks are held until the option, a shutdown or the exit ends that", {
   variables <- local_cuda()
   run_watching(env = variables, {
@@ -48,11 +57,7 @@ test_that("an idle card's clocks are held until the option, a shutdown or the ex
       if (turn < 3L) until(have_ended)
     }
   })
-  last <- sub(".* ", "/proc/", readLines(variables[["CUDA_LOG"]])[3L])
-  is_running <- function() nzchar(Sys.readlink(file.path(last, "exe")), keepNA = TRUE) %in% TRUE
-  deadline <- Sys.time() + 60
-  while (is_running() && Sys.time() < deadline) Sys.sleep(0.02)
-  expect_false(is_running())
+  expect_helper_ends(variables)
 })
 
 test_that("the hold ends by itself, and spares a card in exclusive mode", {
@@ -67,4 +72,26 @@ test_that("the hold ends by itself, and spares a card in exclusive mode", {
     work()
     until(function() length(held()) == 1L && have_ended())
   })
+})
+
+test_that("the helper ends on SIGTERM, and with an R that is killed while its forked child lives", {
+  variables <- c(local_cuda(), CHILD = withr::local_tempfile())
+  run_watching(env = variables, {
+    work()
+    until(function() length(held()) == 1L)
+    tools::pskill(as.integer(sub(".* ", "", held())), tools::SIGTERM)
+    until(have_ended)
+  })
+  for (signal in c(tools::SIGTERM, tools::SIGKILL)) {
+    unlink(variables[["CUDA_LOG"]])
+    script <- as.call(c(as.list(watching), expression(
+      work(),
+      until(function() length(held()) == 1L),
+      cat(parallel::mcparallel(Sys.sleep(120))$pid, file = Sys.getenv("CHILD")),
+      tools::pskill(Sys.getpid(), as.integer(Sys.getenv("SIGNAL")))
+    )))
+    do.call(run_script, list(script, env = c(variables, SIGNAL = signal)))
+    expect_helper_ends(variables)
+    expect_true(tools::pskill(scan(variables[["CHILD"]], quiet = TRUE), tools::SIGKILL))
+  }
 })

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+use super::power::is_on_battery;
 use crate::env;
 use crate::log::{self, Level};
 use crate::threads::lock;
@@ -20,6 +21,16 @@ pub fn ends_after() -> Duration {
     tested.map_or(Duration::from_secs(60), Duration::from_millis)
 }
 
+/// NVIDIA's cards for computing in data centres. On a GeForce card, a CUDA context lowers the clock
+/// of the memory.
+fn gains_from_a_hold(caps: &Caps) -> bool {
+    const MODELS: [&str; 9] = [
+        "V100", "A100", "A800", "H100", "H200", "H800", "GH200", "B200", "GB200",
+    ];
+    let mut words = caps.name.split([' ', '-']);
+    caps.vendor == Vendor::Nvidia && words.any(|word| MODELS.contains(&word))
+}
+
 /// The card is at full speed while this exists.
 pub struct Hold {
     _process: process::Process,
@@ -29,7 +40,8 @@ impl Hold {
     /// The one hold on this card, if it needs one and `program` starts.
     pub fn on(caps: &Caps, program: &Path) -> Option<Arc<Self>> {
         static HOLDS: Mutex<BTreeMap<u128, Weak<Hold>>> = Mutex::new(BTreeMap::new());
-        if caps.vendor != Vendor::Nvidia && env::text("GGMLVK_TEST_HOLD_MS").is_none() {
+        let is_wanted = gains_from_a_hold(caps) && !is_on_battery();
+        if !is_wanted && env::text("GGMLVK_TEST_HOLD_MS").is_none() {
             return None;
         }
         let (uuid, mut holds) = (u128::from_be_bytes(caps.uuid), lock(&HOLDS));
@@ -66,7 +78,7 @@ mod process {
     /// Those that were told to end. The driver takes a while over that, so nobody waits for them.
     static ENDING: Mutex<Vec<libc::pid_t>> = Mutex::new(Vec::new());
 
-    /// A process whose standard input ends when this is dropped, or when its parent dies.
+    /// A process whose standard input ends when this is dropped. Its first argument is our id.
     pub struct Process {
         id: libc::pid_t,
         input: UnixStream,
@@ -80,6 +92,7 @@ mod process {
             let (input, far_end) = UnixStream::pair()?;
             let arguments = [
                 CString::new(program.as_os_str().as_bytes())?,
+                CString::new(std::process::id().to_string())?,
                 CString::new(argument)?,
             ];
             let variables = std::env::vars_os().filter_map(|(name, value)| {
@@ -136,6 +149,36 @@ mod process {
     impl Process {
         pub fn start(_program: &std::path::Path, _argument: &str) -> std::io::Result<Self> {
             Err(std::io::ErrorKind::Unsupported.into())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_data_centre_cards_are_held() {
+        let gains = |name: &str| {
+            gains_from_a_hold(&Caps {
+                name: name.into(),
+                vendor: Vendor::Nvidia,
+                ..Caps::default()
+            })
+        };
+        for name in [
+            "NVIDIA H100 80GB HBM3",
+            "NVIDIA H200",
+            "NVIDIA A100-SXM4-40GB",
+        ] {
+            assert!(gains(name), "{name}");
+        }
+        for name in [
+            "NVIDIA GeForce RTX 4090",
+            "NVIDIA RTX A1000 Laptop GPU",
+            "Quadro GV100",
+        ] {
+            assert!(!gains(name), "{name}");
         }
     }
 }

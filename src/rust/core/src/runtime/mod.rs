@@ -19,6 +19,7 @@ mod overflow;
 mod packing;
 pub mod parallel;
 mod pool;
+mod power;
 mod queues;
 mod rates;
 mod roster;
