@@ -62,7 +62,10 @@ install_advice <- function(system = Sys.info()[["sysname"]]) {
     "No usable device: calls that leave the choice to the package run on R's BLAS.",
     switch(system,
       Windows = "To use a GPU, install the current driver from its maker, which includes Vulkan.",
-      Darwin = "To use the GPU, install MoltenVK: brew install molten-vk vulkan-loader",
+      Darwin = c(
+        "To use the GPU, install MoltenVK: brew install molten-vk vulkan-loader",
+        "The GPU needs macOS 13 or later."
+      ),
       c(
         "To use a GPU, install the Vulkan loader and a driver:",
         "  Debian, Ubuntu: apt install libvulkan1 mesa-vulkan-drivers",

@@ -27,7 +27,7 @@ with_quirks <- function(quirks, work, ...) {
 
 # What the stand-in has seen since Vulkan last started.
 driver_counts <- function() {
-  counts <- .C("quirks_counts", c(peak = 0, submissions = 0, rewritten = 0))
+  counts <- .C("quirks_counts", c(peak = 0, submissions = 0, rewritten = 0, early_frees = 0))
   as.list(counts[[1L]])
 }
 

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use ash::{ext, vk};
 
 use crate::real::real;
-use crate::{enumeration, lock, loss, memory, settings, shaders};
+use crate::{enumeration, lock, loss, memory, molten, settings, shaders};
 
 static INSTANCE: Mutex<vk::Instance> = Mutex::new(vk::Instance::null());
 static PHYSICAL: Mutex<BTreeMap<vk::Device, vk::PhysicalDevice>> = Mutex::new(BTreeMap::new());
@@ -37,6 +37,7 @@ pub unsafe extern "system" fn create_instance(
     settings::reread();
     loss::reset();
     memory::reset();
+    molten::reset();
     shaders::reset();
     // SAFETY: the arguments are the caller's.
     let result = unsafe { real!(PFN_vkCreateInstance)(info, allocator, instance) };

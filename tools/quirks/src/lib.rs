@@ -8,8 +8,10 @@
 
 mod devices;
 mod enumeration;
+mod forks;
 mod loss;
 mod memory;
+mod molten;
 mod properties;
 mod real;
 mod settings;
@@ -44,6 +46,9 @@ fn hook(name: &CStr) -> vk::PFN_vkVoidFunction {
         "GetPhysicalDeviceMemoryProperties" => properties::memory as _,
         "GetPhysicalDeviceMemoryProperties2" => properties::memory2 as _,
         "CreateBuffer" => memory::create_buffer as _,
+        "DestroyBuffer" => molten::destroy_buffer as _,
+        "DeviceWaitIdle" => molten::wait_idle as _,
+        "GetQueryPoolResults" => molten::query_results as _,
         "GetBufferMemoryRequirements" => memory::requirements as _,
         "AllocateMemory" => memory::allocate as _,
         "FreeMemory" => memory::free as _,
@@ -82,9 +87,15 @@ unsafe extern "system" fn device_function(
     }
 }
 
-/// For R's `.C()`: the most bytes that one heap has held, the submissions, and the rewritten
-/// instructions, each since the instance was made.
+/// For R's `.C()`: the most bytes that one heap has held, the submissions, the rewritten
+/// instructions, and the buffers freed with work in flight, each since the instance was made.
 #[no_mangle]
-pub extern "C" fn quirks_counts(counts: &mut [f64; 3]) {
-    *counts = [memory::peak(), loss::submissions(), shaders::rewritten()].map(|n| n as f64);
+pub extern "C" fn quirks_counts(counts: &mut [f64; 4]) {
+    let all = [
+        memory::peak(),
+        loss::submissions(),
+        shaders::rewritten(),
+        molten::early_frees(),
+    ];
+    *counts = all.map(|n| n as f64);
 }

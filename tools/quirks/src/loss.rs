@@ -5,9 +5,9 @@ use std::sync::Mutex;
 
 use ash::vk;
 
-use crate::lock;
 use crate::real::real;
 use crate::settings::settings;
+use crate::{lock, molten};
 
 static SUBMISSIONS: Mutex<u64> = Mutex::new(0);
 
@@ -31,6 +31,8 @@ pub unsafe extern "system" fn submit(
 ) -> vk::Result {
     // SAFETY: the arguments are the caller's.
     let forward = || unsafe { real!(PFN_vkQueueSubmit)(queue, count, infos, fence) };
+    // SAFETY: the caller gives this many valid submissions.
+    (0..count as usize).for_each(|i| unsafe { molten::note_submission(&*infos.add(i)) });
     let mut submissions = lock(&SUBMISSIONS);
     *submissions += 1;
     let Some(at) = settings().lose_at else {
@@ -70,6 +72,10 @@ pub unsafe extern "system" fn counter(
             value.write(u64::MAX);
             return vk::Result::SUCCESS;
         }
-        real!(PFN_vkGetSemaphoreCounterValue)(device, semaphore, value)
+        let result = real!(PFN_vkGetSemaphoreCounterValue)(device, semaphore, value);
+        if result == vk::Result::SUCCESS {
+            molten::note_reached(semaphore, *value);
+        }
+        result
     }
 }

@@ -33,7 +33,7 @@ fn integrated_memory(small_heap: u64) -> vk::PhysicalDeviceMemoryProperties {
 ///
 /// # Safety
 /// `chain` must be null or start a valid chain that nothing else refers to.
-unsafe fn find<'a, T: vk::TaggedStructure>(chain: *mut std::ffi::c_void) -> Option<&'a mut T> {
+pub unsafe fn find<'a, T: vk::TaggedStructure>(chain: *mut std::ffi::c_void) -> Option<&'a mut T> {
     let mut next = chain.cast::<vk::BaseOutStructure>();
     // SAFETY: every structure starts with its type and its successor.
     unsafe {
@@ -74,6 +74,12 @@ pub unsafe extern "system" fn device2(
     unsafe { real!(PFN_vkGetPhysicalDeviceProperties2)(physical, all) };
     disguise(&mut all.properties);
     let (settings, chain) = (settings(), all.p_next);
+    if settings.moltenvk {
+        // SAFETY: the chain is the caller's.
+        if let Some(found) = unsafe { find::<vk::PhysicalDeviceVulkan12Properties>(chain) } {
+            found.driver_id = vk::DriverId::MOLTENVK;
+        }
+    }
     if let Some(most) = settings.max_allocation {
         // SAFETY: the chain is the caller's.
         unsafe {

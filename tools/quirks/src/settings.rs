@@ -29,6 +29,8 @@ pub struct Settings {
     pub block: Option<PathBuf>,
     /// Devices are AMD's discrete cards.
     pub amd: bool,
+    /// The driver is MoltenVK, and all timestamps are equal.
+    pub moltenvk: bool,
     /// A folder that gets a copy of each shader.
     pub shaders: Option<PathBuf>,
 }
@@ -54,6 +56,7 @@ fn read() -> Arc<Settings> {
         endless: variable("ENDLESS") == Some(1),
         block: variable("BLOCK"),
         amd: variable("AMD") == Some(1),
+        moltenvk: variable("MOLTENVK") == Some(1),
         shaders: variable("SHADERS"),
     })
 }

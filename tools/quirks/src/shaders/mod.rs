@@ -41,6 +41,7 @@ pub unsafe extern "system" fn create_module(
     allocator: *const vk::AllocationCallbacks,
     module: *mut vk::ShaderModule,
 ) -> vk::Result {
+    crate::forks::wait_for_lock();
     let settings = settings();
     // SAFETY: the caller gives this many bytes of code.
     let words = unsafe { std::slice::from_raw_parts(info.p_code, info.code_size / 4) };

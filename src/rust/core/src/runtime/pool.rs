@@ -242,7 +242,14 @@ impl Device {
             .values()
             .flatten()
             .for_each(|block| used.merge(&lock(&block.hazards).used));
-        without_signals(|| self.lanes.wait(&used, &|| Ok(()))).inspect_err(|_| {
+        let wait = || {
+            // Freeing then waits for all other work too, and this wait has a timeout.
+            if self.caps().uses_all_buffers && !blocks.is_empty() {
+                used.merge(&self.lanes.flush_all()?);
+            }
+            self.lanes.wait(&used, &|| Ok(()))
+        };
+        without_signals(wait).inspect_err(|_| {
             // The device may still be using them. They go when it has been closed.
             let mut pool = lock(&self.pool);
             for (size, blocks) in &blocks {

@@ -62,6 +62,10 @@ impl Rates {
     }
 
     pub fn observe(&self, work: Work, seconds: f64) {
+        // MoltenVK may give a submission's start and end one timestamp, however long it ran.
+        if seconds <= 0.0 {
+            return;
+        }
         let rate = work.flops / seconds.max(SHORTEST_SAMPLE_SECONDS);
         let mut peaks = lock(&self.peaks);
         // A small launch fills the device badly and a first one may include compiling, so only

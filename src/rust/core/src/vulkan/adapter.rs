@@ -118,6 +118,7 @@ impl Adapter {
         caps.uuid = v11.device_uuid;
         caps.subgroup_size = v11.subgroup_size;
         caps.ieee = v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY;
+        caps.uses_all_buffers = v12.driver_id == vk::DriverId::MOLTENVK;
         let allocation = v11.max_memory_allocation_size;
         let largest = match v13.max_buffer_size.max(buffers.max_buffer_size) {
             0 => allocation,

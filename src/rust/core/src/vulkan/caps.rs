@@ -104,6 +104,9 @@ pub struct Caps {
     /// correctly, and to leave NaN and infinities alone as it optimises. Vulkan promises none of
     /// that, so kernels for other drivers do more for themselves.
     pub ieee: bool,
+    /// Whether every dispatch uses every buffer, so that none may be freed while work is in flight.
+    /// MoltenVK names all addressable buffers in each dispatch, and retains none of them.
+    pub uses_all_buffers: bool,
     pub shared_bytes: usize,
     pub max_threads: usize,
     /// Multiprocessors or compute units, where the driver tells.

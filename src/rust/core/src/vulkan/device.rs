@@ -1,7 +1,7 @@
 //! A logical device.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use ash::{khr, vk};
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
@@ -90,9 +90,15 @@ impl Device {
 
     /// Waits for every queue. It has no timeout, so wait on the timelines first.
     pub fn wait_idle(&self) {
-        let _queues: Vec<_> = self.queues.values().map(lock).collect();
+        drop(self.hold_idle());
+    }
+
+    /// As [`Device::wait_idle`], and nothing is submitted until the value is dropped.
+    pub(super) fn hold_idle(&self) -> Vec<MutexGuard<'_, vk::Queue>> {
+        let queues = self.queues.values().map(lock).collect();
         // SAFETY: all queues are locked. A lost device counts as idle.
         let _ = unsafe { self.raw.device_wait_idle() };
+        queues
     }
 }
 

@@ -144,6 +144,8 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         without_signals(|| {
+            let is_in_use = self.device.adapter.caps.uses_all_buffers;
+            let _idle = is_in_use.then(|| self.device.hold_idle());
             // SAFETY: the owner has waited for the buffer's last use.
             unsafe { self.device.raw.destroy_buffer(self.handle, None) };
             if let (Some(memory), Some(allocator)) =
