@@ -6,7 +6,7 @@ use ggmlvk_core::api::{forked, host, Config, DeviceConfig};
 
 use crate::context::context;
 use crate::reply::{reply, Error, Result, TURN};
-use crate::{call, registry, values};
+use crate::{call, fork, registry, values};
 
 /// `families` has, for each of `ids`, the family of each of its compute queues.
 #[extendr]
@@ -62,6 +62,7 @@ fn shutdown(for_good: bool) -> Robj {
             ggmlvk_fortran::register(None);
         }
         if !forked() {
+            fork::finish();
             call::end_all();
             registry::clear();
         }

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use ggmlvk_core::api::{forked, Deferred, HostMatrix};
 
 use crate::finalizers;
+use crate::fork::Fetched;
 use crate::handle::Handle;
 use crate::rapi::SEXP;
 use crate::reply::{not_forked, Error, RState, Result};
@@ -18,7 +19,7 @@ pub struct Entry {
     /// The turn in which it was last an operand or a result.
     pub used: u64,
     /// The cells, if they were fetched for a forked child.
-    pub fetched: Option<HostMatrix>,
+    pub fetched: Option<Fetched>,
 }
 
 struct Registry {
@@ -73,7 +74,8 @@ pub fn device_copy(handle: Handle) -> Result<Deferred> {
 }
 
 pub fn fetched(handle: Handle) -> Option<HostMatrix> {
-    REGISTRY.with(|registry| registry.entries.get(&handle.id())?.fetched.clone())
+    let fetched = REGISTRY.with(|registry| registry.entries.get(&handle.id())?.fetched.clone());
+    fetched?.cells()
 }
 
 /// Calls `visit` with each entry, the most recently used first. It must not call R.

@@ -40,6 +40,7 @@ pub mod host {
     pub use crate::env::{switch, text};
     pub use crate::runtime::parallel::for_each;
     pub use crate::runtime::{host_memory_available, require_host_memory, try_collect};
+    pub use crate::threads::spawn;
     pub use crate::vulkan::loader_is_mapped;
 }
 
