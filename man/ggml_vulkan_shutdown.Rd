@@ -39,10 +39,11 @@ layer's \code{init}, or from anything else that a layer runs during an operation
 }
 \section{Exit}{
 
-When R exits, work that is still waiting for a device is dropped, and nothing is copied back. The
-package cannot shut down cleanly in three cases: R is killed by a signal; \code{\link[=quit]{quit()}} is called from
-another finalizer (see \code{\link[=reg.finalizer]{reg.finalizer()}}); or the GPU's driver has stopped answering, in which
-case the shutdown waits a minute at most.
+When R exits, all other finalizers (see \code{\link[=reg.finalizer]{reg.finalizer()}}) run first, so they can still use
+resident matrices. Then work that is waiting for a device is dropped, and nothing is copied back.
+The package cannot shut down cleanly in three cases: R is killed by a signal; \code{\link[=quit]{quit()}} is called
+from a finalizer; or the GPU's driver has stopped answering, in which case the shutdown waits a
+minute at most.
 
 Two environment variables help to find a fault at exit. Each is on when set to \code{1}, \code{yes}, \code{true}
 or \code{on}.

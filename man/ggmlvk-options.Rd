@@ -22,10 +22,11 @@ package also keeps within the memory that the GPU's driver allows it, which is l
 programs use the GPU.
 \item \code{ggmlvk.threads}: the number of CPU threads that copy and convert data. The default is one for
 each core, up to 16.
-\item \code{ggmlvk.hold_clocks}: \code{FALSE} lets an NVIDIA card slow down between calls. By default, on
-Linux, a small helper process keeps it at full speed until it has been idle for a minute, since
-a call on a slowed card takes about three times as long. On an H100 that costs 52 W, and
-519 MiB of the card's memory. The helper leaves alone a card that is in exclusive mode, or that
+\item \code{ggmlvk.hold_clocks}: \code{FALSE} lets one of NVIDIA's data-centre cards, such as the A100 or H100,
+slow down between calls. By default, on Linux, a small helper process keeps it at full speed
+until it has been idle for a minute, since a call on a slowed card takes about three times as
+long. On an H100 that costs 52 W, and 519 MiB of the card's memory. The helper leaves alone
+all other cards, a machine that runs on a battery, and a card that is in exclusive mode or that
 \code{CUDA_VISIBLE_DEVICES} hides.
 \item \code{ggmlvk.emulate}: whether products use the GPU's matrix units (tensor cores), and whether
 \code{"f64"} products are computed with integers. \code{TRUE} does so wherever it is accurate enough, and
