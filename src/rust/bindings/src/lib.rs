@@ -13,6 +13,7 @@ mod context;
 mod deferred;
 mod devices;
 mod elementwise;
+mod finalizers;
 mod fork;
 mod garbage;
 mod handle;
@@ -53,6 +54,7 @@ extendr_module! {
     use layers;
     use lifecycle;
     use options;
+    use finalizers;
     use fork;
     use garbage;
     use preload;

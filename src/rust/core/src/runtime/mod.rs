@@ -1,5 +1,6 @@
 //! Devices at work: their lifecycle, threads, memory and transfers.
 
+mod address_space;
 mod budget;
 mod clocks;
 mod compiler;
@@ -18,6 +19,7 @@ mod overflow;
 mod packing;
 pub mod parallel;
 mod pool;
+mod power;
 mod queues;
 mod rates;
 mod roster;
