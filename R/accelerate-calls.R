@@ -88,7 +88,9 @@ on_best_route <- function(mask, operands) {
     route <- host_route(no_doubles_reason)
   }
   if (mask$keeps && has_doubles) {
-    route$keep <- placed_by(marked_ids(route), NULL, "f64")
+    # The script has not placed the result, so work on it may leave even a device that is forced.
+    ids <- if (!isTRUE(route$optional)) structure(route$ids, chosen = TRUE)
+    route$keep <- placed_on(ids, NULL)
   }
   run_routine(mask, route)
 }

@@ -50,9 +50,8 @@
 #' as well.
 #'
 #' * A resident matrix is an R matrix with a class. See [ggmlvk_matrix-methods] for the differences,
-#'   such as that `Matrix::Matrix()` refuses it. It prints only its first rows and columns, and
-#'   arithmetic on it gives no warning of "NaNs produced". Save `as.matrix(x)` if the file must open
-#'   where this package is missing.
+#'   such as that `Matrix::Matrix()` refuses it. It prints only its first rows and columns. Save
+#'   `as.matrix(x)` if the file must open where this package is missing.
 #' * Reading or setting a few of its cells takes tens of microseconds. So a resident matrix that a
 #'   long loop indexes in that way becomes an ordinary one.
 #' * An ordinary matrix is copied to the GPU for each call, since C code may have changed it. Use

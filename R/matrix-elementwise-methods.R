@@ -6,8 +6,8 @@ NULL
 #' Elementwise operations on resident matrices
 #'
 #' These work on [resident][ggmlvk-package] matrices, those from [as_gpu_matrix()]. They follow base
-#' R in their values, types, dimnames and errors, and in how they recycle plain scalars, vectors and
-#' matrices. They run on the devices (GPUs) that hold the matrix.
+#' R in their values, types, dimnames, warnings and errors, and in how they recycle plain scalars,
+#' vectors and matrices. They run on the devices (GPUs) that hold the matrix.
 #'
 #' A result is computed when it is first needed. A chain of up to 16 operations that has run a few
 #' times is compiled in the background, and from then on takes one pass over the matrix and makes no
@@ -23,15 +23,19 @@ NULL
 #' `cumsum()`, `cumprod()`, `cummax()` and `cummin()` run on the CPU instead. So does an operation
 #' with an operand that is empty or is not ordinary numbers. [ggml_vulkan_report()] says so.
 #'
+#' @section Calls that wait:
+#' A call that may warn, such as `log(x)`, `sin(x)` or a sum of integers, waits for the GPU, so that
+#' the warning comes from that call. It need not wait if earlier steps rule a warning out, as in
+#' `sqrt(abs(x))` or `log(exp(x) + 1)`. If `%%`, `gamma()` or `lgamma()` meets a cell whose accuracy
+#' R may doubt, the operands are also copied to main memory, where R works out its warnings.
+#'
+#' `ifelse()` waits to learn which branches its test takes, and evaluates only those.
+#'
 #' @section Differences from base R:
-#' * A device raises no warning about values, such as "NaNs produced" or integer overflow. The
-#'   cells are `NaN` or `NA` as in R.
 #' * Transcendental functions, such as `exp()` and `sin()`, may differ from R's in the last few
 #'   binary digits.
 #' * Some GPU drivers do not support doubles smaller than 2.2e-308 in size (denormal numbers), and
 #'   treat them as 0.
-#' * `ifelse()` on a device always evaluates both `yes` and `no`. The result has the higher of their
-#'   two types (logical, then integer, then double), even if all its cells come from one of them.
 #' * In `"f32"` and `"f16"`, arithmetic is in single precision (about 7 digits). Plain operands are
 #'   rounded to single precision, and one that is too large for it is an error. A result that is too
 #'   large to store is infinite, with a warning. Integers are exact up to 2^24 in `"f32"` and 2048
@@ -121,7 +125,8 @@ setMethod("Math", "ggmlvk_matrix", function(x) {
   if (.Generic %in% names(unary_operations)) {
     return(resident_unary(.Generic, x))
   }
-  via_host(.Generic, x, get(.Generic, baseenv())(as_plain(x)))
+  f <- get(.Generic, baseenv())
+  via_host(.Generic, x, withCallingHandlers(f(as_plain(x)), warning = as_callers))
 })
 
 setMethod("log", "ggmlvk_matrix", function(x, ...) resident_log(x, sys.call(), parent.frame(), ...))
@@ -158,29 +163,6 @@ setMethod("Math2", "ggmlvk_matrix", function(x, digits) {
     return(resident_unary("round", x, "rint"))
   }
   resident_parametric(.Generic, .Generic, x, if (missing(digits)) 6 else digits)
-})
-
-setGeneric("ifelse")
-
-resident_ifelse <- function(test, yes, no) {
-  formula <- builtin_formula("ifelse", quote(ifelse(a1, a2, a3)))
-  elementwise("ifelse", formula, list(test, yes, no), base::ifelse, 1L, NULL)
-}
-
-setMethod("ifelse", "ggmlvk_matrix", resident_ifelse)
-
-# As in base R, a branch that no cell takes is not evaluated.
-setMethod("ifelse", "matrix", function(test, yes, no) {
-  if (!is_plain_numbers(test)) {
-    return(base::ifelse(test, as_plain(yes), as_plain(no)))
-  }
-  if (!any(test != 0, na.rm = TRUE)) yes <- NA
-  if (!any(test == 0, na.rm = TRUE)) no <- NA
-  if (is_resident(yes) || is_resident(no)) {
-    resident_ifelse(test, yes, no)
-  } else {
-    base::ifelse(test, yes, no)
-  }
 })
 
 # S4 cannot dispatch on one of several arguments in `...`, so these methods take every call.

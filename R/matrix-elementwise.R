@@ -3,21 +3,29 @@
 uneven_warning <- "longer object length is not a multiple of shorter object length"
 
 # A program (see matrix-translate.R) with `glsl`, its GLSL for each combination of input types so
-# far.
-new_formula <- function(program) {
-  list2env(list(program = program, glsl = list()), parent = emptyenv())
+# far. If it `warns`, it does so as base R would.
+new_formula <- function(program, warns = FALSE) {
+  list2env(list(program = program, warns = warns, glsl = list()), parent = emptyenv())
 }
 
 builtin_formulas <- new.env(parent = emptyenv())
 
 # `nest` is a call of `cell_operations` on a1, a2, ... It is evaluated only the first time that
 # `key` is seen.
-builtin_formula <- function(key, nest) {
+builtin_formula <- function(key, nest, warns = TRUE) {
   formula <- builtin_formulas[[key]]
   if (is.null(formula)) {
-    formula <- builtin_formulas[[key]] <- new_formula(nested_program(nest))
+    formula <- builtin_formulas[[key]] <- new_formula(nested_program(nest), warns)
   }
   formula
+}
+
+formula_glsl <- function(formula, types) {
+  key <- paste(types, collapse = " ")
+  if (is.null(formula$glsl[[key]])) {
+    formula$glsl[[key]] <- program_glsl(formula$program, types, formula$warns)
+  }
+  formula$glsl[[key]]
 }
 
 # Marks an operand as having one value for each column of the result.
@@ -31,47 +39,83 @@ per_column <- function(x) structure(as.vector(x), dim = c(1L, length(x)), per_co
 # no device, and for operands that the devices cannot take, so it also raises R's errors.
 elementwise <- function(op, formula, operands, host, labelled = length(operands),
                         uneven = uneven_warning) {
-  quick <- if (state$bare) {
-    keep_pace()
-    .Call(wrap__elementwise_shortcut, op, formula$glsl, operands, labelled, TRUE)
-  }
-  if (is.list(quick)) {
-    on_small(op, host, quick)
-  } else if (!is.null(quick)) {
-    quick
+  reply <- if (state$bare) start_cells(op, formula, operands, labelled)
+  if (isS4(reply)) {
+    reply
+  } else if (is.list(reply) && !is.object(reply)) {
+    on_small(op, host, reply)
   } else {
-    if_small(op, operands, call_on_plain(host, operands), operation(
+    operation(
       op, structure(operands, names = paste0("x", seq_along(operands))),
-      planned_cells(op, formula, lapply(operands, usable), host, labelled, uneven)
-    ))
+      routed_cells(op, formula, lapply(operands, usable), host, labelled, uneven, reply)
+    )
   }
 }
 
-# What the shortcut leaves: a formula's first use, plain vectors and matrices, mixed precisions,
-# matrices on the host, and errors.
-planned_cells <- function(op, formula, operands, host, labelled, uneven) {
+# The reply of the native entry, which needs no route for work that is small or ready to run.
+start_cells <- function(op, formula, operands, labelled) {
+  if (.Call(wrap__is_crowded)) keep_pace()
+  reply <- .Call(wrap__elementwise, op, formula$glsl, operands, labelled, state$bare, FALSE)
+  if (is.object(reply) && !isS4(reply)) wait_for(reply) else reply
+}
+
+# Does what the `reply` of start_cells() has left undone.
+routed_cells <- function(op, formula, operands, host, labelled, uneven, reply = NULL) {
   like <- Find(is_resident, operands)
-  prec <- highest_prec(Filter(is_resident, operands))
-  plan <- plan_cells(operands, dim(like), labelled)
-  if (is.null(plan) && labelled == 2L) {
+  if (is.null(like)) {
+    return(if_small(op, operands, call_on_plain(host, operands)))
+  }
+  prec <- highest_prec(operands)
+  fits <- operands_fit(operands, dim(like))
+  if (!fits && labelled == 2L) {
     check_conformable(operands, host)
   }
+  on_host <- function() elementwise_on_host(operands, host, rounds = fits && prec != "f64")
   on_devices <- function() {
-    glsl <- formula_glsl(formula, plan$types)
-    options <- native_options(op, with_operands, prec)
-    # A layer that watches an operation must see its work.
-    values <- if (state$bare) {
-      await(.Call(wrap__elementwise_deferred, options, glsl, plan$operands, dim(like)))
+    type <- formula_glsl(formula, vapply(operands, typeof, ""))$type
+    # Only await() can make room. A layer that watches an operation must see its work.
+    made <- if (is.object(reply) && !identical(reply$kind, "memory")) {
+      checked(reply)
+    } else {
+      await(.Call(wrap__elementwise, op, formula$glsl, operands, labelled, state$bare, TRUE))
     }
-    if (is.null(values)) values <- launch_cells(options, glsl, plan$operands, dim(like))
-    if (plan$uneven && !is.null(uneven)) warn(uneven)
-    new_resident(values, like, dim(like), plan$dimnames, glsl$type, prec)
+    if (isS4(made)) {
+      return(made)
+    }
+    labels <- first_dimnames(operands[seq_len(labelled)])
+    result <- new_resident(made$handle, like, dim(like), labels, type, prec)
+    if (made$doubtful) {
+      # R has one warning for each such cell, by rules that differ between its versions.
+      on_host()
+    } else {
+      warn_if_uneven(operands, length(like), uneven)
+      if (made$missing) warn_of_missing(type)
+    }
+    result
   }
-  result <- run_routed(
-    op, resident_route(operands, if (is.null(plan)) no_gpu_code("these operands")), on_devices(),
-    elementwise_on_host(operands, host, rounds = !is.null(plan) && prec != "f64"), like, prec
-  )
+  route <- resident_route(operands, if (!fits) no_gpu_code("these operands"))
+  result <- run_routed(op, route, on_devices(), on_host(), like, prec)
   inherit_extras(result, op, operands[seq_len(labelled)])
+}
+
+# Whether a kernel can take all the `operands` for a result of this `shape`.
+operands_fit <- function(operands, shape) .Call(wrap__operands_fit, operands, as.integer(shape))
+
+first_dimnames <- function(operands) Find(Negate(is.null), lapply(operands, dimnames))
+
+warn_as_base <- function(text, domain = "R") {
+  warning(simpleWarning(gettext(text, domain = domain), entry_call()))
+}
+
+warn_if_uneven <- function(operands, cells, text = uneven_warning) {
+  if (!is.null(text) && any(cells %% lengths(operands) != 0)) {
+    warn_as_base(text, if (text == uneven_warning) "R" else "R-base")
+  }
+}
+
+# For a result of this `type` that is missing where its operands are not.
+warn_of_missing <- function(type) {
+  warn_as_base(if (type == "integer") "NAs produced by integer overflow" else "NaNs produced")
 }
 
 # An operator refuses arrays of different shapes, and nothing need be downloaded to learn that.
@@ -82,61 +126,9 @@ check_conformable <- function(operands, host) {
   }
 }
 
-formula_glsl <- function(formula, types) {
-  key <- paste(types, collapse = " ")
-  if (is.null(formula$glsl[[key]])) {
-    formula$glsl[[key]] <- program_glsl(formula$program, types)
-  }
-  formula$glsl[[key]]
-}
-
-# The operands as the native code takes them, and what they imply for the result. NULL if one of
-# them is of a kind that the devices cannot take.
-plan_cells <- function(operands, shape, labelled) {
-  if (any(shape == 0L)) {
-    return(NULL)
-  }
-  plan <- list(operands = operands, types = character(), uneven = FALSE)
-  for (k in seq_along(operands)) {
-    x <- operands[[k]]
-    if (is_resident(x) && all(dim(x) == shape)) {
-      plan$types[k] <- typeof(x)
-    } else if (is_recyclable(x, shape)) {
-      plan$operands[[k]] <- as_tile(x, shape)
-      plan$types[k] <- typeof(x)
-      plan$uneven <- plan$uneven | prod(shape) %% length(x) != 0
-    } else {
-      return(NULL)
-    }
-    if (k <= labelled && is.null(plan$dimnames)) plan$dimnames <- dimnames(x)
-  }
-  plan
-}
-
-is_recyclable <- function(x, shape) {
-  if (!is_plain_numbers(x)) {
-    FALSE
-  } else if (is.null(dim(x))) {
-    length(x) > 0L && length(x) <= prod(shape)
-  } else {
-    identical(as.vector(dim(x)), shape) || !is.null(attr(x, "per_column"))
-  }
-}
-
-# A longer vector becomes the fewest whole columns whose repetition recycles it.
-as_tile <- function(x, shape) {
-  n <- length(x)
-  if (!is.null(dim(x)) || n == 1L || n %% shape[1L] == 0L) {
-    return(x)
-  }
-  rep_len(x, shape[1L] * min(n / greatest_divisor(n, shape[1L]), shape[2L]))
-}
-
-greatest_divisor <- function(a, b) if (b == 0) a else greatest_divisor(b, a %% b)
-
 # Fills the plain `result` and returns it, or with none returns the handle of a resident one.
 launch_cells <- function(options, glsl, operands, shape, result = NULL) {
-  values <- await(.Call(wrap__elementwise, options, glsl, operands, shape, result))
+  values <- await(.Call(wrap__launch_cells, options, glsl, operands, shape, result))
   if (is.null(result)) values else result
 }
 
@@ -149,7 +141,7 @@ elementwise_on_host <- function(operands, host, rounds) {
     }
     as_plain(x)
   })
-  do.call(host, plain, quote = TRUE)
+  withCallingHandlers(do.call(host, plain, quote = TRUE), warning = as_callers)
 }
 
 # The elementwise `result` of `op` with the other attributes of the `operands` that are as long. As

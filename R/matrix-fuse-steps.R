@@ -7,8 +7,8 @@ max_kernel_cost <- 3072
 run_in_steps <- function(program, operands) {
   like <- Find(is_resident, operands)
   prec <- highest_prec(operands)
-  labels <- Find(Negate(is.null), lapply(operands, dimnames))
-  if (any(length(like) %% lengths(operands) != 0)) warn(uneven_warning)
+  labels <- first_dimnames(operands)
+  warn_if_uneven(operands, length(like))
   # Each step then has whole matrices or scalars, in the precision that one kernel would work in.
   like <- as_gpu_matrix(like, prec = working_prec(prec))
   values <- list2env(structure(lapply(operands, function(x) {
@@ -41,6 +41,7 @@ run_step <- function(name, operands) {
   if (is.null(like)) {
     return(do.call(host, operands))
   }
-  formula <- builtin_formula(name, as.call(c(as.name(name), inputs_of(operands))))
+  nest <- as.call(c(as.name(name), inputs_of(operands)))
+  formula <- builtin_formula(paste("quiet", name), nest, warns = FALSE)
   elementwise("ggml_fuse", formula, operands, function(...) array(host(...), dim(like)), 0L)
 }

@@ -19,6 +19,9 @@
 #' class `ggmlvk_error_kernel` that names the call. A function that contains more than 5,000 calls
 #' is an error of that class too.
 #'
+#' Both branches of a choice are computed for every cell. So a fused function gives no warning about
+#' values, such as "NaNs produced", which might come from a branch that the cell does not take.
+#'
 #' The GPU's driver may take minutes to compile a very long kernel. So a very long function runs one
 #' operation at a time instead, with the same result. The limit is about 750 additions, or 75
 #' divisions or calls of `exp()`, or 12 calls of costly functions such as `sin()`, `gamma()` and
@@ -54,25 +57,22 @@ ggml_fuse <- function(f) {
 
 run_fused <- function(formula, operands) {
   operation("ggml_fuse", structure(operands, names = unname(formula$program$inputs)), {
-    keep_pace()
-    result <- .Call(
-      wrap__elementwise_shortcut, "ggml_fuse", formula$glsl, operands, length(operands), state$bare
-    )
-    if (isS4(result)) result else planned_fused(formula, operands)
+    reply <- start_cells("ggml_fuse", formula, operands, length(operands))
+    if (isS4(reply)) reply else routed_fused(formula, operands, reply)
   })
 }
 
-planned_fused <- function(formula, operands) {
+routed_fused <- function(formula, operands, reply) {
   inputs <- formula$program$inputs
   operands <- unname(Map(as_fused_operand, operands, inputs))
   shape <- common_shape(operands, inputs)
   host <- function(...) fused_on_host(formula$program, list(...), shape)
   if (!any(vapply(operands, is_resident, NA))) {
     fused_plain(formula, operands, shape, host)
-  } else if (formula$in_steps && !is.null(plan_cells(operands, shape, 0L))) {
+  } else if (formula$in_steps && operands_fit(operands, shape)) {
     run_in_steps(formula$program, operands)
   } else {
-    planned_cells("ggml_fuse", formula, operands, host, length(operands), uneven_warning)
+    routed_cells("ggml_fuse", formula, operands, host, length(operands), uneven_warning, reply)
   }
 }
 
@@ -99,8 +99,7 @@ as_fused_operand <- function(x, name) {
 }
 
 fused_plain <- function(formula, operands, shape, host) {
-  plan <- if (length(shape) == 2L) plan_cells(operands, shape, length(operands))
-  route <- if (is.null(plan)) {
+  route <- if (!operands_fit(operands, shape)) {
     host_route(no_gpu_code("these operands"))
   } else {
     device_route("auto", "f64", "elementwise")
@@ -110,10 +109,11 @@ fused_plain <- function(formula, operands, shape, host) {
     result_of(run_in_steps(formula$program, operands))
   }
   at_once <- function() {
-    glsl <- formula_glsl(formula, plan$types)
+    glsl <- formula_glsl(formula, vapply(operands, typeof, ""))
     options <- native_options("ggml_fuse", route, "f64")
-    result <- launch_cells(options, glsl, plan$operands, shape, new_result(shape, plan$dimnames))
-    if (plan$uneven) warn(uneven_warning)
+    result <- new_result(shape, first_dimnames(operands))
+    launch_cells(options, glsl, operands, shape, result)
+    warn_if_uneven(operands, prod(shape))
     if (glsl$type != "double") storage.mode(result) <- glsl$type
     result
   }
@@ -131,7 +131,7 @@ fused_on_host <- function(program, operands, shape) {
     }
     shape <- NULL
   }
-  if (cells > 0 && any(cells %% sizes != 0)) warn(uneven_warning)
+  if (cells > 0) warn_if_uneven(operands, cells)
   recycled <- lapply(operands, function(x) if (length(x) == 1L) as.vector(x) else rep_len(x, cells))
   # A branch that a cell does not take is computed too, so its warnings would mislead.
   result <- rep_len(suppressWarnings(run_program(program, recycled)), cells)
@@ -139,5 +139,5 @@ fused_on_host <- function(program, operands, shape) {
     names(result) <- Find(Negate(is.null), lapply(operands[sizes == cells], names))
     return(result)
   }
-  array(result, shape, Find(Negate(is.null), lapply(operands, dimnames)))
+  array(result, shape, first_dimnames(operands))
 }

@@ -33,8 +33,10 @@ setMethod("apply", "ggmlvk_matrix", function(X, MARGIN, FUN, ..., simplify = TRU
   in_base_r <- function() base::apply(as_plain(X), MARGIN, FUN, ..., simplify = simplify)
   name <- summary_name(FUN)
   is_margin <- is.numeric(MARGIN) && isTRUE(MARGIN %in% 1:2)
-  skip_na <- if (!...length()) FALSE else if (identical(...names(), "na.rm")) ..1
-  if (!all(is.character(name), is_margin, isTRUE(simplify), is_flag(skip_na))) {
+  # Another function may never evaluate its `na.rm`.
+  is_known <- is.character(name) && is_margin && isTRUE(simplify)
+  skip_na <- if (!...length()) FALSE else if (is_known && identical(...names(), "na.rm")) ..1
+  if (!is_known || !is_flag(skip_na)) {
     return(in_base_r())
   }
   if_small("apply", list(X), in_base_r(), {

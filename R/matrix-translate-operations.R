@@ -63,6 +63,20 @@ cell_operations <- c(unary_operations, binary_operations, list(
   })
 ))
 
+# R warns when one of these makes NaN of numbers, or NA of integers. kernels/math/bounds.rs has the
+# arguments for which they cannot, and must have a line for each of them.
+partial_operations <- c(
+  "sqrt", "log", "log2", "log10", "log1p", "log_base", "sin", "cos", "tan", "sinpi", "cospi",
+  "tanpi", "asin", "acos", "acosh", "atanh", "gamma", "digamma", "standardise", "normal_score",
+  "dnorm", "log_dnorm"
+)
+overflowing_operations <- c("+", "-", "*")
+
+# R may warn that it has lost accuracy in the cells that these functions of kernels/math/ pick out.
+doubtful_operations <- c(
+  "%%" = "m_doubtful_modulo", gamma = "m_doubtful_gamma", lgamma = "m_doubtful_lgamma"
+)
+
 extreme_signature <- function(name) {
   function(..., na.rm = FALSE) {
     if (...length() == 0L) stop("it has no arguments")

@@ -84,3 +84,26 @@ test_that("a small matrix is uploaded when large work needs it, or if its device
     expect_on_devices(0L)
   })
 })
+
+test_that("a result that the script did not place may leave a device that is forced", {
+  need_devices()
+  ggml_vulkan_shutdown()
+  local_accelerated(resident = TRUE)
+  withr::local_seed(1)
+  plain <- list(x = crossprod(random_matrix(120, 100)), y = random_matrix(100, 100))
+  env <- list2env(unasked_results(plain), parent = globalenv())
+  expect_on_devices(0)
+  withr::local_options(ggmlvk.memory_limit = 1.2e5)
+  calls <- alist(
+    x + y, exp(y), sqrt(abs(y)), ifelse(y > 0, x, y), pmax(x, y), t(y), x %*% y, crossprod(x, y),
+    y[100:1, ], cbind(x, y), chol(x), solve(x), solve(x, y), cor(x, y), scale(y), sweep(y, 2, 1:100),
+    `[<-`(y, 1, 1, value = 0), which.max(y), apply(y, 1, sd), svd(y)$d, eigen(x)$values, det(y),
+    qr.R(qr(y)), c(dist(y)), sum(x * y), backsolve(x, y), chol2inv(x), lm.fit(y, x[, 1])$rank
+  )
+  for (call in calls) {
+    found <- suppressMessages(fetched(eval(call, env)))
+    expect_equal(found, outcome_in_base_r(call, plain)$value, label = deparse(call))
+  }
+  on_the_host(env$x + env$y)
+  expect_match(ggml_vulkan_report()$reason, "no room")
+})

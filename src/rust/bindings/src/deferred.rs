@@ -37,13 +37,13 @@ pub fn can_wait(job: &Deferrable, options: &Options) -> bool {
     !log::is_enabled(Level::Info) && job.can_wait(options)
 }
 
-/// The handle for the result of a job that can wait.
-pub fn defer(job: Deferrable, options: &Options, reason: &str) -> Result<Robj> {
+/// The result of a job that can wait.
+pub fn defer(job: Deferrable, options: &Options, reason: &str) -> Result<Deferred> {
     let (result, watch) = job.defer(context(), options)?;
     compute_ends(MAX_ENDS - 1)?;
     ENDS.with(|ends| ends.push_back(watch.clone()));
     report::follow_deferred(watch, reason);
-    Ok(object::handle_for(result))
+    Ok(result)
 }
 
 /// Computes results outside any operation. If they lack room, the last one's matrices may be evicted.

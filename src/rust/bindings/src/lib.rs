@@ -6,6 +6,7 @@ use extendr_api::prelude::*;
 mod altrep;
 mod assemble;
 mod call;
+mod cells;
 mod context;
 mod decompose;
 mod deferred;
@@ -44,6 +45,7 @@ extendr_module! {
     mod ggmlvk;
     use assemble;
     use call;
+    use cells;
     use decompose;
     use deferred;
     use devices;

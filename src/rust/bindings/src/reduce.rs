@@ -1,11 +1,13 @@
 //! Reductions of resident matrices.
 
 use extendr_api::prelude::*;
-use ggmlvk_core::api::{self, Extremes, Margin, Summary, Sums, Ties};
+use ggmlvk_core::api::{self, Extremes, Margin, MatrixRef, Run, Summary, Sums, Ties};
 
 use crate::call::{run, Started};
 use crate::context::context;
-use crate::values::{choice, optional, Fields};
+use crate::reply::reply;
+use crate::values::{cells, choice, optional, Fields};
+use crate::{object, registry};
 
 const MARGINS: [(&str, Margin); 3] = [
     ("rows", Margin::Rows),
@@ -57,6 +59,34 @@ fn extremes(options: List, x: Robj) -> Robj {
             api::extremes(context(), loans.operand(&x)?, Margin::Whole, options),
             describe,
         ))
+    })
+}
+
+/// Whether some cell of the resident `x` is true, and whether some cell is false. It looks at no more
+/// columns than it takes to see this many `cells`.
+#[extendr]
+fn truths(options: List, x: Robj, cells: f64) -> Robj {
+    let describe = |found: Vec<Extremes>| {
+        let is_true = found[0].range().is_some_and(|range| range != [0.0; 2]);
+        vec![is_true, found[0].zero]
+    };
+    run(&options, |_, options| {
+        let x = registry::device_copy(object::handle(&x)?)?;
+        let part = x.leading((cells as usize).div_ceil(x.shape()[0]))?;
+        let call = api::extremes(context(), MatrixRef::Resident(part), Margin::Whole, options);
+        Ok(Started::finishing(call, describe))
+    })
+}
+
+/// As [`truths`], for all of a plain vector.
+#[extendr]
+fn plain_truths(x: Robj) -> Robj {
+    reply(|| {
+        let cells = cells(&x)?;
+        Ok(Vec::from([true, false].map(|truth| match cells {
+            Run::Real(x) => x.iter().any(|x| !x.is_nan() && (*x != 0.0) == truth),
+            Run::Integer(x) => x.iter().any(|&x| x != i32::MIN && (x != 0) == truth),
+        })))
     })
 }
 
@@ -135,6 +165,8 @@ extendr_module! {
     mod reduce;
     fn sums;
     fn extremes;
+    fn truths;
+    fn plain_truths;
     fn margin_extremes;
     fn row_argmax;
     fn max_argmax_columns;

@@ -8,8 +8,9 @@ pub use crate::blas::gemm::{Product, Split};
 pub use crate::blas::reduce::{Extremes, Summary, Sums};
 pub use crate::blas::trsm::Solution;
 use crate::kernels::elementwise::Access;
-pub use crate::kernels::elementwise::Formula;
+pub use crate::kernels::elementwise::{Flags, Formula};
 pub use crate::kernels::factor::triangular::Form;
+pub use crate::kernels::math::bounds::{Bounds, Forecast};
 pub use crate::kernels::reduce::Margin;
 use crate::matrix::{MatrixMut, MatrixRef, Resident, Scope};
 use crate::runtime::HostResult;
@@ -47,6 +48,20 @@ pub fn elementwise(
         let result = blas::elementwise::elementwise(scope, &job).await?;
         result.note(scope.token);
         to.deliver(result, scope.token)
+    })
+}
+
+/// As [`elementwise`], with a resident result and the flags that the formula raised. If it can
+/// raise any, the call has its value only once the work has run.
+pub fn elementwise_flagging(
+    context: &Context,
+    job: Elementwise,
+    options: &Options,
+) -> Call<(Resident, Flags)> {
+    context.call(options, async move |scope| {
+        let (result, flags) = blas::elementwise::flagging(scope, &job).await?;
+        result.note(scope.token);
+        Ok((result, flags))
     })
 }
 

@@ -6,7 +6,7 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::blas::{elementwise, Elementwise, Formula, Operand};
+use super::blas::{elementwise, Bounds, Elementwise, Formula, Operand};
 use super::call::Watch;
 use super::context::{Context, Options};
 use crate::blas::chain::{Link, Step, Term};
@@ -22,6 +22,12 @@ struct Request {
 }
 
 fn run(job: Elementwise, request: &Request) -> Result<Resident> {
+    let (matrix, watch) = queue(job, request)?;
+    request.watch.get_or_init(|| watch);
+    Ok(matrix)
+}
+
+fn queue(job: Elementwise, request: &Request) -> Result<(Resident, Watch)> {
     let made = NewResident::default();
     let to = MatrixMut::Resident(made.clone());
     // Under a limit that has been raised since, other matrices may have taken this one's room.
@@ -36,9 +42,10 @@ fn run(job: Elementwise, request: &Request) -> Result<Resident> {
     let mut call = elementwise(&request.context, job, to, &options);
     // The devices have passed their tests, so the routine has nothing to wait for.
     while call.advance(Duration::from_secs(1))?.is_none() {}
-    request.watch.get_or_init(|| call.watch());
+    let watch = call.watch();
     call.detach();
-    made.get().ok_or_else(|| Error::internal("no result"))
+    let matrix = made.get().ok_or_else(|| Error::internal("no result"))?;
+    Ok((matrix, watch))
 }
 
 /// A resident matrix, which may have yet to be computed. Clones share it.
@@ -74,6 +81,26 @@ impl Deferred {
     /// and the rest still can be.
     pub fn compute(&self) -> Result<Resident> {
         self.0.compute(&run)
+    }
+
+    /// Its first `cols` columns. Unless those are all, only the work for them is queued.
+    pub fn leading(&self, cols: usize) -> Result<Resident> {
+        match cols < self.shape()[1] {
+            true => self
+                .0
+                .leading(cols, &|job, request| Ok(queue(job, request)?.0)),
+            false => self.compute(),
+        }
+    }
+
+    /// What its maker has said of its cells.
+    pub fn bounds(&self) -> Bounds {
+        self.0.bounds.get()
+    }
+
+    pub fn with_bounds(self, bounds: Bounds) -> Self {
+        self.0.bounds.set(bounds);
+        self
     }
 
     /// The operations that it still waits for. Until they are queued, it holds their operands.
@@ -125,6 +152,10 @@ impl Deferrable {
         })
     }
 
+    pub fn set_formula(&mut self, formula: Arc<Formula>) {
+        self.0.formula = formula;
+    }
+
     /// Adds the next operand.
     pub fn push(&mut self, operand: Operand) {
         self.0.terms.push(Term::Given(operand));
@@ -139,6 +170,16 @@ impl Deferrable {
         self.0.job(&run)
     }
 
+    /// As [`Deferrable::job`], for one that can wait. It may take in the chains of its operands.
+    pub fn chained_job(&self) -> Result<Elementwise> {
+        self.0.chained_job(&*self.like()?, &run)
+    }
+
+    fn like(&self) -> Result<Rc<Link<Request>>> {
+        let like = self.0.first_matrix().cloned();
+        like.ok_or_else(|| Error::internal("a deferred job has no resident operand"))
+    }
+
     /// Whether it can wait. Its matrices must be alike, and their devices must have room to spare.
     pub fn can_wait(&self, options: &Options) -> bool {
         let is_asked_for = |like: &Rc<Link<_>>| options.prec.is_none_or(|prec| prec == like.prec);
@@ -149,8 +190,7 @@ impl Deferrable {
 
     /// The result of a job that can wait. It is computed with these options, whenever that is.
     pub fn defer(self, context: &Context, options: &Options) -> Result<(Deferred, DeferredWatch)> {
-        let like = self.0.first_matrix().cloned();
-        let like = like.ok_or_else(|| Error::internal("a deferred job has no resident operand"))?;
+        let like = self.like()?;
         let bands = like.placement.bands(like.shape[0]);
         let plan = Report {
             op: options.name.clone(),

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::elementwise::{Elementwise, Operand};
 use crate::kernels::elementwise::{self, Argument, Formula};
+use crate::kernels::math::bounds::Bounds;
 use crate::matrix::{MatrixRef, Placement, Resident};
 use crate::runtime::Family;
 use crate::{Precision, Result};
@@ -43,6 +44,7 @@ pub struct Link<T> {
     pub shape: [usize; 2],
     pub prec: Precision,
     pub placement: Placement,
+    pub bounds: Cell<Bounds>,
     state: RefCell<State<T>>,
     /// Whether a later step waits for it.
     is_used: Cell<bool>,
@@ -57,6 +59,7 @@ impl<T> Link<T> {
             shape: matrix.shape(),
             prec: matrix.prec,
             placement: matrix.placement.clone(),
+            bounds: Cell::new(Bounds::UNKNOWN),
             state: RefCell::new(State::Computed(matrix)),
             is_used: Cell::new(false),
         }
@@ -101,33 +104,26 @@ impl<T> Link<T> {
             State::Waiting(step) => step.clone(),
         };
         let (step, kept) = &*waiting;
-        let job = match self.fused(step) {
-            Some(job) => job,
-            None => step.job(run)?,
-        };
+        let job = step.fused(self).map_or_else(|| step.job(run), Ok)?;
         let matrix = run(job, kept)?;
         self.state.replace(State::Computed(matrix.clone()));
         Ok(matrix)
     }
 
-    /// One job for the whole chain that ends in `step`, if every device has its kernel.
-    fn fused(&self, step: &Step<T>) -> Option<Elementwise> {
-        let mut chain = Chain::default();
-        chain.add(step);
-        let temporaries = Some(chain.links.len() - 1).filter(|&count| count > 0)?;
-        let job = Elementwise {
-            formula: Arc::new(Formula::chain(&chain.links)),
-            operands: chain.operands,
-            shape: self.shape,
+    /// Fewer than all its columns, after queueing the work for those alone. The link still waits.
+    pub fn leading(&self, cols: usize, run: Run<'_, T>) -> Result<Resident> {
+        let Some(waiting) = self.step() else {
+            let mut matrix = self.compute(run)?;
+            matrix.cols = cols;
+            for band in &mut matrix.bands {
+                band.view = band.view.window(0..band.view.rows, 0..cols);
+            }
+            return Ok(matrix);
         };
-        let cells = self.shape[0] as f64 * self.shape[1] as f64;
-        let worth = temporaries as f64 * (cells + CELLS_PER_LAUNCH) / CELLS_PER_COMPILATION;
-        let accesses = job.accesses(self.prec);
-        let lacking = self.placement.devices.iter().filter(|device| {
-            !elementwise::is_compiled(device, &job.formula, (self.prec, &accesses), worth)
-        });
-        // Each device has to hear that it was asked.
-        (lacking.count() == 0).then_some(job)
+        let (step, kept) = &*waiting;
+        let job = step.job_on(|link| link.leading(cols, run))?;
+        let shape = [self.shape[0], cols];
+        run(Elementwise { shape, ..job }, kept)
     }
 }
 
@@ -156,15 +152,39 @@ impl<T> Step<T> {
 
     /// The job for this step alone, after queueing those for its terms.
     pub fn job(&self, run: Run<'_, T>) -> Result<Elementwise> {
+        self.job_on(|link| link.compute(run))
+    }
+
+    fn job_on(&self, matrix: impl Fn(&Link<T>) -> Result<Resident>) -> Result<Elementwise> {
         let operand = |term: &Term<T>| match term {
             Term::Given(operand) => Ok(operand.clone()),
-            Term::Linked(link) => Ok(Operand::Matrix(MatrixRef::Resident(link.compute(run)?))),
+            Term::Linked(link) => Ok(Operand::Matrix(MatrixRef::Resident(matrix(link)?))),
         };
         Ok(Elementwise {
             formula: self.formula.clone(),
             operands: self.terms.iter().map(operand).collect::<Result<_>>()?,
             shape: self.shape,
         })
+    }
+
+    /// One job for the whole chain that ends here, if every device has its kernel.
+    fn fused(&self, like: &Link<T>) -> Option<Elementwise> {
+        let mut chain = Chain::default();
+        chain.add(self);
+        let temporaries = Some(chain.links.len() - 1).filter(|&count| count > 0)?;
+        let job = Elementwise {
+            formula: Arc::new(Formula::chain(&chain.links)),
+            operands: chain.operands,
+            shape: self.shape,
+        };
+        let cells = self.shape[0] as f64 * self.shape[1] as f64;
+        let worth = temporaries as f64 * (cells + CELLS_PER_LAUNCH) / CELLS_PER_COMPILATION;
+        let accesses = job.accesses(like.prec);
+        let lacking = like.placement.devices.iter().filter(|device| {
+            !elementwise::is_compiled(device, &job.formula, (like.prec, &accesses), worth)
+        });
+        // Each device has to hear that it was asked.
+        (lacking.count() == 0).then_some(job)
     }
 
     /// The matrix that the result is like.
@@ -197,8 +217,8 @@ impl<T> Step<T> {
         is_light && has_room && self.terms.iter().all(fits)
     }
 
-    /// The result, which is not computed yet. It must be able to wait, and be `like` this one.
-    pub fn defer(self, like: &Link<T>, kept: T, run: Run<'_, T>) -> Result<Link<T>> {
+    /// Makes the step, which must be able to wait, the end of its terms' chains.
+    fn join(&self, run: Run<'_, T>) -> Result<()> {
         // A second chain would compute the same cells again.
         for link in self.linked().filter(|link| link.is_used.get()) {
             link.compute(run)?;
@@ -210,7 +230,20 @@ impl<T> Step<T> {
             }
             link.is_used.set(true);
         }
+        Ok(())
+    }
+
+    /// As [`Step::job`], for a step that could wait but must not. Its chain may be a part of the job.
+    pub fn chained_job(&self, like: &Link<T>, run: Run<'_, T>) -> Result<Elementwise> {
+        self.join(run)?;
+        self.fused(like).map_or_else(|| self.job(run), Ok)
+    }
+
+    /// The result, which is not computed yet. It must be able to wait, and be `like` this one.
+    pub fn defer(self, like: &Link<T>, kept: T, run: Run<'_, T>) -> Result<Link<T>> {
+        self.join(run)?;
         Ok(Link {
+            bounds: Cell::new(Bounds::UNKNOWN),
             shape: self.shape,
             prec: like.prec,
             placement: like.placement.clone(),

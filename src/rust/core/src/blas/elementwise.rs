@@ -1,9 +1,10 @@
 //! Matrices whose cells are each computed by one formula: elementwise operations and users'
 //! kernels.
 
+use std::sync::mpsc::channel;
 use std::sync::Arc;
 
-use crate::kernels::elementwise::{self, Access, Formula, Input};
+use crate::kernels::elementwise::{self, Access, Flags, Formula, Input};
 use crate::matrix::{transfer, Band, MatrixRef, Placement, Resident, Scope};
 use crate::runtime::{Device, Family, HostMatrix, Scales, Stream, Token, View};
 use crate::{Error, Precision, Result};
@@ -39,7 +40,8 @@ impl Elementwise {
             Operand::Matrix(x) if x.shape() == self.shape => Access::Aligned(prec.accumulator()),
             Operand::Matrix(_) => Access::Tile(prec.accumulator()),
         };
-        self.operands.iter().map(access).collect()
+        let flags = self.formula.raises_flags().then_some(Access::Flags);
+        self.operands.iter().map(access).chain(flags).collect()
     }
 
     fn require_shapes(&self) -> Result<()> {
@@ -58,6 +60,11 @@ impl Elementwise {
 }
 
 pub async fn elementwise(scope: &Scope<'_>, job: &Elementwise) -> Result<Resident> {
+    flagging(scope, job).await.map(|(result, _)| result)
+}
+
+/// The result, and the flags that the formula raised. If it has any, this waits for the kernels.
+pub async fn flagging(scope: &Scope<'_>, job: &Elementwise) -> Result<(Resident, Flags)> {
     job.require_shapes()?;
     let (placement, prec) = (
         scope.placement(job.matrices())?,
@@ -72,6 +79,7 @@ pub async fn elementwise(scope: &Scope<'_>, job: &Elementwise) -> Result<Residen
     let result = Resident::alloc(rows, cols, prec, &placement, token)?;
     let gather = Gather { job, prec, token };
     let is_user = matches!(*job.formula, Formula::User { .. });
+    let (listener, raised) = job.formula.raises_flags().then(channel).unzip();
     let mut last: Option<(&Band, Vec<Input>)> = None;
     for band in result.filled_bands() {
         // A user's kernel reads whole operands, which one device's bands can share.
@@ -82,11 +90,25 @@ pub async fn elementwise(scope: &Scope<'_>, job: &Elementwise) -> Result<Residen
         };
         last = is_user.then(|| (band, inputs.clone()));
         let (formula, first_row) = (job.formula.clone(), band.rows.start);
+        let listener = listener.clone();
         band.fill(token, move |stream, view| {
-            elementwise::fill(stream, &formula, &inputs, view, first_row)
+            let Some(listener) = listener else {
+                return elementwise::fill(stream, &formula, &inputs, view, first_row);
+            };
+            let raised = elementwise::fill_flagging(stream, &formula, inputs, view, first_row)?;
+            // Nobody listens after a cancellation.
+            let _ = listener.send(raised);
+            Ok(())
         });
     }
-    Ok(result)
+    let mut flags = Flags::default();
+    if let Some(raised) = raised {
+        scope.finish().await;
+        flags = raised
+            .try_iter()
+            .fold(flags, |a, b| [a[0] || b[0], a[1] || b[1]]);
+    }
+    Ok((result, flags))
 }
 
 /// Brings operands to the devices that read them.

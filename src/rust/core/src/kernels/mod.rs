@@ -8,7 +8,7 @@ pub mod factor;
 pub mod gemm;
 pub mod householder;
 mod known_answers;
-mod math;
+pub mod math;
 pub mod overflow;
 pub mod pick;
 pub mod reduce;

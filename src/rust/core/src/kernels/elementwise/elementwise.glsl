@@ -52,6 +52,12 @@ void note_overflow(real x) {
 #endif
 }
 
+// A flag is read first, since writes to one address would queue up and reads do not.
+void set_flag(Ptr flags, uint n) {
+    Cell32 flag = Cell32(advance(flags, n, 4u));
+    if (flag.value == 0.0) flag.value = 1.0;
+}
+
 // The row and column in the band of the run's cell k.
 uvec2 place_of(uint k) {
     uint down = run.start_i + k;

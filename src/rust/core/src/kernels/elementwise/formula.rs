@@ -40,12 +40,15 @@ pub enum Access {
     Whole(Precision),
     /// As `Whole`, for a matrix in several buffers.
     Banded(Precision),
+    /// No operand, but the cells that `raise_flag()` sets.
+    Flags,
 }
 
 /// The body of a GLSL function that returns a cell.
 #[derive(Debug)]
 pub enum Formula {
-    /// A function of the reals `a1`, `a2`, ... that takes about `cost` operations.
+    /// A function of the reals `a1`, `a2`, ... that takes about `cost` operations. It may call
+    /// `raise_flag(0u)` and `raise_flag(1u)` to tell the caller of something in a cell.
     Elementwise { code: String, cost: f64 },
     /// As `Elementwise`, where `code` calls these `functions`.
     Chain {
@@ -105,6 +108,14 @@ impl Formula {
         match self {
             Self::Elementwise { cost, .. } | Self::Chain { cost, .. } => *cost,
             Self::User { .. } => f64::INFINITY,
+        }
+    }
+
+    pub(crate) fn raises_flags(&self) -> bool {
+        match self {
+            Self::Elementwise { code, .. } => code.contains("raise_flag("),
+            Self::Chain { functions, .. } => functions.contains("raise_flag("),
+            Self::User { .. } => false,
         }
     }
 
@@ -224,6 +235,10 @@ impl Operands {
         let _ = writeln!(self.macros, "#undef {name}");
         let value = match access {
             Access::Scalar => format!("slot_scalar({slot})"),
+            Access::Flags => {
+                let _ = writeln!(self.accessors, "#define raise_flag(n) set_flag({start}, n)");
+                return;
+            }
             Access::Aligned(_) => format!("{load}(advance({start}, k, {bytes}))"),
             Access::Tile(_) => {
                 let size = self.next_slot();

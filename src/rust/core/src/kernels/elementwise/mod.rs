@@ -31,13 +31,18 @@ pub enum Input {
     Tile(View),
     /// Bands of rows, all but the last of one height.
     Whole(Vec<View>),
+    Flags(View),
 }
+
+/// Which of its flags a formula has raised in some cell.
+pub type Flags = [bool; 2];
 
 impl Input {
     fn access(&self) -> Access {
         match self {
             Self::Scalar(_) => Access::Scalar,
             Self::Aligned(view) => Access::Aligned(view.prec),
+            Self::Flags(_) => Access::Flags,
             Self::Tile(view) => Access::Tile(view.prec),
             Self::Whole(bands) if bands.len() == 1 => Access::Whole(bands[0].prec),
             Self::Whole(bands) => Access::Banded(bands[0].prec),
@@ -47,7 +52,9 @@ impl Input {
     fn views(&self) -> &[View] {
         match self {
             Self::Scalar(_) => &[],
-            Self::Aligned(view) | Self::Tile(view) => std::slice::from_ref(view),
+            Self::Aligned(view) | Self::Tile(view) | Self::Flags(view) => {
+                std::slice::from_ref(view)
+            }
             Self::Whole(bands) => bands,
         }
     }
@@ -65,6 +72,7 @@ impl Input {
             (Self::Scalar(x), _) if prec == Precision::F64 => slots.push(x.to_bits()),
             (Self::Scalar(x), _) => slots.push(f32::narrow(*x).to_bits().into()),
             (Self::Aligned(view), _) => slots.push(address(view, start)),
+            (Self::Flags(view), _) => slots.push(view.address()),
             (_, [view]) => slots.extend([view.address(), size(view.rows, view.cols)]),
             (_, bands) => {
                 let table = spill(stream, &bands.iter().map(View::address).collect::<Vec<_>>())?;
@@ -127,6 +135,10 @@ pub fn fill(
         Precision::F64 => 0,
         _ => stream.overflow_flags()?,
     };
+    let mut writes = vec![&to.buffer];
+    if let Some(Input::Flags(raised)) = inputs.last() {
+        writes.push(&raised.buffer);
+    }
     let mut start = 0;
     while start < to.len() {
         let count = run.clamp(THREADS, MAX_RUN).min(to.len() - start);
@@ -156,7 +168,7 @@ pub fn fill(
             push: (slots.iter()).fold(push, |push, slot| push.bytes(slot.to_le_bytes())),
             groups: spread(count.div_ceil(THREADS * formula.cells_per_thread())),
             reads: &views.map(|view| &view.buffer).collect::<Vec<_>>(),
-            writes: &[&to.buffer],
+            writes: &writes,
             work: Some(Work::streaming(
                 cost.map_or(allowance / 2.0, |cost| cost * count as f64),
             )),
@@ -169,6 +181,25 @@ pub fn fill(
         }
     }
     Ok(())
+}
+
+/// As [`fill`], for a formula that raises flags. It returns once the kernel has run.
+pub fn fill_flagging(
+    stream: &Stream,
+    formula: &Formula,
+    mut inputs: Vec<Input>,
+    to: &View,
+    first_row: usize,
+) -> Result<Flags> {
+    let flags = View::scratch(stream.memory(), 2, 1, Precision::F32)?;
+    stream.upload_with(&flags, &|_, bytes| {
+        bytes.fill(0);
+        Ok(())
+    })?;
+    inputs.push(Input::Flags(flags.clone()));
+    fill(stream, formula, &inputs, to, first_row)?;
+    let raised = stream.read(&flags)?;
+    Ok([raised[0] != 0.0, raised[1] != 0.0])
 }
 
 /// A buffer of slots that the push constants have no room for.

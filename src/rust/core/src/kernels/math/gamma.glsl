@@ -107,6 +107,17 @@ precise real r_lgamma(real x) {
     return x > M_0 ? positive : r_log(M_PI.x / abs(x * r_sinpi(x))) - positive;
 }
 
+// Whether R may warn of its range or its precision: near 0, or near a pole below -10.
+bool m_doubtful_gamma(real x, real result) {
+    if (isnan(x) || m_is_pole(x)) return false;
+    bool is_tiny = PREC == 64 && abs(x) < m_two_to(2 - M_MAX_EXPONENT);
+    return is_tiny || (x < real(-10) && abs(x - roundEven(x)) < m_two_to(-25) * -x);
+}
+
+bool m_doubtful_lgamma(real x, real result) {
+    return x < real(-10) && !m_is_pole(x) && abs((x - roundEven(x)) * result) < m_two_to(-25) * -x;
+}
+
 precise real r_digamma(real x) {
     if (m_is_pole(x)) return m_nan();
     if (!m_finite(x)) return x;

@@ -1,6 +1,8 @@
 //! R's mathematical functions in GLSL. A kernel gets only those that it can reach, since the
 //! compiler takes longer to read the whole library than most kernels take to run.
 
+pub mod bounds;
+
 use std::collections::HashSet;
 use std::sync::LazyLock;
 

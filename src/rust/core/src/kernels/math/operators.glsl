@@ -84,6 +84,11 @@ precise real r_modulo(real a, real b) {
     return wraps ? M_0 : sum.x + low;
 }
 
+// Whether R may warn that it has lost the remainder's accuracy. The limit depends on its build.
+bool m_doubtful_modulo(real a, real b, real result) {
+    return m_finite(a) && b != M_0 && abs(a) >= m_two_to(52) * abs(b);
+}
+
 precise real r_quotient(real a, real b) {
     real q = r_divide(a, b);
     if (!m_finite(q) || abs(q) > M_LONG_QUOTIENT) return q;
