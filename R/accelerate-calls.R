@@ -89,8 +89,12 @@ on_best_route <- function(mask, operands) {
   }
   if (mask$keeps && has_doubles) {
     # The script has not placed the result, so work on it may leave even a device that is forced.
-    ids <- if (!isTRUE(route$optional)) structure(route$ids, chosen = TRUE)
-    route$keep <- placed_on(ids, NULL)
+    # A matrix remembers chosen devices only with their weights.
+    if (!isTRUE(route$optional) && length(route$ids)) {
+      route$ids <- structure(route$ids, chosen = TRUE)
+      route$weights <- rep(1, length(route$ids))
+    }
+    route$keep <- placed_by(marked_ids(route), route$weights, "f64")
   }
   run_routine(mask, route)
 }

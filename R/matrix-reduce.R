@@ -99,8 +99,8 @@ resident_summary <- function(op, operands, na.rm) {
   }
   operation(op, operands, {
     summarise <- function(...) get(op, baseenv())(..., na.rm = skip_na && !totals)
-    condensed <- lapply(operands, condense)
-    as_base_r(withCallingHandlers(do.call(summarise, condensed, quote = TRUE), warning = as_callers))
+    values <- lapply(operands, condense)
+    as_base_r(withCallingHandlers(do.call(summarise, values, quote = TRUE), warning = as_callers))
   })
 }
 

@@ -63,7 +63,8 @@ warning_tests <- function(op, type, arguments, value) {
       sprintf("if (isnan(%s)%s) raise_flag(0u);", value, present)
     },
     if (!is_whole && op %in% names(doubtful_operations)) {
-      sprintf("if (%s(%s)) raise_flag(1u);", doubtful_operations[[op]], toString(c(arguments, value)))
+      given <- toString(c(arguments, value))
+      sprintf("if (%s(%s)) raise_flag(1u);", doubtful_operations[[op]], given)
     }
   )
 }

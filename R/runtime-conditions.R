@@ -5,6 +5,9 @@ entry_call <- function() {
   for (frame in seq_len(sys.nframe())) {
     if (identical(topenv(environment(sys.function(frame))), topenv())) {
       call <- sys.call(frame)
+      if (identical(call[[1L]], quote(Summary.ggmlvk_matrix))) {
+        call[[1L]] <- as.name(get0(".Generic", sys.frame(frame), ifnotfound = "Summary"))
+      }
       # A mask calls its helpers as `namespace$name()`.
       is_helper <- is.call(call[[1L]]) && identical(as.list(call[[1L]])[2L], list(topenv()))
       return(brief_call(if (is_helper) sys.call(sys.parents()[frame]) else call))

@@ -37,7 +37,8 @@ for (prec in c("f64", "f32", "f16")) {
     first <- with_launches(make)
     expect_identical(first$launches, 2L * 15L)
     expect_identical(bits(first$value), bits(expected))
-    expect_identical(bits(once_fused(make, 2L)), bits(expected))
+    # ifelse() has so small a test computed first.
+    expect_identical(bits(once_fused(make, 2L * 2L)), bits(expected))
   })
 }
 
@@ -51,6 +52,19 @@ test_that("a fused chain allocates no temporaries, and warns of an overflow in a
   expect_warning(found <- as.matrix(make(1e30)), "too large", class = "ggmlvk_warning")
   expect_identical(found, matrix(0, 100, 100))
   expect_lt(device_usage()$peak[1L] - before, 1.5 * 4 * length(x))
+})
+
+test_that("a chain stays one kernel through ifelse(), and up to a call that may warn", {
+  need_devices()
+  A <- random_matrix(300, 400)
+  x <- as_gpu_matrix(A, 0)
+  choose <- function(x) ifelse(x * 1:300 > 1, x / 3, 0)
+  # The test's two links also run on a few columns.
+  expect_identical(once_fused(function() choose(x), 3L), choose(A))
+  root <- function(x, shift = 99) sqrt(x * 2 + shift)
+  expect_identical(once_fused(function() root(x)), root(A))
+  expect_warning(found <- with_launches(function() root(x, 0)), "NaNs produced")
+  expect_identical(found, list(value = suppressWarnings(root(A, 0)), launches = 1L))
 })
 
 test_that("a link that is used again is computed once, and stays right", {

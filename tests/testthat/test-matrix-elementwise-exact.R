@@ -35,14 +35,15 @@ for (mask in c("", "ieee")) {
       expect_same_bits(get(op)(a, b), get(op)(x$a, x$b), op)
     }
     for (name in c("sqrt", "floor", "ceiling", "trunc", "round", "sign")) {
-      expect_same_bits(get(name)(a), suppressWarnings(get(name)(x$a)), name)
+      suppressWarnings(expect_same_bits(get(name)(a), get(name)(x$a), name))
     }
     expect_same_bits(round(a, 2), round(x$a, 2), "round(a, 2)")
     # Beyond this, base R warns that it has lost all accuracy.
     sound <- which(!abs(x$a / x$b) > 2^52 | is.na(x$a / x$b))
     skip_if_not(identical(.Machine$longdouble.digits, 64L), "R's remainders depend on long double")
     for (op in c("%%", "%/%")) {
-      expect_same_bits(get(op)(a, b)[sound], get(op)(x$a[sound], x$b[sound]), op)
+      found <- suppressWarnings(get(op)(a, b))
+      expect_same_bits(found[sound], get(op)(x$a[sound], x$b[sound]), op)
     }
   })
 }
@@ -52,7 +53,8 @@ test_that("quotients and roots of singles are the nearest singles", {
   x <- lapply(hard_operands(-60:60), as_single)
   a <- as_gpu_matrix(x$a, 0, "f32")
   expect_same_bits(a / as_gpu_matrix(x$b, 0, "f32"), as_single(x$a / x$b), "/")
-  expect_same_bits(sqrt(a), as_single(suppressWarnings(sqrt(x$a))), "sqrt")
+  expect_warning(roots <- sqrt(a), "NaNs produced")
+  expect_same_bits(roots, as_single(suppressWarnings(sqrt(x$a))), "sqrt")
 })
 
 test_that("a half is the nearest half, as on the host", {

@@ -1,6 +1,7 @@
 choices <- alist(
   ifelse(x > -99, x, stop("no")), ifelse(x > 99, stop("yes"), 1L), ifelse(x > NA, stop(), stop()),
-  ifelse(x > -99, 1L, 0.5), ifelse(x > 99, x, TRUE), ifelse(x > 0, 1L, 0.5), ifelse(x * 0, stop(), 2L),
+  ifelse(x > -99, 1L, 0.5), ifelse(x > 99, x, TRUE), ifelse(x > 0, 1L, 0.5),
+  ifelse(x * 0, stop(), 2L),
   ifelse(x > 0, warning("yes") > "", warning("no") > ""), ifelse(x > -99, 1L, "no")
 )
 data <- list(x = with_labels(matrix(c(-5:5, NA) + 0, 4)))
@@ -19,7 +20,8 @@ test_that("one cell anywhere takes a branch, whether or not the test has been co
     plain[length(plain)] <- 1
     x <- computed(plain)
     calls <- alist(
-      ifelse(x * 2 > 1, 0.5, 1L), ifelse(x < 1, 1L, 0.5), ifelse(x, 0.5, 1L), ifelse(x > 1, stop(), 1L)
+      ifelse(x * 2 > 1, 0.5, 1L), ifelse(x < 1, 1L, 0.5), ifelse(x, 0.5, 1L),
+      ifelse(x > 1, stop(), 1L)
     )
     for (call in calls) {
       found <- eval(call)

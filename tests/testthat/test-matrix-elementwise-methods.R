@@ -153,8 +153,8 @@ test_that("the methods attach in silence, before or after Matrix", {
 
 test_that("an integer that overflows a half is NA on the device, as it is on the host", {
   need_devices()
-  y <- as_gpu_matrix(matrix(c(2000L, -2000L, 10L)), 0, "f16") * 40L
-  expect_warning(expect_identical(which(is.na(y)), 1:2), "too large")
+  expect_warning(y <- as_gpu_matrix(matrix(c(2000L, -2000L, 10L)), 0, "f16") * 40L, "too large")
+  expect_identical(which(is.na(y)), 1:2)
   expect_on_devices(0)
   expect_identical(as.matrix(y), matrix(c(NA, NA, 400L)))
 })

@@ -4,17 +4,20 @@ most <- .Machine$integer.max
 ending_in <- function(value, usual = 0.25) matrix(c(rep(usual, 23), value), 6)
 
 troubled <- list(
-  x = ending_in(-2), wide = ending_in(Inf), whole = ending_in(most, 3L), pole = ending_in(-11 + 1e-9),
-  tiny = ending_in(1e-308), gaps = ending_in(NA, NaN), fine = ending_in(0.75)
+  x = ending_in(-2), wide = ending_in(Inf), whole = ending_in(most, 3L),
+  pole = ending_in(-11 + 1e-9), gaps = ending_in(NA, NaN), fine = ending_in(0.75)
 )
 
 warning_calls <- alist(
-  log(x), sqrt(x), acos(x), gamma(x), log(fine, x), sin(wide), pnorm(fine, 0, x), pnorm(x, sd = -1),
-  dnorm(wide, Inf), plogis(x, 0, 0), whole + 1L, -2L - whole, whole * whole, whole * c(1L, 2L, 2L, 1L, 1L),
+  log(x), sqrt(x), acos(x), gamma(x), log(fine, x), sin(wide), pnorm(fine, 0, x),
+  dnorm(wide, Inf), plogis(x, 0, 0), whole + 1L, -2L - whole, whole * whole,
+  whole * c(1L, 2L, 2L, 2L, 1L), pnorm(x, sd = -1),
   fine %% 1e-30, gamma(pole), lgamma(pole), sweep(whole, 2, 1:4, "*"), sqrt(x * 2 + 1),
   ifelse(x > 0, log(x), 0), outer(whole, 1:2, "+"), any(x), max(gaps, na.rm = TRUE)
 )
-silent_calls <- alist(log(gaps), sqrt(fine), whole - 1L, whole %% 0L, x^0.5, wide - wide, sum(whole))
+silent_calls <- alist(
+  log(gaps), sqrt(fine), whole - 1L, whole %% 0L, x^0.5, wide - wide, sum(whole)
+)
 
 test_that("calls give base R's warnings, as often and in its order, wherever the matrix is", {
   for (call in warning_calls) expect_gt(length(outcome_of(eval(call, troubled))$warnings), 0L)
@@ -33,8 +36,8 @@ test_that("an accelerated script's results give them too", {
 test_that("a warning is of base R's class, and names the user's call", {
   need_devices()
   calls <- alist(
-    log(x), log(x, 3), sqrt(x), whole + 1L, pnorm(x, sd = -1), fine %% 1e-30, gamma(pole), x + 1:5,
-    cumsum(whole)
+    log(x), log(x, 3), sqrt(x), whole + 1L, pnorm(x, sd = -1), fine %% 1e-30, gamma(pole),
+    x + 1:5, cumsum(whole)
   )
   for (device in list(0L, "cpu")) {
     data <- lapply(troubled, as_gpu_matrix, device)
@@ -80,8 +83,9 @@ test_that("bounds never hide a warning", {
   withr::local_seed(1)
   data <- list(x = matrix(c(edge_values, 1e300, -1e300, 1e-300, -1e-300), 4))
   inner <- alist(
-    abs(x), -abs(x), x^2, exp(x), tanh(x), sign(x), x > 0, pmin(abs(x), 1), pmax(x, 0), abs(x)^3, x^3,
-    floor(tanh(x) / 2), plogis(x), pmax(x, NA, na.rm = TRUE), ifelse(x > 0, 1, -1), 1 / (-abs(x) * 0)
+    abs(x), -abs(x), x^2, exp(x), tanh(x), sign(x), x > 0, pmin(abs(x), 1), pmax(x, 0),
+    abs(x)^3, x^3, floor(tanh(x) / 2), plogis(x), pmax(x, NA, na.rm = TRUE), ifelse(x > 0, 1, -1),
+    1 / (-abs(x) * 0)
   )
   nested <- function(first) {
     middle <- call(sample(c("+", "-", "*", "/"), 1L), first, sample(c(inner, 0, 1, -1), 1L)[[1L]])

@@ -96,7 +96,8 @@ test_that("a result that the script did not place may leave a device that is for
   withr::local_options(ggmlvk.memory_limit = 1.2e5)
   calls <- alist(
     x + y, exp(y), sqrt(abs(y)), ifelse(y > 0, x, y), pmax(x, y), t(y), x %*% y, crossprod(x, y),
-    y[100:1, ], cbind(x, y), chol(x), solve(x), solve(x, y), cor(x, y), scale(y), sweep(y, 2, 1:100),
+    y[100:1, ], cbind(x, y), chol(x), solve(x), solve(x, y), cor(x, y), scale(y),
+    sweep(y, 2, 1:100),
     `[<-`(y, 1, 1, value = 0), which.max(y), apply(y, 1, sd), svd(y)$d, eigen(x)$values, det(y),
     qr.R(qr(y)), c(dist(y)), sum(x * y), backsolve(x, y), chol2inv(x), lm.fit(y, x[, 1])$rank
   )

@@ -43,8 +43,8 @@ test_that("elementary functions are within a few ulp in single precision", {
   for (name in elementary) {
     warnings <- capture_warnings(found <- as.matrix(get(name)(resident)))
     expect_on_devices(0)
-    expect_length(warnings, as.integer(name %in% c("exp", "expm1", "sinh", "cosh")))
-    expected <- suppressWarnings(get(name)(x))
+    due <- capture_warnings(expected <- get(name)(x))
+    expect_length(warnings, length(due) + name %in% c("exp", "expm1", "sinh", "cosh"))
     too_large <- which(abs(expected) > 3.4028235e38)
     expected[too_large] <- expected[too_large] * Inf
     expect_cells(found, expected, 4 * 2^-23, name, floor = 2^-100)
@@ -68,10 +68,11 @@ test_that("the gamma family follows R, at its poles too", {
   x <- matrix(c(edge_values, runif(200, 0, 30), -0:-30 - 0.3, 1e-5, 170.5, 172, 1e10, 1e300))
   resident <- as_gpu_matrix(x, 0)
   for (name in c("gamma", "lgamma", "digamma", "trigamma")) {
-    found <- as.matrix(get(name)(resident))
+    warnings <- capture_warnings(found <- as.matrix(get(name)(resident)))
     expect_on_devices(0)
+    expect_identical(warnings, capture_warnings(expected <- get(name)(x)))
     # R's own values are no better than this.
-    expect_cells(found, suppressWarnings(get(name)(x)), 2e-13, name, floor = name != "gamma")
+    expect_cells(found, expected, 2e-13, name, floor = name != "gamma")
   }
   expect_as_base(gamma, matrix(1:20))
 })

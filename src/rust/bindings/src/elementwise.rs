@@ -65,7 +65,7 @@ impl Plan {
                 prec = prec.max(current_handle(x)?.state().prec);
             }
             is_usual &= match length(x) == first.length() {
-                true => is_bare(x),
+                true => is_object(x) && is_bare(x),
                 false => first.length() % length(x) == 0,
             };
         }
