@@ -5,7 +5,11 @@ entry_call <- function() {
   for (frame in seq_len(sys.nframe())) {
     if (identical(topenv(environment(sys.function(frame))), topenv())) {
       # A mask calls the package by its hooks.
-      return(brief_call(sys.call(frame - identical(sys.function(frame), state$hooks$.serve))))
+      call <- sys.call(frame - identical(sys.function(frame), state$hooks$.serve))
+      if (identical(call[[1L]], quote(Summary.ggmlvk_matrix))) {
+        call[[1L]] <- as.name(get0(".Generic", sys.frame(frame), ifnotfound = "Summary"))
+      }
+      return(brief_call(call))
     }
   }
 }
