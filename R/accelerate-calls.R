@@ -88,7 +88,7 @@ on_best_route <- function(mask, operands) {
     route <- host_route(no_doubles_reason)
   }
   if (mask$keeps && has_doubles) {
-    route$keep <- placed_by(marked_ids(route), NULL, "f64")
+    route$keep <- like_unasked()
   }
   run_routine(mask, route)
 }

@@ -71,7 +71,7 @@ product_shortcut <- function(op, operands) {
 # An accelerated script gets the class of product that another package's own method gives.
 has_foreign_factor <- function(x, y) {
   is_other <- function(x) isS4(x) && !is_resident(x)
-  is.complex(x) || is.complex(y) || keeps_results() && (is_other(x) || is_other(y))
+  is.complex(x) || is.complex(y) || is_unasked(x) && is_other(y) || is_other(x) && is_unasked(y)
 }
 
 resident_product <- function(name, op, x, y) {

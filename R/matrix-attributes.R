@@ -23,12 +23,14 @@ with_extras <- function(x, extras, plain_too = FALSE) {
 plain_attributes <- function(x) {
   all <- attributes(x)
   classes <- all[["class"]]
-  other_classes <- classes[classes != "ggmlvk_matrix"]
-  # Code that puts a class before class(x) would have found these there. I() reads the attribute.
-  if (length(all[["dim"]]) == 2L && !all(classes[1L] %in% c("ggmlvk_matrix", "AsIs"))) {
-    other_classes <- union(other_classes, if ("ggmlvk_matrix" %in% classes) c("matrix", "array"))
+  others <- classes[!classes %in% own_classes]
+  if (length(others) && length(others) < length(classes)) {
+    # Code that adds a class to class(x) would have found these there. I() reads the attribute.
+    implicit <- c("matrix", "array")
+    is_added <- length(all[["dim"]]) == 2L && !all(others %in% c("AsIs", implicit))
+    others <- if (is_added) union(others, implicit) else setdiff(others, implicit)
   }
-  all[["class"]] <- if (length(other_classes)) other_classes
+  all[["class"]] <- if (length(others)) others
   all[[".ggmlvk"]] <- NULL
   all
 }

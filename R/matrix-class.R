@@ -1,18 +1,31 @@
 # The class of resident matrices: an R matrix whose cells are an ALTREP vector of the native code.
 
-format_version <- 2L
+format_version <- 3L
 
 #' @rdname as_gpu_matrix
 #' @name ggmlvk_matrix-class
-#' @aliases ggmlvk_matrix
+#' @aliases ggmlvk_matrix ggmlvk_double-class ggmlvk_integer-class ggmlvk_logical-class
 #' @importFrom methods setClass setMethod setGeneric
-#' @exportClass ggmlvk_matrix
+#' @exportClass ggmlvk_matrix ggmlvk_double ggmlvk_integer ggmlvk_logical
 setClass("ggmlvk_matrix", contains = "matrix")
+
+# The subclasses of unasked results, each with the classes that S3 dispatch tries for a plain matrix
+# of its type after "matrix" and "array".
+unasked_classes <- list(
+  ggmlvk_double = c("double", "numeric"), ggmlvk_integer = c("integer", "numeric"),
+  ggmlvk_logical = "logical"
+)
+
+local(for (name in names(unasked_classes)) {
+  setClass(name, contains = "ggmlvk_matrix", where = topenv())
+})
+
+own_classes <- c("ggmlvk_matrix", names(unasked_classes))
 
 # Other code may put the class on anything, so pass what users give through usable() first.
 # inherits() is slow on S4 objects, so the usual case is tried first.
 is_resident <- function(x) {
-  is.object(x) && (class(x)[1L] == "ggmlvk_matrix" || inherits(x, "ggmlvk_matrix"))
+  is.object(x) && (any(class(x) == "ggmlvk_matrix") || inherits(x, "ggmlvk_matrix"))
 }
 
 # These two are quicker than dim(), and are for what is not in format 1.
@@ -23,6 +36,11 @@ extent_of <- function(x, margin) {
   if (length(shape) == 2L) as.double(shape[margin]) else 1
 }
 
+# Whether `x` is a result that an accelerated script has left on a device.
+is_unasked <- function(x) {
+  is.object(x) && length(class(x)) == 4L && !is.null(unasked_classes[[class(x)[1L]]])
+}
+
 resident_signatures <- list(
   c("ggmlvk_matrix", "ANY"), c("ANY", "ggmlvk_matrix"), c("ggmlvk_matrix", "ggmlvk_matrix")
 )
@@ -31,17 +49,15 @@ resident_signatures <- list(
 signatures_with_matrix <- list(c("ggmlvk_matrix", "Matrix"), c("Matrix", "ggmlvk_matrix"))
 
 # A matrix's home has its precision and its devices. With no `devices` the package chooses, and with
-# no `weights` their bands are equal. The usual home is NULL, so that it needs no attribute.
-new_home <- function(prec, devices = NULL, weights = NULL) {
-  if (prec != "f64" || length(devices)) {
-    list(version = format_version, prec = prec, devices = devices, weights = as.double(weights))
-  }
+# no `weights` their bands are equal. The usual home is NULL. Any other is an attribute of the class,
+# or in format 2 of the matrix.
+home_of <- function(x) {
+  home <- attr(oldClass(x), ".ggmlvk", exact = TRUE)
+  if (is.null(home)) attr(x, ".ggmlvk", exact = TRUE) else home
 }
 
-home_of <- function(x) attr(x, ".ggmlvk", exact = TRUE)
-
 prec_of <- function(x) {
-  home <- attr(x, ".ggmlvk", exact = TRUE)
+  home <- home_of(x)
   if (is.null(home)) "f64" else home$prec
 }
 
@@ -52,18 +68,17 @@ host_only <- -1L
 
 # A stand-in for a matrix with this home, for a `like` argument.
 placed_on <- function(ids, weights, prec = "f64") {
-  structure(list(), .ggmlvk = new_home(prec, ids, weights))
+  home <- list(version = format_version, prec = prec, devices = ids, weights = as.double(weights))
+  `attr<-`(list(), ".ggmlvk", if (prec != "f64" || length(ids)) home)
 }
 
-home_like <- function(like, prec) {
-  home <- attr(like, ".ggmlvk", exact = TRUE)
-  if (identical(home$prec, prec)) home else new_home(prec, home$devices, home$weights)
-}
+# A stand-in for an unasked result, for a `like` argument.
+like_unasked <- function() .Call(wrap__resident_holding, matrix(0, 0L, 0L), NULL, "f64")
 
-# A matrix on the devices of `like`, for a `handle` from the native code.
+# A matrix on the devices of `like`, for a `handle` from the native code, which knows its `prec`.
 new_resident <- function(handle, like, shape = dim(like), dimnames = NULL, type = "double",
-                         prec = prec_of(like)) {
-  .Call(wrap__resident_new, handle, type, as.integer(shape), dimnames, home_like(like, prec))
+                         prec = NULL) {
+  .Call(wrap__resident_new, handle, type, as.integer(shape), dimnames, like)
 }
 
 # The plain matrix `x` as a resident one like `like`, which stays on the host until it is used.
@@ -76,7 +91,7 @@ host_resident <- function(x, like, prec = prec_of(like), strict = FALSE) {
     }
     x <- `attributes<-`(suppressWarnings(as.vector(values, typeof(x))), attributes(x))
   }
-  .Call(wrap__resident_holding, x, home_like(like, prec))
+  .Call(wrap__resident_holding, x, like, prec)
 }
 
 # The highest precision among the resident matrices in the list `operands`.

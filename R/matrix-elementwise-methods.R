@@ -220,7 +220,7 @@ extreme_method <- function(op, base_function, operands, na.rm) {
 resident_extreme <- function(op, operands, na.rm) {
   na.rm <- check_flag(as.logical(na.rm), "na.rm")
   if (length(operands) == 1L) {
-    return(operands[[1L]])
+    return(separate_copy(operands[[1L]]))
   }
   operands <- unname(operands)
   formula <- builtin_formula(

@@ -22,11 +22,11 @@ upgrade <- function(x) {
   check_version(old$.version)
   labels <- if (length(old$.labels)) old$.labels
   is_automatic <- isTRUE(attr(old$.devices, "chosen")) && !length(old$.weights)
-  home <- new_home(old$.prec, if (!is_automatic) old$.devices, old$.weights)
-  new <- .Call(wrap__resident_from_kept, old$.values, old$.shape, labels, home)
+  like <- placed_on(if (!is_automatic) old$.devices, old$.weights, old$.prec)
+  new <- .Call(wrap__resident_from_kept, old$.values, old$.shape, labels, like)
   if (is.null(new)) {
     plain <- allocating(array(as.vector(old$.values, old$.type), old$.shape, labels))
-    new <- .Call(wrap__resident_holding, plain, home)
+    new <- .Call(wrap__resident_holding, plain, like, old$.prec)
     .Call(wrap__resident_keep_upgrade, x, new)
   }
   with_extras(new, old[!names(old) %in% c(format_1_slots, structural_attributes)])

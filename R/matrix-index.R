@@ -123,7 +123,7 @@ take <- function(x, ..., drop) {
   }
   if (...length() < 2L) {
     if (missing(..1)) {
-      return(x)
+      return(separate_copy(x))
     }
     return(operation("[", list(x = x), allocating(take_cells("[", x, cell_places(x, ..1)))))
   }

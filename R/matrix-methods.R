@@ -33,7 +33,8 @@
 #' first argument: `max(x, 0)` runs on the device, and `max(0, x)` on the CPU.
 #'
 #' `dim()`, `length()`, `typeof()`, attributes and dimnames are read and set without touching a
-#' cell. `print()` and `str()` say where the matrix is, and fetch only a corner.
+#' cell. `print()` and `str()` say where the matrix is, and fetch only a corner. vctrs, and so
+#' tibble, dplyr, tidyr and ggplot2, work on the plain matrix.
 #'
 #' Sums are added in a fixed order and carry their rounding error along, so long ones lose no
 #' digits. In `"f32"` and `"f16"` they have the range of `"f32"`.
@@ -52,21 +53,28 @@
 #' only when larger work needs it.
 #'
 #' @section What differs from a plain matrix:
-#' * These give an error, and need `as.matrix(x)`: `Matrix::Matrix()`, `Matrix::Diagonal()`,
-#'   `data.table::fifelse()`, `data.table::fcoalesce()` and, in recent versions, `Matrix::drop0()`.
+#' This is about a matrix from [as_gpu_matrix()], and what is computed from it.
+#' * `class()`, `isS4()`, `is.object()`, `attributes()` and `identical()` see the class. So does S3
+#'   dispatch, which finds a package's method for `"matrix"` but not one for `"numeric"`.
+#' * A function that refuses every class it does not know needs `as.matrix(x)`. Such are
+#'   `Matrix::Diagonal()`, `data.table::fifelse()`, `data.table::fcoalesce()` and, in some versions,
+#'   `Matrix::drop0()`, `dplyr::if_else()` and `dplyr::case_when()`.
 #' * `I()` and `noquote()` work, but R warns that the result is no longer an S4 object. After
 #'   `class(x) <- "mine"` it is still one, so the console ignores a print method for that class.
 #' * R's S4 dispatch can refuse `x[i, j]` in a function whose caller has left out an index or
 #'   `drop`.
 #' * `unclass(x)` is still marked as an S4 object, which `dput()` and `str()` cannot show. Use
 #'   `as.matrix(x)`.
-#' * `class()`, `isS4()`, `is.object()`, `attributes()` and `identical()` see the class. So does S3
-#'   dispatch, which finds a package's method for `"matrix"` but not one for `"numeric"`.
-#' * If you chose a matrix's devices or precision, its attribute `.ggmlvk` holds them. Functions
-#'   such as `formatC()` and `as.difftime()` copy that to their results, where it may be printed.
 #' * A function that keeps attributes, such as `qnorm()`, leaves the class on its result. That is a
-#'   valid matrix in main memory, and is uploaded each time that a device needs it. Pass it through
+#'   valid matrix in main memory, and is uploaded each time that a device needs it. So is a matrix
+#'   to which C code has had a pointer that it could write through, as `fft()` has. Pass it through
 #'   [as_gpu_matrix()] to upload it only once.
+#'
+#' @section Results of an accelerated script:
+#' A result that `ggml_accelerate(resident = TRUE)` leaves on the GPU runs the same methods, and so
+#' do the results computed from it. In all else it is the plain matrix: it prints and is saved as
+#' one, and becomes one as soon as other code reads its cells. Only `class()` shows the difference,
+#' with the functions that read or set the class, such as `inherits()`, `isS4()` and `class<-`.
 #'
 #' @return What base R returns, with a resident matrix in place of a plain one.
 #' @examples

@@ -3,14 +3,27 @@
 # `x` as the native code can take it. A matrix that was read from a file, or that other code has
 # computed, has the class on ordinary cells. Since C code may change those unseen, they are uploaded
 # for each use. What has the class but is no matrix of numbers becomes plain.
+#
+# An unasked result is copied, since an argument that is evaluated later may make it plain.
 usable <- function(x) {
-  if (.Call(wrap__resident_is_current, x)) {
-    x
-  } else if (is_format_1(x)) {
-    upgrade(x)
-  } else {
-    .Call(wrap__resident_holding, own_plain(x), home_of(x))
+  if (.Call(wrap__resident_is_current, x) && !is_unasked(x)) x else separate_copy(x)
+}
+
+# Puts such copies in the `frame` of a method, for the variables in the `code` of its `operands`.
+hold_unasked <- function(operands, code, frame) {
+  for (k in if (is.call(code)) seq_along(operands)) {
+    if (is_unasked(operands[[k]]) && is.name(name <- code[[k + 1L]])) {
+      assign(as.character(name), separate_copy(operands[[k]]), frame)
+    }
   }
+}
+
+# The resident matrix `x` as an object that shows no later change to `x`, even one by C code. It
+# shares the cells where it can.
+separate_copy <- function(x) {
+  x <- upgraded(x)
+  copy <- .Call(wrap__resident_duplicate, x)
+  if (is.null(copy)) .Call(wrap__resident_holding, own_plain(x), x, prec_of(x)) else copy
 }
 
 # A resident matrix, or a double, integer or logical matrix or vector. Only what is none of these

@@ -16,11 +16,17 @@ method_table <- list(
   # These read no cell. R's own code calls the first two often, and NextMethod() is slow.
   list(
     generics = c("dim", "dimnames"),
-    body = quote(attr(if (is.atomic(X)) X else upgraded(X), NAME, exact = TRUE))
+    body = quote({
+      if (is_unasked(X)) hand_over(X, parent.frame())
+      attr(if (is.atomic(X)) X else upgraded(X), NAME, exact = TRUE)
+    })
   ),
   list(
     generics = c("is.array", "is.matrix", "is.numeric", "length"),
-    body = quote(if (is_format_1(X)) GENERIC(upgrade(X)) else NextMethod())
+    body = quote({
+      if (is_unasked(X)) hand_over(X, parent.frame())
+      if (is.atomic(X) || !is_format_1(X)) NextMethod() else GENERIC(upgrade(X))
+    })
   ),
   # The result is plain.
   list(
@@ -83,31 +89,26 @@ c.ggmlvk_matrix <- function(...) on_plain_forms(.generic = c, ...)
 
 #' @export
 as.vector.ggmlvk_matrix <- function(x, mode = "any") {
+  caller <- sys.parent(2L)
   # Matrix() flattens every S4 object that it does not know, and would return a single column.
-  is_matrix <- isNamespaceLoaded("Matrix") && is.matrix(x)
-  if (is_matrix && identical(sys.function(sys.parent(2L)), Matrix::Matrix)) {
-    abort("input", "Matrix() cannot read a resident matrix.\nCall as.matrix() on it first.")
+  if (isNamespaceLoaded("Matrix") && identical(sys.function(caller), Matrix::Matrix)) {
+    start_again(caller, data = own_plain(x))
   }
   as.vector(own_plain(x), mode)
+}
+
+# Ends the running call with this `number`, with the value that it has for these other arguments.
+start_again <- function(number, ...) {
+  frame <- sys.frame(number)
+  f <- sys.function(number)
+  given <- Filter(function(name) !eval(call("missing", as.name(name)), frame), names(formals(f)))
+  list2env(list(...), frame)
+  value <- eval(as.call(c(f, sapply(given, as.name))), frame)
+  do.call(return, list(value), envir = frame)
 }
 
 # base::ifelse() takes the result's shape from this if `test` is in format 1.
 methods::setAs("ggmlvk_matrix", "logical", function(from) {
   plain <- own_plain(from)
   if (is_format_1(from)) `storage.mode<-`(plain, "logical") else methods::as(plain, "logical")
-})
-
-# Another package's S4 method for "matrix" gets the plain form. The distance is more than that from
-# any of Matrix's classes to "Matrix", so that this package's methods for that class are preferred.
-local({
-  definition <- methods::getClass("ggmlvk_matrix")
-  definition@contains[] <- lapply(definition@contains, function(link) {
-    link@simple <- FALSE
-    link@coerce <- eval(envir = topenv(), bquote(
-      function(from, strict = TRUE) methods::as(own_plain(from), .(c(link@superClass)), strict)
-    ))
-    link@distance <- link@distance + 10
-    link
-  })
-  methods::assignClassDef("ggmlvk_matrix", definition, topenv())
 })

@@ -1,4 +1,4 @@
-# Shows resident matrices, of which only a corner is fetched.
+# Shows resident matrices. Of one that the user asked for, only a corner is fetched.
 
 #' @include matrix-class.R
 NULL
@@ -16,6 +16,8 @@ corner <- function(x, shape) {
   }
 }
 
+shown_form <- function(x) if (is_unasked(x)) own_plain(x) else usable(x)
+
 whereabouts <- function(x) {
   ids <- .Call(wrap__resident_devices, x)
   place <- c("on the host", "on device ", "on devices ")[min(length(ids), 2L) + 1L]
@@ -24,7 +26,7 @@ whereabouts <- function(x) {
 
 #' @export
 print.ggmlvk_matrix <- function(x, ...) {
-  current <- usable(x)
+  current <- shown_form(x)
   if (is_resident(current)) print_corner(current, ...) else print(current, ...)
   invisible(x)
 }
@@ -51,7 +53,7 @@ setMethod("show", "ggmlvk_matrix", function(object) print.ggmlvk_matrix(object))
 #' @method str ggmlvk_matrix
 #' @export
 str.ggmlvk_matrix <- function(object, ...) {
-  object <- usable(object)
+  object <- shown_form(object)
   if (!is_resident(object)) {
     return(str(object, ...))
   }

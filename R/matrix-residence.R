@@ -13,7 +13,7 @@ ready <- function(operands) {
 }
 
 restore <- function(x) {
-  values <- .Call(wrap__resident_host_copy, x)
+  values <- .Call(wrap__resident_cells_to_upload, x)
   if (is.null(values)) {
     # There is no copy to restore it from, so this raises the reason.
     download(x)

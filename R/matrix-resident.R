@@ -52,12 +52,21 @@
 #' @export
 as_gpu_matrix <- function(x, device = "auto", prec = "f64", weights = NULL) {
   x <- as_matrix_operand(x, "x")
+  if (is_resident(x)) {
+    x <- asked_copy(x)
+  }
   prec <- if (is_resident(x) && missing(prec)) prec_of(x) else check_prec(prec)
   if (is_resident(x) && identical(check_device(device), "auto") && is.null(weights)) {
     in_precision(x, prec)
   } else {
     allocating(make_resident(x, device, prec, weights))
   }
+}
+
+# A copy of the resident matrix `x` that keeps its class, whatever other code does with it.
+asked_copy <- function(x) {
+  copy <- separate_copy(x)
+  if (is_unasked(copy)) .Call(wrap__resident_asked, copy) else copy
 }
 
 # A resident matrix in another precision, on its own devices if they can take that.
@@ -106,7 +115,8 @@ place <- function(x, route, prec) {
 
 upload <- function(x, route, prec) {
   handle <- copy_to_devices(list(x = x, shape = dim(x)), route, prec)
-  moved(x, handle, placed_by(marked_ids(route), route$weights, prec))
+  like <- if (is_unasked(route$keep)) route$keep
+  moved(x, handle, if (is.null(like)) placed_by(marked_ids(route), route$weights, prec) else like)
 }
 
 # The matrix `x` with the cells of `handle` and the home of `like`.

@@ -32,6 +32,7 @@ resident_route <- function(operands, obstacle = NULL, cells = 0) {
 if_small <- function(op, operands, in_base_r, otherwise, cells = 0, stays = TRUE) {
   started <- .Call(wrap__begin_small, operands, cells, state$bare)
   if (is.null(started)) {
+    hold_unasked(operands, substitute(operands), parent.frame())
     otherwise
   } else if (is.double(started)) {
     value <- withCallingHandlers(in_base_r, error = reclass_base_error, warning = as_callers)
@@ -55,7 +56,7 @@ on_small <- function(op, f, x, stays = TRUE) {
 # matrix to `keep` it like. A single row or column is of more use to R's own code.
 kept_like <- function(route, shape) {
   is_kept <- !is.null(route$keep) && length(shape) == 2L && isTRUE(min(shape) > 1L) &&
-    (!is.null(home_of(route$keep)) || !is_small_work(list(), prod(shape)))
+    (!is.null(home_of(route$keep)) || !is_small_work(list(like_unasked()), prod(shape)))
   if (is_kept) route$keep
 }
 
@@ -108,6 +109,6 @@ leave_route <- function(route, e) {
 # An operation on `x` that only base R has code for. A matrix in the result stays resident.
 via_host <- function(op, x, value) {
   route <- host_route(no_gpu_code(paste0(op, "()")))
-  like <- if (is.matrix(x)) upgraded(x)
+  like <- if (is.matrix(x)) usable(x)
   operation(op, list(x = x), run_routed(op, route, on_host = value, like = like))
 }

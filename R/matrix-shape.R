@@ -33,7 +33,7 @@ reshaped <- function(x, value) {
 
 # R would make the result a view of `x`, which would show what C code writes into that.
 relabelled <- function(x, dimnames) {
-  usable(as_base_r(`attr<-`(.Call(wrap__resident_duplicate, x), "dimnames", dimnames)))
+  usable(as_base_r(`attr<-`(separate_copy(x), "dimnames", dimnames)))
 }
 
 #' @export

@@ -5,6 +5,9 @@
 \name{ggmlvk_matrix-class}
 \alias{ggmlvk_matrix-class}
 \alias{ggmlvk_matrix}
+\alias{ggmlvk_double-class}
+\alias{ggmlvk_integer-class}
+\alias{ggmlvk_logical-class}
 \alias{as.matrix.ggmlvk_matrix}
 \alias{as_gpu_matrix}
 \title{Keep a matrix on the GPU}

@@ -88,7 +88,8 @@ In \code{log()}, \code{plogis()}, \code{pnorm()}, \code{dnorm()} and the summari
 first argument: \code{max(x, 0)} runs on the device, and \code{max(0, x)} on the CPU.
 
 \code{dim()}, \code{length()}, \code{typeof()}, attributes and dimnames are read and set without touching a
-cell. \code{print()} and \code{str()} say where the matrix is, and fetch only a corner.
+cell. \code{print()} and \code{str()} say where the matrix is, and fetch only a corner. vctrs, and so
+tibble, dplyr, tidyr and ggplot2, work on the plain matrix.
 
 Sums are added in a fixed order and carry their rounding error along, so long ones lose no
 digits. In \code{"f32"} and \code{"f16"} they have the range of \code{"f32"}.
@@ -111,23 +112,32 @@ only when larger work needs it.
 
 \section{What differs from a plain matrix}{
 
+This is about a matrix from \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}, and what is computed from it.
 \itemize{
-\item These give an error, and need \code{as.matrix(x)}: \code{Matrix::Matrix()}, \code{Matrix::Diagonal()},
-\code{data.table::fifelse()}, \code{data.table::fcoalesce()} and, in recent versions, \code{Matrix::drop0()}.
+\item \code{class()}, \code{isS4()}, \code{is.object()}, \code{attributes()} and \code{identical()} see the class. So does S3
+dispatch, which finds a package's method for \code{"matrix"} but not one for \code{"numeric"}.
+\item A function that refuses every class it does not know needs \code{as.matrix(x)}. Such are
+\code{Matrix::Diagonal()}, \code{data.table::fifelse()}, \code{data.table::fcoalesce()} and, in some versions,
+\code{Matrix::drop0()}, \code{dplyr::if_else()} and \code{dplyr::case_when()}.
 \item \code{I()} and \code{noquote()} work, but R warns that the result is no longer an S4 object. After
 \code{class(x) <- "mine"} it is still one, so the console ignores a print method for that class.
 \item R's S4 dispatch can refuse \code{x[i, j]} in a function whose caller has left out an index or
 \code{drop}.
 \item \code{unclass(x)} is still marked as an S4 object, which \code{dput()} and \code{str()} cannot show. Use
 \code{as.matrix(x)}.
-\item \code{class()}, \code{isS4()}, \code{is.object()}, \code{attributes()} and \code{identical()} see the class. So does S3
-dispatch, which finds a package's method for \code{"matrix"} but not one for \code{"numeric"}.
-\item If you chose a matrix's devices or precision, its attribute \code{.ggmlvk} holds them. Functions
-such as \code{formatC()} and \code{as.difftime()} copy that to their results, where it may be printed.
 \item A function that keeps attributes, such as \code{qnorm()}, leaves the class on its result. That is a
-valid matrix in main memory, and is uploaded each time that a device needs it. Pass it through
+valid matrix in main memory, and is uploaded each time that a device needs it. So is a matrix
+to which C code has had a pointer that it could write through, as \code{fft()} has. Pass it through
 \code{\link[=as_gpu_matrix]{as_gpu_matrix()}} to upload it only once.
 }
+}
+
+\section{Results of an accelerated script}{
+
+A result that \code{ggml_accelerate(resident = TRUE)} leaves on the GPU runs the same methods, and so
+do the results computed from it. In all else it is the plain matrix: it prints and is saved as
+one, and becomes one as soon as other code reads its cells. Only \code{class()} shows the difference,
+with the functions that read or set the class, such as \code{inherits()}, \code{isS4()} and \verb{class<-}.
 }
 
 \examples{

@@ -9,6 +9,10 @@ SEXP ggmlvk_may_gain(SEXP arguments);
 void R_init_ggmlvk_extendr(DllInfo *dll);
 void register_extendr_panic_hook(void);
 
+/* And these in unasked.c. */
+SEXP ggmlvk_make_all_plain(SEXP arguments);
+SEXP ggmlvk_make_itself_plain(SEXP arguments);
+
 /* R jumps out of this on an interrupt or a time limit, so it cannot be written in Rust. */
 static SEXP check_interrupt(SEXP arguments) {
   (void)arguments;
@@ -34,6 +38,8 @@ static SEXP rehoused(SEXP arguments) {
 /* A library has one table for each interface, and extendr fills the one for .Call(). */
 static const R_ExternalMethodDef external_routines[] = {
   {"C_check_interrupt", (DL_FUNC)&check_interrupt, 0},
+  {"C_make_plain", (DL_FUNC)&ggmlvk_make_all_plain, 1},
+  {"C_make_itself_plain", (DL_FUNC)&ggmlvk_make_itself_plain, 1},
   {"C_may_gain", (DL_FUNC)&ggmlvk_may_gain, -1},
   {"C_rehoused", (DL_FUNC)&rehoused, 2},
   {NULL, NULL, 0}

@@ -29,8 +29,6 @@ in_format_1 <- function(x) {
 
 # "same", or else how two outcomes of a call differ.
 judge_outcome <- function(found, expected) {
-  has_home <- !is.null(attr(found$value, ".ggmlvk"))
-  if (has_home) attr(found$value, ".ggmlvk") <- NULL
   is_same <- identical(typeof(found$value), typeof(expected$value)) &&
     isTRUE(base::all.equal(expected$value, found$value, tolerance = 1e-7))
   if (inherits(expected$value, "error")) {
@@ -40,7 +38,7 @@ judge_outcome <- function(found, expected) {
   } else if (length(setdiff(found$said, expected$said))) {
     paste("warning:", setdiff(found$said, expected$said)[1L])
   } else if (is_same) {
-    if (has_home) "keeps .ggmlvk" else "same"
+    "same"
   } else {
     "differs"
   }

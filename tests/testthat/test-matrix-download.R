@@ -117,3 +117,84 @@ test_that("a forked child reads a host copy, and gets a classed error where ther
   )))[[1L]]
   expect_identical(found, list(sum(plain), colSums(plain), "ggmlvk_error_fork"))
 })
+
+# A function that calls the routines in fixtures/cells.c by name.
+cells_in_c <- local({
+  library <- NULL
+  function() {
+    skip_on_cran()
+    skip_if(!nzchar(Sys.which("make")), "needs a compiler")
+    if (is.null(library)) {
+      dir.create(folder <- tempfile())
+      file.copy(test_path("fixtures", "cells.c"), folder)
+      withr::with_dir(folder, tools::Rcmd("SHLIB cells.c", stdout = FALSE))
+      library <<- dyn.load(file.path(folder, paste0("cells", .Platform$dynlib.ext)))
+    }
+    function(name, x) .Call(getNativeSymbolInfo(name, library), x)
+  }
+})
+
+test_that("R's own C code that keeps its pointer gets the right derivatives", {
+  for_each_placement(function(resident) {
+    B <- resident(matrix(1:4 + 0, 2))
+    # Format 1 is no vector of numbers.
+    if (is.double(B)) {
+      slopes <- function(code, env) c(attr(numericDeriv(code, "B", env), "gradient"))
+      expect_equal(slopes(quote(sum(B^2)), environment()), 1:4 * 2, tolerance = 1e-6)
+      expect_equal(slopes(quote(colSums(B)[2]), environment()), c(0, 0, 1, 1), tolerance = 1e-6)
+    }
+  })
+  X <- random_matrix(20, 2)
+  y <- drop(exp(X %*% c(0.3, -0.2))) + stats::rnorm(20, sd = 0.01)
+  fit <- function(start) coef(stats::nls(y ~ c(exp(X %*% b)), start = list(b = start)))
+  expect_equal(fit(computed(matrix(0.1, 2))), fit(matrix(0.1, 2)), tolerance = 1e-6)
+})
+
+test_that("each write through a kept pointer is seen, and changes no earlier result", {
+  need_devices(2L)
+  in_c <- cells_in_c()
+  for (is_small in c(FALSE, TRUE)) {
+    withr::local_envvar(GGMLVK_TEST_NOTHING_SMALL = if (is_small) NA else "1")
+    x <- if (is_small) as_gpu_matrix(matrix(0, 10, 10)) else computed(matrix(0, 10, 10))
+    in_c("keep_pointer", x)
+    results <- lapply(1:3 + 0, function(value) {
+      in_c("write_first", value)
+      expect_identical(sum(x), value)
+      if (!is_small) expect_on_devices(0:1)
+      list(x + 0, x[], pmax(x), as.matrix(x), as.vector(x), as_gpu_matrix(x), `rownames<-`(x, 1:10))
+    })
+    expect_identical(sapply(results, vapply, sum, 0), matrix(1:3 + 0, 7L, 3L, TRUE))
+    expect_true(is_small || on_device(`{`(sum(own <- as_gpu_matrix(x)), own)))
+  }
+})
+
+test_that("a write into a result that has an operand's cells leaves the operand alone", {
+  in_c <- cells_in_c()
+  copies <- alist(x[], x[, ], pmax(x), pmin(x), cbind(x), `dim<-`(x, dim(x)), as_gpu_matrix(x))
+  for_each_placement(function(resident) {
+    x <- resident(matrix(0, 10, 10))
+    for (call in copies) {
+      copy <- eval(call)
+      in_c("keep_pointer", copy)
+      in_c("write_first", 7)
+      expect_identical(c(sum(copy), sum(x)), c(7, 0), label = deparse1(call))
+    }
+  })
+})
+
+test_that("a wrapper that copies or fails when asked for its cells misleads no matrix", {
+  need_devices(2L)
+  in_c <- cells_in_c()
+  ones <- computed(matrix(1, 30, 30))
+  wrapper <- in_c("wrapped", computed(matrix(2, 30, 30)))
+  in_c("set_has_memory", FALSE)
+  withr::defer(in_c("set_has_memory", TRUE))
+  expect_identical(mean(wrapper), 2)
+  expect_on_devices(0:1)
+  expect_error(sum(0, wrapper), "no memory")
+  expect_identical(mean.default(ones), 1)
+  in_c("set_has_memory", TRUE)
+  # R itself has to copy cells that C code may be writing.
+  in_c("keep_pointer", ones)
+  expect_identical(c(mean(in_c("wrapped", ones)), sum(0, in_c("wrapped", ones))), c(1, 900))
+})

@@ -1,5 +1,5 @@
-test_that("matrices saved in either format open whole, here or on any other devices", {
-  for (version in 1:2) {
+test_that("matrices saved in any format open whole, here or on any other devices", {
+  for (version in 1:3) {
     saved <- readRDS(test_path("fixtures", sprintf("resident-format-%d.rds", version)))
     expect_identical(
       vapply(saved$resident, is_format_1, NA), rep(version == 1L, 4), ignore_attr = TRUE
@@ -21,7 +21,7 @@ test_that("matrices saved in either format open whole, here or on any other devi
 test_that("a matrix from a newer version is refused", {
   old <- `attr<-`(in_format_1(as_gpu_matrix(1, "cpu")), ".version", 99L)
   new <- unserialize(serialize(as_gpu_matrix(1, "cpu"), NULL))
-  attr(new, ".ggmlvk")$version <- 99L
+  attr(attr(new, "class"), ".ggmlvk")$version <- 99L
   for (x in list(old, new)) {
     expect_error(as.matrix(x), "newer ggmlvk", class = "ggmlvk_error_input")
     expect_error(x + 1, "newer ggmlvk", class = "ggmlvk_error_input")

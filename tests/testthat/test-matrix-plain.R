@@ -1,11 +1,7 @@
 # The calls that ?"ggmlvk_matrix-methods" lists, by what they do with a resident matrix.
 exceptions <- list(
-  error = c(
-    "Matrix::Matrix", "Matrix::Diagonal", "Matrix::drop0", "data.table::fifelse",
-    "data.table::fcoalesce"
-  ),
-  warning = c("I", "noquote"),
-  keeps = c("formatC", "encodeString", "ts", "as.difftime")
+  error = c("Matrix::Diagonal", "Matrix::drop0", "data.table::fifelse", "data.table::fcoalesce"),
+  warning = c("I", "noquote")
 )
 
 expect_ordinary_calls <- function(packages, device, env = character()) {
@@ -52,4 +48,27 @@ test_that("another package's S4 method for a matrix gets the plain one", {
   withr::defer(suppressMessages(methods::removeGeneric("seen_as", where)))
   setMethod("seen_as", "matrix", function(x) x, where)
   expect_identical(where$seen_as(as_gpu_matrix(diag(2), "cpu")), diag(2))
+})
+
+test_that("Matrix() reads a resident matrix, inside another package too", {
+  need_packages("Matrix", "expm")
+  local_forced_device()
+  for (resident in c(unasked, asked)) {
+    expect_as_for_plain(resident = resident, alist(
+      Matrix::Matrix(x), Matrix::Matrix(s), Matrix::Matrix(m, sparse = TRUE),
+      Matrix::Matrix(data = s, dimnames = list(letters[1:4], NULL)), expm::sqrtm(s),
+      expm::logm(s), expm::expm(s / 9), Matrix::nearPD(s)$mat
+    ))
+  }
+})
+
+test_that("a function that drops the class keeps nothing of the home", {
+  plain <- with_labels(whole_matrix(20, 4))
+  single <- as_gpu_matrix(plain, "cpu", "f32")
+  for (x in list(single, unserialize(serialize(single, NULL)), t(t(single)))) {
+    expect_identical(prec_of(x), "f32")
+    for (f in list(formatC, encodeString, unclass, function(x) as.difftime(x, units = "mins"))) {
+      expect_identical(attributes(f(x)), attributes(f(plain)))
+    }
+  }
 })

@@ -3,43 +3,58 @@
 //!
 //! The classes have no serialised state, so R saves plain numbers, which any R can read. R may jump
 //! over the methods' frames, so those hold nothing that needs dropping.
+//!
+//! The package's own code never reads cells through these methods. So whatever does knows nothing of
+//! resident matrices, and an unasked result becomes plain before its class can get in the way.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_int, c_void, CStr};
 use std::ptr::{copy_nonoverlapping, null, null_mut};
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 
-use crate::handle::{Handle, State};
+use crate::class::{demote, has_stray_mark, is_unasked};
+use crate::handle::{Handle, Owner, State};
 use crate::rapi::*;
 use crate::registry;
 use crate::reply::RState;
+use crate::sexp::{is_s4, type_of};
 
 static CLASSES: RState<Option<[R_altrep_class_t; 3]>> = RState::new(None);
 
-/// While this is set, a vector that is asked for its cells gives its handle, and notes it here.
-static PROBING: AtomicBool = AtomicBool::new(false);
-static PROBED: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
-
-/// The handle of `x`, if its cells are ours. R puts a wrapper of its own around a shared vector to
-/// change its attributes, and has no documented way to look inside one. But a wrapper passes on
-/// the question where its cells are.
-pub fn handle_of(x: SEXP) -> Option<Handle> {
-    // SAFETY: `x` is a live R object, this is R's thread, and the question allocates nothing.
+/// The handle of `x`, if its cells are ours. It calls no ALTREP method, since any might allocate or
+/// jump.
+pub fn handle_of(mut x: SEXP) -> Option<Handle> {
+    let (kind, classes) = (type_of(x)?.1, CLASSES.with(|classes| *classes)?);
+    // SAFETY: `x` is alive, and only an ALTREP vector is asked for its class and its data.
     unsafe {
-        let is_numbers = matches!(
-            TYPEOF(x),
-            SEXPTYPE::REALSXP | SEXPTYPE::INTSXP | SEXPTYPE::LGLSXP
-        );
-        if !is_numbers || ALTREP(x) == 0 {
-            return None;
+        while TYPEOF(x) == kind && ALTREP(x) != 0 {
+            let is_own = |class| R_altrep_inherits(x, class) == Rboolean::TRUE;
+            if classes.into_iter().any(is_own) {
+                return Some(own_handle(x));
+            }
+            x = is_wrapper(x).then(|| R_altrep_data1(x))?;
         }
-        PROBING.store(true, Relaxed);
-        let answer = DATAPTR_OR_NULL(x).cast_mut();
-        PROBING.store(false, Relaxed);
-        let is_ours = answer == PROBED.swap(null_mut(), Relaxed) && !answer.is_null();
-        let fits = |handle: &Handle| {
-            handle.state().kind == TYPEOF(x) && handle.state().length() == XLENGTH(x) as usize
-        };
-        is_ours.then_some(Handle(answer.cast())).filter(fits)
+    }
+    None
+}
+
+/// Whether the ALTREP vector `x` is what R puts around a shared vector to change its attributes. Its
+/// second datum says that nothing is known of the order or of missing values. Should R come to store
+/// that in another way, such a matrix counts as having ordinary cells, and is only slower.
+fn is_wrapper(x: SEXP) -> bool {
+    // SAFETY: `x` has two data, and the type and the length of the second are checked.
+    unsafe {
+        let known = R_altrep_data2(x);
+        let is_pair =
+            TYPEOF(known) == SEXPTYPE::INTSXP && ALTREP(known) == 0 && XLENGTH(known) == 2;
+        is_pair && [0, 1].map(|n| INTEGER_ELT(known, n)) == [R_NaInt, 0]
+    }
+}
+
+/// Makes `x` an ordinary R object wherever it is held, if it is an unasked result, or is what R has
+/// left of a resident matrix after dropping its class. No cell moves. `src/unasked.c` calls this.
+#[no_mangle]
+pub extern "C" fn ggmlvk_make_plain(x: SEXP) {
+    if is_unasked(x) || has_stray_mark(x) && handle_of(x).is_some() {
+        demote(x);
     }
 }
 
@@ -68,6 +83,8 @@ fn classes() -> [R_altrep_class_t; 3] {
             R_set_altinteger_Elt_method(integer, Some(cell::<c_int>));
             R_set_altlogical_Elt_method(logical, Some(cell::<c_int>));
             for class in [real, integer, logical] {
+                R_set_altrep_Serialized_state_method(class, Some(before_saving));
+                R_set_altrep_Coerce_method(class, Some(before_coercing));
                 R_set_altrep_Length_method(class, Some(length));
                 R_set_altrep_Duplicate_method(class, Some(duplicate));
                 R_set_altvec_Dataptr_method(class, Some(cells));
@@ -89,14 +106,23 @@ unsafe extern "C" fn length(x: SEXP) -> R_xlen_t {
     own_handle(x).state().length() as R_xlen_t
 }
 
+/// With a null pointer from this and the next two, R does the work in its usual way.
 unsafe extern "C" fn duplicate(x: SEXP, _deep: Rboolean) -> SEXP {
-    let handle = own_handle(x);
-    // The pointer that was lent may still be in use, so R has to copy the cells now.
-    if handle.state().lent {
-        return null_mut();
+    match own_handle(x).share() {
+        true => new_cells(own_handle(x)),
+        false => null_mut(),
     }
-    handle.update(|state| state.shared = true);
-    new_cells(handle)
+}
+
+unsafe extern "C" fn before_saving(x: SEXP) -> SEXP {
+    ggmlvk_make_plain(x);
+    null_mut()
+}
+
+/// R copies the attributes before it reads the first cell.
+unsafe extern "C" fn before_coercing(x: SEXP, _kind: SEXPTYPE) -> SEXP {
+    ggmlvk_make_plain(x);
+    null_mut()
 }
 
 unsafe extern "C" fn cell<T: Copy>(x: SEXP, at: R_xlen_t) -> T {
@@ -106,28 +132,25 @@ unsafe extern "C" fn cell<T: Copy>(x: SEXP, at: R_xlen_t) -> T {
 }
 
 unsafe extern "C" fn cells_if_here(x: SEXP) -> *const c_void {
-    let handle = own_handle(x);
-    if PROBING.load(Relaxed) {
-        PROBED.store(handle.0.cast(), Relaxed);
-        return handle.0.cast();
-    }
     // SAFETY: a host copy is a vector.
-    handle
+    own_handle(x)
         .host_copy()
         .map_or(null(), |copy| unsafe { DATAPTR_OR_NULL(copy) })
 }
 
-/// R's C code often asks for a writable pointer just to read. Nothing tells which it did, so the
-/// host copy is uploaded again before its next use on a device.
 unsafe extern "C" fn cells(x: SEXP, writable: Rboolean) -> *mut c_void {
+    if is_s4(x) && !is_half_saved(x) {
+        ggmlvk_make_plain(x);
+    }
     if own_handle(x).host_copy().is_none() {
-        download(x);
+        // This runs in R, where it can be interrupted and can raise a classed error.
+        call_in_r(c"read_by_r", own_handle(x));
     }
     if writable == Rboolean::TRUE {
-        if own_handle(x).state().shared {
+        if own_handle(x).state().owner == Owner::Shared {
             unshare(x);
         }
-        own_handle(x).update(|state| state.lent = true);
+        own_handle(x).update(|state| state.owner = Owner::Lent);
     }
     // SAFETY: a host copy is a vector of the type and length of `x`.
     own_handle(x)
@@ -135,14 +158,24 @@ unsafe extern "C" fn cells(x: SEXP, writable: Rboolean) -> *mut c_void {
         .map_or(null_mut(), |copy| unsafe { DATAPTR_RO(copy).cast_mut() })
 }
 
-/// This runs in R, where it can be interrupted and can raise a classed error.
-fn download(x: SEXP) {
+/// Whether `x` is an unasked result that R is saving in version 2 of its format. That asks for no
+/// state, and has by now written that there is a class. It may ask for a pointer for each cell.
+fn is_half_saved(x: SEXP) -> bool {
+    let handle = own_handle(x);
+    // SAFETY: the function returns a logical value.
+    let is_saving = || unsafe { LOGICAL_ELT(call_in_r(c"is_saving", handle), 0) == 1 };
+    is_unasked(x) && (handle.state().owner == Owner::Lent || is_saving())
+}
+
+/// The value of one of the package's functions, not yet protected.
+fn call_in_r(name: &CStr, handle: Handle) -> SEXP {
     // SAFETY: this is R's thread, and each object is protected while it is needed.
     unsafe {
         let package = Rf_protect(R_FindNamespace(Rf_protect(Rf_mkString(c"ggmlvk".as_ptr()))));
-        let call = Rf_lang2(Rf_install(c"read_by_r".as_ptr()), own_handle(x).0);
-        Rf_eval(Rf_protect(call), package);
+        let call = Rf_protect(Rf_lang2(Rf_install(name.as_ptr()), handle.0));
+        let value = Rf_eval(call, package);
         Rf_unprotect(3);
+        value
     }
 }
 

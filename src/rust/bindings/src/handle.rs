@@ -20,16 +20,25 @@ pub fn last_id() -> usize {
 #[derive(Clone, Copy)]
 pub struct Handle(pub SEXP);
 
+/// Who has a claim on the cells.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Owner {
+    /// One matrix, and nothing else.
+    Matrix,
+    /// Several R objects. The host copy is never written, so a writer first gets one of its own.
+    Shared,
+    /// One matrix, and C code that has a writable pointer to the host copy. Nothing tells when that
+    /// writes or lets go, so no other object may see the cells, and no device copy is up to date.
+    Lent,
+}
+
 #[derive(Clone, Copy)]
 pub struct State {
     pub shape: [usize; 2],
     pub prec: Precision,
     /// The type of the cells in R: double, integer or logical.
     pub kind: SEXPTYPE,
-    /// Whether another R object may see the host copy, which must then never be written.
-    pub shared: bool,
-    /// Whether C code has had a writable pointer to the host copy since it was last uploaded.
-    pub lent: bool,
+    pub owner: Owner,
     pub has_finalizer: bool,
 }
 
@@ -39,8 +48,7 @@ impl State {
             shape,
             prec,
             kind,
-            shared: false,
-            lent: false,
+            owner: Owner::Matrix,
             has_finalizer: false,
         }
     }
@@ -92,6 +100,15 @@ impl Handle {
         change(&mut state);
         // SAFETY: the tag has room for a state.
         unsafe { self.tag().write_unaligned(state) };
+    }
+
+    /// Lets another R object see the cells, unless they are lent. Returns whether it may.
+    pub fn share(self) -> bool {
+        let may = self.state().owner != Owner::Lent;
+        if may {
+            self.update(|state| state.owner = Owner::Shared);
+        }
+        may
     }
 
     pub fn host_copy(self) -> Option<SEXP> {

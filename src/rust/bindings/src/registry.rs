@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use ggmlvk_core::api::{forked, Deferred, HostMatrix};
 
-use crate::handle::Handle;
+use crate::handle::{Handle, Owner};
 use crate::rapi::{R_RegisterCFinalizerEx, Rboolean, SEXP};
 use crate::reply::{not_forked, Error, RState, Result};
 
@@ -100,7 +100,7 @@ pub fn turn() -> u64 {
 
 /// Whether the matrix has a device copy that is intact and up to date.
 pub fn use_in_turn(handle: Handle) -> bool {
-    let is_current = !forked() && !handle.state().lent;
+    let is_current = !forked() && handle.state().owner != Owner::Lent;
     REGISTRY.with(|registry| {
         let entry = registry
             .entries

@@ -4,8 +4,9 @@ use extendr_api::prelude::*;
 
 use crate::context::context;
 use crate::handle::Handle;
-use crate::object::{handle, has_class, raw, resident, robj, TYPES};
+use crate::object::{handle, has_class, resident};
 use crate::reply::{reply, Result};
+use crate::sexp::{nil, raw, robj, TYPES};
 use crate::{options, registry};
 
 /// Starts a turn, during which the resident matrices in the list `operands` are not evicted.
@@ -34,8 +35,17 @@ fn resident_needs_download(x: Robj) -> bool {
 #[extendr]
 fn resident_host_copy(x: Robj) -> Robj {
     let Ok(handle) = handle(&x) else { return x };
-    handle.update(|state| state.shared |= handle.host_copy().is_some());
-    handle.host_copy().map_or_else(|| ().into(), robj)
+    match handle.host_copy().map(robj) {
+        Some(copy) if handle.share() => copy,
+        Some(lent) => lent.duplicate(),
+        None => ().into(),
+    }
+}
+
+/// As [`resident_host_copy`], for a caller that keeps nothing.
+#[extendr]
+fn resident_cells_to_upload(x: Robj) -> Robj {
+    handle(&x).map_or(x, |handle| robj(handle.host_copy().unwrap_or_else(nil)))
 }
 
 #[extendr]
@@ -48,7 +58,6 @@ fn resident_set_host_copy(x: Robj, copy: Robj) -> Robj {
 fn resident_attach(x: Robj, uploaded: Robj) -> Robj {
     reply(|| {
         registry::enter(handle(&x)?, resident(&uploaded)?.into());
-        handle(&x)?.update(|state| state.lent = false);
         handle(&uploaded).map(registry::forget)
     })
 }
@@ -125,6 +134,7 @@ extendr_module! {
     fn resident_turn;
     fn resident_needs_download;
     fn resident_host_copy;
+    fn resident_cells_to_upload;
     fn resident_set_host_copy;
     fn resident_attach;
     fn resident_release;

@@ -19,7 +19,7 @@ use crate::handle::Handle;
 use crate::loans::new_resident;
 use crate::object::{
     self, attribute, current_handle, has_class, is_bare, matrix_shape, plain_forms, raw, robj,
-    HOME, TYPES,
+    TYPES,
 };
 use crate::rapi::{R_NilValue, SEXP};
 use crate::small::{elements, is_quick, is_small_work};
@@ -142,11 +142,12 @@ fn product_shortcut(op: &str, operands: Robj) -> Robj {
         let product = Product::new(MatrixRef::Resident(a), b, transposed);
         let options = options::current(op.into()).ok()?;
         let made = queue(|to| api::gemm(context(), product, to, &options))?;
-        let (dim, home) = (Robj::from(shape), or_null(attribute(x, HOME)));
-        Some(object::new_object(
+        let dim = Robj::from(shape);
+        let attributes = [(c"dim", raw(&dim))];
+        Some(object::resident_result(
             Handle(raw(&made)),
-            None,
-            &[(c"dim", raw(&dim)), (HOME, home)],
+            &attributes,
+            Some(x),
         ))
     })
 }

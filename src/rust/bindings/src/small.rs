@@ -5,9 +5,10 @@ use extendr_api::prelude::*;
 use ggmlvk_core::api;
 use ggmlvk_core::api::log::{self, Level};
 
-use crate::object::{
-    attribute, has_class, is_object, length, matrix_shape, raw, resident_holding, HOME,
-};
+use crate::class::{demote, Class};
+use crate::format_1::is_format_1;
+use crate::object::{has_class, holding, home, is_object, is_unasked, length, matrix_shape, raw};
+use crate::options::{wish, Wish};
 use crate::rapi::{SEXP, VECTOR_ELT};
 use crate::report::{clock, report_host};
 use crate::values::raw_field;
@@ -17,10 +18,6 @@ pub fn elements(operands: &Robj) -> impl Iterator<Item = SEXP> + Clone + '_ {
     (0..operands.len() as isize).map(|n| unsafe { VECTOR_ELT(raw(operands), n) })
 }
 
-fn is_format_1(x: SEXP) -> bool {
-    attribute(x, c".values").is_some()
-}
-
 /// Whether `x` is a resident matrix in either format. Other code may leave the class on a vector,
 /// or on complex numbers or text.
 fn is_matrix(x: SEXP) -> bool {
@@ -28,7 +25,11 @@ fn is_matrix(x: SEXP) -> bool {
 }
 
 fn names_no_device(x: SEXP) -> bool {
-    attribute(x, HOME)
+    // An unasked result has no home, and follows the option.
+    if is_unasked(x) {
+        return matches!(wish(), Ok(Wish::Auto | Wish::Host));
+    }
+    home(x)
         .and_then(|home| raw_field(home, "devices"))
         .is_none_or(|devices| length(devices) == 0)
 }
@@ -51,14 +52,18 @@ fn small_work(operands: Robj, cells: f64) -> bool {
 }
 
 /// Whether base R can simply be given the plain forms of `operands`: the work is small, is in double
-/// precision and need not be logged.
+/// precision and need not be logged. Unasked results that are so small become plain for good.
 pub fn is_quick(operands: &Robj, cells: f64) -> bool {
-    let is_usual =
-        |x| !is_object(x) || has_class(x) && attribute(x, HOME).is_none() && !is_format_1(x);
+    if !is_small_work(operands, cells) {
+        return false;
+    }
+    elements(operands)
+        .filter(|&x| is_unasked(x))
+        .for_each(demote);
+    let is_usual = |x| !is_object(x) || has_class(x) && home(x).is_none() && !is_format_1(x);
     elements(operands).all(is_usual)
         && elements(operands).any(is_matrix)
         && !log::is_enabled(Level::Info)
-        && is_small_work(operands, cells)
 }
 
 /// The time on `clock()` if the work is quick and that is `allowed`. It is `FALSE` if no operand is a
@@ -79,7 +84,7 @@ fn begin_small(operands: Robj, cells: f64, allowed: bool) -> Robj {
 fn end_small(op: &str, reason: &str, started: f64, value: Robj, stays: bool) -> Robj {
     report_host(op, reason, "base R", started);
     match stays {
-        true => resident_holding(value, ().into()),
+        true => holding(value, Class::Asked(None), api::Precision::F64),
         false => value,
     }
 }
