@@ -3,7 +3,6 @@
 #' @rdname as_gpu_matrix
 #' @export
 as.matrix.ggmlvk_matrix <- function(x, ...) {
-  x <- upgraded(x)
   # A script keeps the result if it needs it again. A package's function may be called many times.
   caller <- topenv(parent.frame())
   is_package <- isNamespace(caller) && !identical(caller, topenv())
@@ -27,7 +26,6 @@ as_plain <- function(x) {
   if (!is.null(plain) || is.null(x)) {
     return(plain)
   }
-  x <- upgraded(x)
   if (needs_download(x)) {
     .Call(wrap__resident_set_host_copy, x, counted(x, download(x)))
   }

@@ -1,6 +1,9 @@
 # Opens matrices that were saved in format 1. Such an object is no R matrix: it has only these
 # slots.
 
+#' @include matrix-class.R
+NULL
+
 format_1_slots <- c(
   # Doubles, column by column, and the type that they stand for.
   ".values", ".type", ".shape",
@@ -33,3 +36,18 @@ upgrade <- function(x) {
 }
 
 upgraded <- function(x) if (is_format_1(x)) upgrade(x) else x
+
+# An index in format 1, which base R cannot read, or NULL.
+old_index <- function(...) {
+  if (...length() > 0L && !missing(..1) && is_format_1(..1)) {
+    ..1
+  } else if (...length() > 1L && !missing(..2) && is_format_1(..2)) {
+    ..2
+  }
+}
+
+# base::ifelse() takes the result's shape from this if `test` is in format 1.
+methods::setAs("ggmlvk_matrix", "logical", function(from) {
+  plain <- if (is.matrix(from)) as.matrix(from) else as.vector(from)
+  if (is_format_1(from)) `storage.mode<-`(plain, "logical") else methods::as(plain, "logical")
+})

@@ -92,15 +92,6 @@ take_grid <- function(op, x, places) {
   })
 }
 
-# An index in format 1, which base R cannot read, or NULL.
-old_index <- function(...) {
-  if (...length() > 0L && !missing(..1) && is_format_1(..1)) {
-    ..1
-  } else if (...length() > 1L && !missing(..2) && is_format_1(..2)) {
-    ..2
-  }
-}
-
 #' @export
 `[.ggmlvk_matrix` <- function(x, ..., drop = TRUE) {
   indexing(x, if_small(

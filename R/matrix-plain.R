@@ -106,9 +106,3 @@ start_again <- function(number, ...) {
   value <- eval(as.call(c(f, sapply(given, as.name))), frame)
   do.call(return, list(value), envir = frame)
 }
-
-# base::ifelse() takes the result's shape from this if `test` is in format 1.
-methods::setAs("ggmlvk_matrix", "logical", function(from) {
-  plain <- own_plain(from)
-  if (is_format_1(from)) `storage.mode<-`(plain, "logical") else methods::as(plain, "logical")
-})

@@ -51,6 +51,7 @@
 #' x %*% c(1, 0, 0, 0)
 #' @export
 as_gpu_matrix <- function(x, device = "auto", prec = "f64", weights = NULL) {
+  use_methods()
   x <- as_matrix_operand(x, "x")
   if (is_resident(x)) {
     x <- asked_copy(x)

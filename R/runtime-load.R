@@ -14,6 +14,7 @@
   # R runs this before the C runtime starts to destroy the drivers under their own threads. The
   # base environment is never collected, so it runs at no other time.
   reg.finalizer(baseenv(), at_exit, onexit = TRUE)
+  defer_methods(file.path(libname, pkgname))
 }
 
 at_exit <- function(anchor) {

@@ -10,7 +10,7 @@ use crate::class::{has_one_class, precision, Class};
 use crate::handle::{Handle, State};
 use crate::rapi::{self, Rboolean, Rf_getAttrib, Rf_install, Rf_setAttrib, SEXP, SEXPTYPE};
 use crate::registry;
-use crate::reply::{reply, Error, Result};
+use crate::reply::{reply, Error, RState, Result};
 use crate::sexp::{attributes, nil};
 use crate::values::choice;
 
@@ -63,8 +63,20 @@ pub fn handle_for(matrix: Deferred) -> Robj {
     handle
 }
 
+/// Whether R wants to be told of the next matrix that is made.
+static IS_AWAITED: RState<bool> = RState::new(false);
+
+#[extendr]
+fn await_first_matrix() {
+    IS_AWAITED.with(|is_awaited| *is_awaited = true);
+}
+
 /// A matrix with the cells of `handle`, the attributes of `model`, and then those that are `given`.
 fn build(handle: Handle, model: Option<SEXP>, given: &[(&CStr, SEXP)], class: Class) -> Robj {
+    if IS_AWAITED.with(std::mem::take) {
+        // R prints any error, and the matrix is right all the same.
+        let _ = eval_string("asNamespace('ggmlvk')$at_first_matrix()");
+    }
     let class = class.attribute(handle.state().kind, handle.state().prec);
     // SAFETY: this is R's thread, and the new vector is protected until its `Robj` exists.
     unsafe {
@@ -193,6 +205,7 @@ fn resident_plain_forms(operands: Robj) -> Robj {
 
 extendr_module! {
     mod object;
+    fn await_first_matrix;
     fn resident_new;
     fn resident_holding;
     fn resident_duplicate;
