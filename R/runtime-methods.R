@@ -19,8 +19,10 @@ use_methods <- function(...) {
   use_methods()
 }
 
-# The native code calls this as it makes its first resident matrix, which may meet Matrix's generics.
+# The native code calls this as it makes its first resident matrix.
 at_first_matrix <- function() {
+  # R keeps what it first found for S3 dispatch, which may have been before the package was loaded.
+  for (name in names(unasked_classes)) .cache_class(name, methods::extends(name, maybe = FALSE))
   if (isNamespaceLoaded("Matrix")) use_methods() else
     setHook(packageEvent("Matrix", "onLoad"), use_methods)
 }
@@ -103,7 +105,8 @@ put_back <- function(kept, exported) {
 
 # Registers the classes that are `kept`, and the methods of generics that are not the package's.
 register_for_r <- function(kept) {
-  wanted <- names(kept)[!generics_of(names(kept)) %in% names(topenv())]
+  is_own <- is_table_name(names(kept)) & generics_of(names(kept)) %in% names(topenv())
+  wanted <- names(kept)[!is_own]
   is_added <- vapply(wanted, function(name) {
     is_table_name(name) && add_methods(generics_of(name), kept[[name]])
   }, NA)

@@ -18,11 +18,11 @@ test_that("an accelerated script registers the generics only if its results may 
     is_registered <- function() methods::existsMethod("colSums", "ggmlvk_matrix")
     options(ggmlvk.device = "gpu")
     ggmlvk::ggml_accelerate(resident = TRUE)
+    last <- function() unlist(ggmlvk::ggml_vulkan_report()[c("op", "route", "downloaded")])
     S <- crossprod(diag(3))
-    before <- list(sum(exp(S * 0)), ggmlvk::ggml_vulkan_report()$route, is_registered())
-    sums <- Matrix::rowSums(S)
-    c(before, list(sums, ggmlvk::ggml_vulkan_report()[c("op", "route")], is_registered()))
-  }), list(9, "gpu", FALSE, c(1, 1, 1), list(op = "rowSums", route = "gpu"), TRUE))
+    before <- list(sum(2 / exp(S * 0)), unname(last()), is_registered())
+    c(before, list(Matrix::rowSums(S), unname(last()), is_registered()))
+  }), list(18, c("sum", "gpu", "0"), FALSE, c(1, 1, 1), c("rowSums", "gpu", "0"), TRUE))
 })
 
 test_that("a saved matrix finds its methods before the generics are registered", {
