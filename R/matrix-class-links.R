@@ -14,8 +14,8 @@ link_to_plain <- function(link) {
   link
 }
 
-# S3 dispatch tries, in order, the superclasses whose test is the constant TRUE. S4 dispatch passes
-# over the links of the class "conditionalExtension", whatever their test.
+# S3 dispatch tries, in order, the superclasses whose test is the constant TRUE. S4 dispatch ignores
+# the test, and passes over the links of the class "conditionalExtension".
 for_s4_alone <- function(link) {
   link@test <- eval(quote(function(object) (TRUE)), topenv())
   link
@@ -37,5 +37,10 @@ local(for (name in own_classes) {
   is_hidden <- is_plain & !names(links) %in% c("matrix", "array")
   links[is_hidden] <- lapply(links[is_hidden], for_s4_alone)
   definition@contains <- c(links, by_type)
+  if (name %in% names(unasked_classes)) {
+    # S4 dispatch takes a class attribute with several names for a class of the methods package.
+    # Otherwise it would find the links, and so coerce, only while this package is attached.
+    definition@package <- "methods"
+  }
   methods::assignClassDef(name, definition, topenv())
 })

@@ -25,6 +25,7 @@ needs_plain <- list(
   "base::structure" = itself(".Data"),
   "base::I" = itself("x"),
   "base::noquote" = itself("obj"),
+  "Matrix::drop0" = itself("x"),
   "dplyr::between" = itself("x"),
   "data.table::fifelse" = itself(c("test", "yes", "no", "na")),
   "data.table::fcoalesce" = "...",

@@ -26,7 +26,8 @@ test_that("identical() compares an unasked result as the plain matrix", {
   expect_as_plain_script(alist(
     identical(S * 0, matrix(0, 10, 10)), identical(matrix(TRUE, 10, 10), S > 0),
     identical(list(a = S), list(a = as.matrix(S))), identical(S, S + 1), identical(S, t(S)),
-    identical(unclass(S), as.matrix(S)), identical(structure(1, a = S * 0), structure(1, a = 0 * S)),
+    identical(unclass(S), as.matrix(S)),
+    identical(structure(1, a = S), structure(1, a = as.matrix(S))),
     mapply(identical, list(S), list(as.matrix(S))), base::identical(S, as.matrix(S))
   ))
 })
@@ -46,10 +47,10 @@ test_that("a class that is given to an unasked result is its only one", {
 })
 
 test_that("other packages' functions that check the class get the plain matrix", {
-  need_packages("data.table", "dplyr")
+  need_packages("data.table", "dplyr", "Matrix")
   expect_as_plain_script(alist(
     data.table::fifelse(S > 99, S, 0), data.table::fcoalesce(S, 0), dplyr::between(S, 0, 99),
-    data.table::rbindlist(list(list(a = S), list(a = S)))
+    data.table::rbindlist(list(list(a = S), list(a = S))), Matrix::drop0(S)
   ))
 })
 

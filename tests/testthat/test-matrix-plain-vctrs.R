@@ -6,7 +6,7 @@ test_that("vctrs and what stands on it give the plain matrix's answers", {
     ggplot2::layer_data(ggplot2::ggplot(data, ggplot2::aes(...)) + ggplot2::geom_point())
   }
   calls <- alist(
-    vctrs::vec_c(x, x), vctrs::vec_c(matrix(1L, 2, 4), x, m), vctrs::vec_c(NA, x),
+    vctrs::vec_c(x, x), vctrs::vec_c(matrix(1L, 2, 4), x, m),
     vctrs::vec_rbind(x, x), vctrs::vec_slice(x, 2:3), vctrs::vec_chop(x), vctrs::vec_ptype2(x, m),
     vctrs::vec_cast(k, matrix(0, 0, 3)), vctrs::vec_cast(matrix(1L, 2, 4), x),
     vctrs::vec_assign(x, 1:2, x[3:4, ]), vctrs::vec_unique(x), vctrs::vec_order(x),
@@ -17,9 +17,12 @@ test_that("vctrs and what stands on it give the plain matrix's answers", {
     layer(NULL, !!v, !!v * 2), layer(tibble::as_tibble(x), c1, c2)
   )
   expect_as_for_plain(calls, asked)
+  # Recent versions refuse any matrix as a condition.
+  tried <- function(value) tryCatch(value, error = conditionMessage)
   expect_as_for_plain(c(calls, alist(
-    dplyr::if_else(m, x, 0), dplyr::if_else(x > 0, x, -x),
-    dplyr::case_when(x > 1 ~ x, x > 0 ~ 1, TRUE ~ -x), capture.output(tibble(a = x, b = list(m)))
+    tried(dplyr::if_else(m, x, 0)), tried(dplyr::if_else(x > 0, x, -x)),
+    tried(dplyr::case_when(x > 1 ~ x, x > 0 ~ 1, TRUE ~ -x)), vctrs::vec_c(NA, x),
+    capture.output(tibble(a = x, b = list(m)))
   )))
 })
 

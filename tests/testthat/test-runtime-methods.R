@@ -25,6 +25,19 @@ test_that("an accelerated script registers the generics only if its results may 
   }), list(18, c("sum", "gpu", "0"), FALSE, c(1, 1, 1), c("rowSums", "gpu", "0"), TRUE))
 })
 
+test_that("with the package unattached, an S4 method for a matrix gets a result's plain form", {
+  need_devices()
+  expect_identical(when_loaded(function() {
+    options(ggmlvk.device = "gpu")
+    ggmlvk::ggml_accelerate(resident = TRUE)
+    S <- crossprod(diag(3))
+    methods::setGeneric("seen", function(x) standardGeneric("seen"), where = globalenv())
+    methods::setMethod("seen", "matrix", function(x) class(x), globalenv())
+    methods::setMethod("seen", "numeric", function(x) "numeric", globalenv())
+    list(get("seen")(S), get("seen")(S > 0), isS4(S))
+  }), list(c("matrix", "array"), c("matrix", "array"), TRUE))
+})
+
 test_that("a saved matrix finds its methods before the generics are registered", {
   calls <- alist(
     x + x, 2 * x, -x, x > 0, !x, exp(x), round(x, 1), x %*% diag(2), is.na(x), kronecker(x, x),
