@@ -90,9 +90,10 @@ with_plain_arguments <- function(f, name) {
     return(f)
   }
   hooks <- shell_hooks()
+  routine <- if (isTRUE(attr(known$arguments, "itself"))) ".make_itself_plain" else ".make_plain"
   steps <- lapply(lapply(known$arguments, as.name), function(x) {
     given <- if (x == "...") quote(list(...)) else x
-    bquote(if (!missing(.(x))) .(hooks)$.make_plain(.(given)))
+    bquote(if (!missing(.(x))) .External(.(call("$", hooks, as.name(routine))), .(given)))
   })
   disguise(f, bare_shell, code = bquote(splice = TRUE, {
     if (!is.null(.(hooks)$.make_plain)) {
@@ -100,4 +101,20 @@ with_plain_arguments <- function(f, name) {
     }
     .(code_of(f))
   }))
+}
+
+# A mask of `::`, which gives those functions in the same way.
+qualified_mask <- function(plain) {
+  originals <- copies <- list()
+  function(pkg, name) {
+    name <- as.character(substitute(name))
+    f <- getExportedValue(substitute(pkg), name)
+    if (is.null(plain[[name]]) || !is.function(f)) {
+      return(f)
+    }
+    if (!identical(f, originals[[name]])) {
+      copies[[name]] <<- with_plain_arguments(originals[[name]] <<- f, name)
+    }
+    copies[[name]]
+  }
 }

@@ -30,6 +30,9 @@ attach_masks <- function(leaving = NULL) {
     lapply(names[is_here & is_package], follow, env, home, adapt)
     names <- names[!is_here]
   }
+  if (masks$mode == "resident") {
+    env$`::` <- qualified_mask(masks$plain)
+  }
   watch_packages()
 }
 

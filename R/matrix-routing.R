@@ -32,6 +32,7 @@ resident_route <- function(operands, obstacle = NULL, cells = 0) {
 if_small <- function(op, operands, in_base_r, otherwise, cells = 0, stays = TRUE) {
   started <- .Call(wrap__begin_small, operands, cells, state$bare)
   if (is.null(started)) {
+    hold_unasked(operands, substitute(operands), parent.frame())
     otherwise
   } else if (is.double(started)) {
     value <- withCallingHandlers(in_base_r, error = reclass_base_error, warning = as_callers)
@@ -119,6 +120,6 @@ leave_route <- function(route, e) {
 # An operation on `x` that only base R has code for. A matrix in the result stays resident.
 via_host <- function(op, x, value) {
   route <- host_route(no_gpu_code(paste0(op, "()")))
-  like <- if (is.matrix(x)) upgraded(x)
+  like <- if (is.matrix(x)) usable(x)
   operation(op, list(x = x), run_routed(op, route, on_host = value, like = like))
 }

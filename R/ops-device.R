@@ -44,10 +44,9 @@ home_for <- function(job, output) {
   follows <- length(residents) && op$stays(are_resident(job))
   is_kept <- isTRUE(output$may_stay) && (follows && has_asked(job) || {
     (follows || job$.caller$mode == "resident" && job$.prec == "f64" && !isTRUE(job$.emulates)) &&
-      min(output$shape) > 1 &&
-      (!is_small_work(list(), prod(output$shape)) || !identical(wished_device("auto"), "auto"))
+      min(output$shape) > 1 && !is_small_work(list(like_unasked()), prod(output$shape))
   })
-  if (is_kept) c(residents, list(placed_by(marked_ids(job$.route), NULL, "f64")))[[1L]]
+  if (is_kept) c(residents, list(like_unasked()))[[1L]]
 }
 
 marks_for <- function(job, name) {
@@ -77,7 +76,7 @@ start_job <- function(job, ...) {
   for (name in names(Filter(Negate(is.null), homes))) {
     own <- marks[[name]]
     type <- if (op$name == "t") typeof(job$x) else "double"
-    made <- new_resident(found[[name]], homes[[name]], own$dim, own$dimnames, type, job$.prec)
+    made <- new_resident(found[[name]], homes[[name]], own$dim, own$dimnames, type)
     found[[name]] <- with_extras(made, own[!names(own) %in% structural_attributes])
   }
   list2env(found, job)

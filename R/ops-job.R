@@ -37,6 +37,9 @@ resident_operands <- function(job) {
   if (job$.has_resident) unname(mget(names(which(are_resident(job))), job)) else list()
 }
 
+# Makes the caller's unasked operands plain, for R's own code.
+hand_to_r <- function(job) make_plain(mget(names(which(are_resident(job))), job$.frame))
+
 # Whether the user has asked for one of the operands to be resident.
 has_asked <- function(job) !all(vapply(resident_operands(job), is_unasked, NA))
 

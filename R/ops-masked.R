@@ -70,7 +70,7 @@ leave_to_r <- function(job, failure) {
     ))
   }
   .Call(wrap__report_left_to_r, job$.name, failure$reason)
-  make_plain(resident_operands(job))
+  hand_to_r(job)
   if (!isTRUE(job$.plan$is_doubtful) || !is.primitive(r_function(op_of(job)))) {
     return(FALSE)
   }

@@ -44,7 +44,7 @@ serve_mask <- function(job) {
   }
   if (job$.has_resident && identical(op$methods, "own")) {
     # Matrix adds its methods to the package's generics as it is loaded, even if it is not attached.
-    if (has_other) make_plain(resident_operands(job))
+    if (has_other) hand_to_r(job)
     return(!has_other && is.null(op$default) && forward(job))
   }
   if (!is.null(state$watch)) {
@@ -59,6 +59,7 @@ run_job <- function(job) {
   op <- op_of(job)
   job$.name <- c(job$.name, shown_name(op))[1L]
   for (name in names(which(are_resident(job)))) job[[name]] <- usable(job[[name]])
+  job$.has_resident <- any(are_resident(job))
   # R's own code can go on only if that is all that the user expects.
   goes_on <- job$.caller$goes_on && !has_asked(job)
   if (!goes_on && (has_asked(job) || !job$.has_resident)) {

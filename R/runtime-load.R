@@ -7,13 +7,10 @@
   holder <- file.path(libname, pkgname, "lib", "ggmlvk-clocks")
   .Call(wrap__set_clock_holder, if (file.exists(holder)) normalizePath(holder) else "")
   state$loaded <- TRUE
-  # gpu-Rscript needs Vulkan next, which can start while R sets up the package's S4 methods.
-  if (nzchar(Sys.getenv("GGMLVK_START_PACKAGE"))) {
-    .Call(wrap__start_vulkan)
-  }
   state$finalizes_last <- isTRUE(try(.Call(wrap__finalizers_go_last), silent = TRUE))
   # R runs this before the C runtime starts to destroy the drivers under their own threads.
   .Call(wrap__finalize_at_exit, at_exit)
+  defer_methods(file.path(libname, pkgname))
 }
 
 at_exit <- function(anchor) {

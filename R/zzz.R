@@ -1,9 +1,9 @@
-# What can be worked out only once all operations are declared.
-
-#' @include accelerate-reach.R
+# This file is read last, when every operation is declared and every S4 method has been set.
 
 leading_to_masks <- reaching_in_r()
 
-# TEMP
-needs_plain <- list(`base::identical` = c("x", "y"), `base::I` = "x", `base::structure` = ".Data")
-make_plain <- function(x) if (is_unasked(x)) demote(x) else if (is.list(x)) lapply(unclass(x), make_plain)
+# A table of methods would be saved with its enclosure, which is a copy of all that its generic had
+# at the time. Nothing looks there, and for R's own generics it takes long to read.
+local(for (name in grep("^[.]__T__", names(topenv()), value = TRUE)) {
+  `parent.env<-`(topenv()[[name]], emptyenv())
+})

@@ -11,6 +11,10 @@ SEXP ggmlvk_describe(SEXP arguments);
 void R_init_ggmlvk_extendr(DllInfo *dll);
 void register_extendr_panic_hook(void);
 
+/* And these in unasked.c. */
+SEXP ggmlvk_make_all_plain(SEXP arguments);
+SEXP ggmlvk_make_itself_plain(SEXP arguments);
+
 /* R jumps out of this on an interrupt or a time limit, so it cannot be written in Rust. */
 static SEXP check_interrupt(SEXP arguments) {
   (void)arguments;
@@ -27,6 +31,8 @@ static const R_ExternalMethodDef external_routines[] = {
   {"C_disguised", (DL_FUNC)&ggmlvk_disguised, 3},
   {"C_is_bound_to", (DL_FUNC)&ggmlvk_is_bound_to, 3},
   {"C_fit_routine", (DL_FUNC)&ggmlvk_fit_routine, 2},
+  {"C_make_plain", (DL_FUNC)&ggmlvk_make_all_plain, 1},
+  {"C_make_itself_plain", (DL_FUNC)&ggmlvk_make_itself_plain, 1},
   {NULL, NULL, 0}
 };
 

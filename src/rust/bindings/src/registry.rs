@@ -8,7 +8,7 @@ use ggmlvk_core::api::{forked, Deferred, HostMatrix};
 
 use crate::finalizers;
 use crate::fork::Fetched;
-use crate::handle::Handle;
+use crate::handle::{Handle, Owner};
 use crate::rapi::SEXP;
 use crate::reply::{not_forked, Error, RState, Result};
 
@@ -103,7 +103,7 @@ pub fn turn() -> u64 {
 
 /// Whether the matrix has a device copy that is intact and up to date.
 pub fn use_in_turn(handle: Handle) -> bool {
-    let is_current = !forked() && !handle.state().lent;
+    let is_current = !forked() && handle.state().owner != Owner::Lent;
     REGISTRY.with(|registry| {
         let entry = registry
             .entries

@@ -17,7 +17,7 @@ use crate::args::{is_given, is_s4, symbol, variable, Args, Declined, Planned};
 use crate::call::{run, Started};
 use crate::loans::Loans;
 use crate::object::{attribute, current_handle, has_class, is_bare, is_object, length, raw, robj};
-use crate::object::{new_object, plain_forms, word, HOME};
+use crate::object::{plain_forms, resident_result, word};
 use crate::plan::{Launch, Op, Plan};
 use crate::rapi::{self, R_NilValue, Rboolean, CAR, CDR, SEXP, SEXPTYPE, TYPEOF, VECTOR_ELT};
 use crate::reply::{Error, Result};
@@ -151,13 +151,8 @@ fn queued(caller: &Caller, args: &Args, plan: Plan) -> Option<Robj> {
         elements(raw(&found)).next()?,
         Robj::from(shape.map(|n| n as i32)),
     );
-    // SAFETY: R's `NULL` is always alive.
-    let home = attribute(like, HOME).unwrap_or(unsafe { R_NilValue });
-    Some(new_object(
-        Handle(handle),
-        None,
-        &[(c"dim", raw(&dim)), (HOME, home)],
-    ))
+    let attributes = [(c"dim", raw(&dim))];
+    Some(resident_result(Handle(handle), &attributes, Some(like)))
 }
 
 /// The arguments, with plain forms for resident ones, if base R can simply be given those.
