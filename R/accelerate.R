@@ -5,34 +5,33 @@
 #' the script runs as before, and one message says so. On Linux, `gpu-Rscript` needs no edit at all.
 #'
 #' @section What runs on the GPU:
-#' * `%*%`, [crossprod()], [tcrossprod()], [outer()] and [t()].
-#' * [chol()], [chol2inv()], [solve()], [backsolve()], [forwardsolve()], [determinant()] and
-#'   [det()].
-#' * [eigen()] of a symmetric matrix, [svd()], [La.svd()], [qr()] and the functions that use its
-#'   result.
-#' * [cor()], [cov()], [var()], [dist()], [as.matrix()] of a distance, [scale()] and [sweep()].
-#' * Through those, [lm()], [glm()], their fitting functions, [prcomp()], [princomp()],
-#'   [cmdscale()], [mahalanobis()], [cov.wt()] and [cancor()].
+#' `r listed_functions(function(op) length(op$args))`.
 #'
-#' Results are base R's objects, with its errors and warnings. They differ by rounding, and in the
-#' signs of eigenvectors and singular vectors. Rounding also decides between tied pivots. So a
-#' simulation that multiplies by such vectors, as `MASS::mvrnorm()` does, or by a pivoted Cholesky
-#' factor, may give other draws for the same seed, as it may with another BLAS.
+#' So does each function of base R and stats that leads to one of those, such as [lm()], [glm()],
+#' [aov()], [predict()], [prcomp()], [cmdscale()], [factanal()], [det()] and [kappa()], and each S4
+#' generic that has one as its default. [eigen()] must be given a symmetric matrix.
 #'
-#' The GPU starts in the background, while the script goes on. `options(ggmlvk.device = "gpu")`
-#' sends every such call to the GPU, whatever its size. [ggml_profile()] shows where each call ran.
+#' Results are base R's objects, with its signs, ties, errors and warnings. They differ by rounding,
+#' as they do with another BLAS. Rounding also decides between tied pivots, and for about one
+#' eigenvector in twenty of a large matrix it decides the sign, in base R as here.
+#'
+#' The GPU starts in the background when the script first has large data.
+#' `options(ggmlvk.device = "gpu")` sends every such call to the GPU, whatever its size, and with
+#' `options(ggmlvk.strict = TRUE)` a call that cannot go there is an error. [ggml_profile()] shows
+#' where each call ran, and what would help the rest.
 #'
 #' @section How it works, and what it misses:
-#' An environment at the front of the search path holds *masks*: versions of those functions that
-#' ask whether the GPU would be faster, and otherwise run the function that they hide. They stay in
-#' front when [library()] attaches another package. If that package gives a name another meaning, as
-#' proxy does with `dist()`, its function is used and is not accelerated.
+#' An environment at the front of the search path holds *masks*: copies of those functions that ask
+#' whether the GPU would be faster, and otherwise go on with R's own code. They stay in front when
+#' [library()] attaches another package. If that package gives a name another meaning, as proxy does
+#' with `dist()`, its function is used and is not accelerated. A copy is [identical()] to its
+#' original, and follows it when that is traced or replaced. Only the masks of primitives, such as
+#' `%*%`, print as something else.
 #'
 #' The masks do not reach:
 #' * `pkg::f()`, including `base::solve()` and `stats::lm()`.
-#' * Other packages' functions, unless `packages` names them. Even then they miss compiled code,
-#'   and the methods of other packages' generics, such as `predict()`. R compiles some of a named
-#'   package's functions again on their second call, which for a very long one takes a second.
+#' * Other packages' functions, unless `packages` names them. Even then they miss compiled code, and
+#'   the methods of `print()`, `summary()` and `plot()`.
 #' * `%*%` in a function that R compiled before this call. R compiles a function when it is called
 #'   for the second time, and a loop at the top level as it starts.
 #'
@@ -41,19 +40,17 @@
 #' @section Resident results:
 #' With `resident = TRUE`, a large matrix that a mask returns to the script stays on the GPU as a
 #' [resident matrix][as_gpu_matrix], and so do the vectors of [eigen()] and [svd()] and a large
-#' `diag(n)`. The arithmetic that follows then runs there too. A small result, a single row or
-#' column, the result of [t()] on an ordinary matrix, a QR decomposition and the fitted models above
-#' are ordinary R objects. A resident matrix becomes ordinary too if it is a whole variable of a
-#' model's formula, as in `y ~ Z` but not `y ~ Z[, 1]`, or if [structure()] gives it a class. Any
-#' other function that stores its argument stores it as it is. With
-#' `options(ggmlvk.device = "gpu")`, small results and matrices that a loop indexes stay on the GPU
-#' as well.
+#' `diag(n)`. The arithmetic that follows then runs there too, as do
+#' `r listed_functions(function(op) !length(op$args))`.
 #'
-#' * A resident matrix is an R matrix with a class. See [ggmlvk_matrix-methods] for the differences,
-#'   such as that `Matrix::Matrix()` refuses it. It prints only its first rows and columns. Save
-#'   `as.matrix(x)` if the file must open where this package is missing.
-#' * Reading or setting a few of its cells takes tens of microseconds. So a resident matrix that a
-#'   long loop indexes in that way becomes an ordinary one.
+#' Such a result behaves as the plain matrix, and becomes one when other code reads it. Only
+#' `class()` shows the difference, with the functions that read or set the class, such as
+#' `inherits()` and `isS4()`.
+#'
+#' * A small result, a single row or column, the result of [t()] on an ordinary matrix, a QR
+#'   decomposition and a fitted model are ordinary R objects. So is a matrix that a long loop has
+#'   indexed, since that takes tens of microseconds on a GPU. With `options(ggmlvk.device = "gpu")`,
+#'   small and indexed matrices stay on the GPU as well.
 #' * An ordinary matrix is copied to the GPU for each call, since C code may have changed it. Use
 #'   [as_gpu_matrix()] on one that a loop uses on every turn.
 #' * Before R forks, as [parallel::mclapply()] does, resident matrices are copied to main memory so

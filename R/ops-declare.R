@@ -154,3 +154,10 @@ method_aliases <- function(...) {
   })
   sprintf("\\alias{%s}", gsub("%", "\\%", unlist(aliases), fixed = TRUE))
 }
+
+# The manual's list of R's functions whose operations are to `keep`.
+listed_functions <- function(keep) {
+  names <- sort(names(declared(function(op) op$package != "ggmlvk" && keep(op))), method = "radix")
+  shown <- ifelse(names == "%*%", "`%*%`", paste0("`", names, "()`"))
+  paste(toString(shown[-length(shown)]), "and", shown[length(shown)])
+}

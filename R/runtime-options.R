@@ -9,6 +9,8 @@
 #' * `ggmlvk.device`: what `device = "auto"` means: `"gpu"`, `"cpu"` or device ids. Set it to make
 #'   work always run in the same place, and so give exactly the same result on every run. It also
 #'   governs the calls that [ggml_accelerate()] masks.
+#' * `ggmlvk.strict`: if `TRUE`, a masked call that would fall back to R's own code for any reason
+#'   but its size is an error, which gives the reason.
 #' * `ggmlvk.memory_limit`: the most memory to use on each device, in bytes. Larger products are
 #'   done a piece at a time, and resident matrices move to the computer's main memory to make room.
 #'   An operation on resident matrices may briefly go over the limit for its working space. The
@@ -68,6 +70,7 @@
 #'   set by `ulimit` or by a control group (as in a container).
 #' * `ggmlvk_error_device_lost`: a device or a cluster worker stopped working. The next operation
 #'   opens the device again.
+#' * `ggmlvk_error_fallback`: a masked call would have run on the CPU under `ggmlvk.strict`.
 #' * `ggmlvk_error_fork`: a call asked for a device in a forked child process, such as
 #'   [parallel::mclapply()] makes.
 #' * `ggmlvk_error_kernel`: code for the GPU did not compile, or gave a wrong result.

@@ -14,7 +14,7 @@ is_whole_profile <- function(x) {
 # Some of the rows are an ordinary data frame, since the totals would not be theirs.
 #' @export
 `[.ggmlvk_profile` <- function(x, ...) {
-  x <- structure(x, class = "data.frame", seconds = NULL)
+  x <- structure(x, class = "data.frame", seconds = NULL, functions = NULL)
   NextMethod()
 }
 
@@ -57,6 +57,14 @@ print.ggmlvk_profile <- function(x, n = 10L, ...) {
   section("Forced a download", forced_download(x), function(rows) {
     paste0(bytes(rows$bytes_down), ", because ", rows$reason)
   })
+  functions <- attr(x, "functions")
+  large <- utils::head(functions[functions$seconds >= 0.03 * sum(seconds), ], n)
+  if (NROW(large)) {
+    cat("\nIn R itself, and what would help\n")
+    is_bare <- !is.na(large$package) & !grepl("::", large$name, fixed = TRUE)
+    names <- paste0(large$name, ifelse(is_bare, paste0(", from ", large$package), ""))
+    cat(sep = "", sprintf("  %7.3f s  %s: %s\n", large$seconds, names, large$advice))
+  }
   if (!nrow(x)) {
     cat("\nNo matrix operation was seen. Is there a GPU, and was ggml_accelerate() called?\n")
   }

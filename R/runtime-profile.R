@@ -3,7 +3,9 @@
 #' Runs `expr`, and lists each matrix operation by the line that called it: where it ran and why,
 #' how long it took, and how much data it moved. The printout and the plot divide the whole time
 #' among the GPU, copies and R itself, and name the lines that stayed on the CPU or fetched a
-#' resident matrix.
+#' resident matrix. The printout also divides R's time among the functions that the code called, and
+#' says what would help each large share: `packages`, `resident = TRUE`, `gpu-Rscript` or nothing.
+#' Those figures come from [utils::Rprof()], so a profile that you started with that is ended.
 #'
 #' It sees the package's functions, methods for resident matrices, and what [ggml_accelerate()] has
 #' turned on. It waits for each operation to finish, and records it as the layer `"trace"` does, so
@@ -28,7 +30,8 @@
 #'
 #' Its attribute `seconds` divides the whole time into `device` (the GPU computes), `copies` (data
 #' moves and the GPU does not compute), `overhead` (starting the GPU, compiling for it and waiting),
-#' `host` (operations that ran on the CPU) and `R` (all other code).
+#' `host` (operations that ran on the CPU) and `R` (all other code). Its attribute `functions` is a
+#' data frame that divides the last: each function's `name`, `package` and `seconds`, and `advice`.
 #' @examples
 #' ggml_accelerate()
 #' profile <- ggml_profile({
@@ -61,7 +64,11 @@ ggml_profile <- function(expr) {
     environment()$statement
     note_foreign_calls(profiler)
   }
-  as_profile(profiler$rows, .Call(wrap__clock) - profiler$started - profiler$own_seconds)
+  total <- .Call(wrap__clock) - profiler$started - profiler$own_seconds
+  stacks <- profiler$stop_sampling()
+  profile <- as_profile(profiler$rows, total)
+  in_r <- attr(profile, "seconds")[["R"]]
+  structure(profile, functions = time_by_function(stacks, profile, caller, in_r))
 }
 
 # `frame` is the number of ggml_profile()'s frame, and `home` the top environment of its caller.
@@ -82,6 +89,7 @@ start_profiler <- function(frame, home) {
     value
   }
   add_layer(profile_layer, list(intercept = function(op, proceed) state$watch(op$name, proceed())))
+  profiler$stop_sampling <- start_sampling()
   profiler$started <- .Call(wrap__clock)
   profiler
 }
@@ -89,6 +97,7 @@ start_profiler <- function(frame, home) {
 profile_layer <- "ggml_profile()"
 
 stop_profiler <- function(profiler) {
+  profiler$stop_sampling()
   state$watch <- NULL
   state$layers[[profile_layer]] <- NULL
   .Call(wrap__profile_switch, FALSE, !is.null(state$layers$trace))

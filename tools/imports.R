@@ -1,4 +1,5 @@
-# Fails if files in R/ use each other in a circle, or if a module of the core uses a higher one.
+# Fails if files in R/ or in the bindings use each other in a circle, or if a module of the core uses
+# a higher one.
 
 # From the highest to the lowest. Other modules are small helpers, which use none of these.
 core_layers <- c(
@@ -50,7 +51,23 @@ upward_uses <- function(root) {
   }))
 }
 
-circles <- in_circles(r_uses(list.files("R", full.names = TRUE)))
+# The modules that each module of a crate names. A folder counts as one module.
+module_uses <- function(root) {
+  files <- setdiff(list.files(root, "[.]rs$", recursive = TRUE), "lib.rs")
+  by_module <- split(file.path(root, files), sub("[/.].*", "", files))
+  Map(function(module, files) {
+    code <- paste(unlist(lapply(files, rust_code)), collapse = " ")
+    paths <- unlist(regmatches(code, gregexpr("crate::(\\w+|\\{[^;]*)", code)))
+    # In `crate::{a, b::{c, d}}`, the modules are a and b.
+    heads <- gsub("::(\\{[^}]*\\}|\\w+)", "", sub("^crate::", "", paths))
+    setdiff(intersect(unlist(strsplit(heads, "\\W+")), names(by_module)), module)
+  }, names(by_module), by_module)
+}
+
+circles <- c(
+  in_circles(r_uses(list.files("R", full.names = TRUE))),
+  in_circles(module_uses("src/rust/bindings/src"))
+)
 problems <- c(
   sprintf("%s uses %s", names(circles), vapply(circles, toString, "")),
   upward_uses("src/rust/core/src")

@@ -31,7 +31,7 @@ test_that("with no GPU the script runs as before, and says so once", {
   no_driver <- c(VK_DRIVER_FILES = "/none", VK_ICD_FILENAMES = "/none", GGML_VK_DEBUG = "")
   run <- run_script(env = no_driver, {
     ggmlvk::ggml_accelerate(resident = TRUE)
-    X <- matrix(rnorm(300 * 300), 300)
+    X <- matrix(rnorm(520 * 520), 520)
     for (i in 1:3) stopifnot(identical(cor(X), stats::cor(X)), identical(solve(X), base::solve(X)))
     ggmlvk::ggml_accelerate()
   })
@@ -140,19 +140,28 @@ test_that("masks and copies work in a process that lacks the package, or has tur
   }))
 })
 
-test_that("the device is got ready in the background, and its settings can still change", {
+test_that("Vulkan starts in the background at the first large data, and not before", {
   need_devices()
   expect_succeeded(run_script(env = c(GGMLVK_TEST_PREPARE = "1"), {
+    has_begun <- function() .Call(ggmlvk:::wrap__loader_is_mapped)
     ggmlvk::ggml_accelerate()
-    stopifnot(!ggmlvk:::devices_are_open())
+    fit <- list(lm(dist ~ speed, cars), solve(diag(50)), cor(mtcars))
+    stopifnot(!has_begun())
+    # Neither call is worth waiting for.
+    large <- matrix(0.5, 1100, 1100)
+    stopifnot(identical(t(large), large))
+    for (turn in 1:3000) if (!has_begun()) Sys.sleep(0.02)
+    stopifnot(has_begun(), !ggmlvk:::devices_are_open())
+    # The settings can still change.
     ggmlvk::ggml_vulkan_make_context(0L)
     ggmlvk::ggml_vulkan_shutdown()
     ggmlvk::ggml_accelerate()
-    X <- matrix(rnorm(600 * 600), 600)
+    X <- matrix(rnorm(800 * 800), 800)
     stopifnot(all.equal(cor(X), stats::cor(X)))
     stopifnot(grepl("^expected", ggmlvk::ggml_vulkan_report()$reason))
     ggmlvk::ggml_vulkan_shutdown()
     # R exits while the device is still being opened.
     ggmlvk::ggml_accelerate()
+    for (turn in 1:2) t(large)
   }))
 })

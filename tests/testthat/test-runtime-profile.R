@@ -101,3 +101,40 @@ test_that("a profile that has lost a column prints as a data frame", {
     expect_output(print(`[[<-`(profile, column, value = NULL)), setdiff(names(profile), column)[7L])
   }
 })
+
+test_that("R's time is divided among the functions that the code called", {
+  skip_if_not(capabilities("Rprof"), "R has no profiler")
+  skip_if_not_installed("MASS")
+  withr::local_package("MASS")
+  local_accelerated(device = "auto")
+  profile <- profile_script(c(
+    "busy <- function(f) {",
+    "  until <- sum(proc.time()[1:2]) + 0.5",
+    "  while (sum(proc.time()[1:2]) < until) f()",
+    "}",
+    "X <- matrix(rnorm(1e4), 100)",
+    "v <- rnorm(2e5)",
+    "busy(function() ginv(X))",
+    "busy(function() rank(v))"
+  ))
+  functions <- attr(profile, "functions")
+  found <- functions[match(c("ginv", "rank"), functions$name), ]
+  expect_identical(found$package, c("MASS", "base"))
+  expect_identical(found$advice, c('packages = "MASS"', no_help))
+  expect_lte(sum(functions$seconds), attr(profile, "seconds")[["R"]] + 1e-9)
+  attr(profile, "functions")$seconds <- sum(attr(profile, "seconds"))
+  expect_output(print(profile, n = 99), 'ginv, from MASS: packages = "MASS"')
+})
+
+test_that("each kind of sample gets the advice that fits", {
+  skip_if_not_installed("mgcv")
+  loadNamespace("mgcv")
+  expect_identical(advice_for(c("prcomp", "svd"), "stats", FALSE), "ggml_accelerate()")
+  local_accelerated()
+  expect_match(advice_for(c("stats::prcomp", "svd"), "stats", FALSE), "without `stats::`")
+  expect_identical(advice_for("exp", "base", TRUE), "resident = TRUE")
+  expect_identical(advice_for("exp", "base", FALSE), no_help)
+  expect_identical(advice_for("hclust", "stats", TRUE), no_help)
+  is_linux <- Sys.info()[["sysname"]] == "Linux"
+  expect_identical(advice_for("gam", "mgcv", FALSE), if (is_linux) "gpu-Rscript" else no_help)
+})

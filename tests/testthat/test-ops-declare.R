@@ -3,9 +3,11 @@ operands <- function() {
   X <- random_matrix(37, 9)
   dimnames(X) <- list(paste0("r", 1:37), letters[1:9])
   S <- structure(crossprod(X), note = "kept")
+  N <- structure(unname(S), names = 1:81)
   holed <- replace(X, c(3, 50, 51), c(NA, NaN, Inf))
   script_env(
-    X = X, S = S, R = chol(S), y = rnorm(37), v = c(a = 1, b = 2, rnorm(7)), holed = holed,
+    X = X, S = S, N = N, R = chol(S),
+    y = rnorm(37), v = c(a = 1, b = 2, rnorm(7)), holed = holed,
     I = matrix(1:36, 4), L = X > 0, frame = as.data.frame(X), A = random_matrix(9, 9)
   )
 }
@@ -29,7 +31,8 @@ test_that("factorisations and solves give base R's objects", {
     backsolve(R, v, k = 3), forwardsolve(t(R), S), determinant(A), determinant(S, FALSE), det(A),
     qr(X), qr(X, LAPACK = TRUE), qr(cbind(X, X), tol = 1e-5)[c("rank", "pivot")], qr.solve(X, y),
     qr.Q(qr(X)), qr.coef(qr(X), y), qr.resid(qr(X), X[, 1:2] + y), qr.qty(qr(X), y),
-    eigen(S, only.values = TRUE), svd(X, 0, 0)
+    eigen(S, only.values = TRUE), svd(X, 0, 0), chol(N), t(N), qr(N), solve(N), qr(X, 0.9)$rank,
+    qr.fitted(qr(X), y), qr.fitted(qr(cbind(X, X)), X[, 1:2] + y), chol(S, FALSE)
   ))
   expect_as_base_r(env = operands(), same = unsigned, alist(
     eigen(S), eigen(A, symmetric = TRUE), eigen(A, TRUE), svd(X), svd(frame, nu = 2), La.svd(X)

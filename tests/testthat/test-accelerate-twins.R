@@ -147,3 +147,42 @@ test_that("`packages` reaches S4 methods, and finds those that are defined later
     stopifnot(gram(diag(2)) == "later", gram(cars) == "later")
   }))
 })
+
+test_that("the functions of base and stats that lead to a masked one are found by themselves", {
+  local_accelerated()
+  env <- model_data()
+  env$fit <- stats::lm(y ~ a * f + b, env$frame)
+  env$counts <- stats::glm(count ~ a + f, stats::poisson, env$frame, weights = w)
+  env$gaps <- stats::lm(y ~ a + I(2 * a), replace(env$frame, cbind(3, 1), NA))
+  expect_as_base_r(env = env, alist(
+    aov(y ~ f + a, frame), manova(cbind(y, w) ~ f, frame), drop1(fit), hatvalues(fit),
+    hatvalues(counts), predict(fit, frame[1:5, ], se.fit = TRUE), norm(X, "2"), kappa(X),
+    kappa(X, exact = TRUE), cooks.distance(fit, influence(fit))
+  ))
+  expect_as_base_r(alist(hatvalues(gaps)), env, route = NULL)
+  factors <- quote(factanal(covmat = ability.cov, factors = 2)$uniquenesses)
+  expect_as_base_r(list(factors), env, same = function(x) signif(x, 4))
+  expect_false(any(c("print", "apply", "sd", "t.test", "data.frame") %in% unlist(leading_to_masks)))
+})
+
+test_that("a copy that multiplies reaches the device again once it has large work", {
+  local_accelerated(device = NULL)
+  withr::local_envvar(GGMLVK_TEST_NOTHING_SMALL = NA)
+  local_rates(c(1e-8, 1e-9, 1e-9), c(1e-13, 1e-10, 1e-10))
+  env <- script_env(X = random_matrix(300, 200), S = diag(200))
+  eval(quote(for (i in 1:5) mahalanobis(1:2, 0, diag(2))), env)
+  call <- quote(mahalanobis(X, FALSE, S, inverted = TRUE))
+  routes <- replicate(8, script_outcome(call, env)$report$route)
+  expect_identical(routes[3:8], rep("gpu", 6))
+})
+
+test_that("R's routine for least squares is left alone unless it is the one that we know", {
+  expect_succeeded(run_script({
+    unlockBinding(".lm.fit", asNamespace("stats"))
+    assign(".lm.fit", function(x, y) NULL, asNamespace("stats"))
+    options(ggmlvk.device = "gpu")
+    ggmlvk::ggml_accelerate()
+    stopifnot(all.equal(coef(lm(dist ~ speed, cars))[[2]], 3.932409, tolerance = 1e-6))
+    stopifnot(is.null(ggmlvk::ggml_vulkan_report()))
+  }))
+})

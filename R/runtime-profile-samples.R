@@ -1,0 +1,106 @@
+# Divides the time that a profile spent in R among functions, by R's own profiler, and says what
+# would help each.
+
+sample_seconds <- 0.01
+
+# Starts R's profiler. Returns the function that stops it and gives each sample's calls below
+# ggml_profile(), the outermost first.
+start_sampling <- function() {
+  file <- tempfile()
+  # Processor time counts every thread of a BLAS.
+  event <- if ("event" %in% names(formals(utils::Rprof))) list(event = "elapsed")
+  is_on <- isTRUE(capabilities("Rprof"))
+  if (is_on) do.call(utils::Rprof, c(list(file, interval = sample_seconds), event))
+  function() {
+    if (!is_on) {
+      return(list())
+    }
+    utils::Rprof(NULL)
+    is_on <<- FALSE
+    on.exit(unlink(file))
+    stacks <- strsplit(gsub('^"|" $', "", readLines(file, warn = FALSE)[-1L]), '" "', fixed = TRUE)
+    lapply(stacks, function(calls) rev(calls[cumsum(endsWith(calls, "ggml_profile")) == 0L]))
+  }
+}
+
+# A sample inside one of these is in a row of the profile, or is the profiler's own.
+own_steps <- c("serve_mask", "layered", "counted", "unbilled", "start_profiler", "as_profile")
+
+# These only run other code.
+passing_on <- c(
+  "source", "sys.source", "eval", "eval.parent", "evalq", "withVisible", "local", "with",
+  "with.default", "lapply", "sapply", "vapply", "mapply", "Map", "Reduce", "replicate", "do.call",
+  "try", "tryCatch", "withCallingHandlers", "suppressWarnings", "suppressMessages", "system.time",
+  "c", "list", "print", "invisible"
+)
+
+# The package of the function that the code in `env` knows as `name`, or NA for the script's own.
+package_of <- function(name, env) {
+  if (grepl("::", name, fixed = TRUE)) {
+    return(sub("::.*", "", name))
+  }
+  f <- if (nzchar(name)) get0(name, env, "function")
+  home <- if (is.function(f)) topenv(if (is.primitive(f)) .BaseNamespaceEnv else environment(f))
+  if (isNamespace(home)) environmentName(home) else NA_character_
+}
+
+# Whether a package's compiled code calls a routine that gpu-Rscript serves.
+calls_blas <- function(package) {
+  path <- getLoadedDLLs()[[package]][["path"]]
+  is_there <- !package %in% c("base", "stats") && length(path) && file.exists(path)
+  routines <- "d(gemm|syrk|trsm|potr[fi]|getrf|gesv|syev[dr]?|gesdd|geqrf|geqp3|qrdc2|qrls)_"
+  is_there && length(grepRaw(routines, readBin(path, "raw", file.size(path))))
+}
+
+no_help <- "nothing that this package has"
+
+# What would help a sample with these `calls`, of which the first is to a function of `package`.
+advice_for <- function(calls, package, has_downloads) {
+  heavy <- intersect(sub(".*::", "", calls), c(names(declared(function(op) op$leads)), "lm.fit"))
+  can_preload <- !state$preloaded && Sys.info()[["sysname"]] == "Linux"
+  is_by_cell <- calls[1L] %in% c(names(cell_signatures), names(declared(function(op) !length(op$args))))
+  if (length(heavy) && is.null(state$masks)) {
+    "ggml_accelerate()"
+  } else if (length(heavy) && grepl("::", calls[1L], fixed = TRUE)) {
+    paste0("calling it without `", package, "::`", if (can_preload) ", or gpu-Rscript")
+  } else if (length(heavy) && !package %in% state$masks$packages) {
+    sprintf('packages = "%s"', package)
+  } else if (can_preload && ("%*%" %in% heavy || calls_blas(package))) {
+    "gpu-Rscript"
+  } else if (is_by_cell && has_downloads && identical(state$masks$mode, "plain")) {
+    "resident = TRUE"
+  } else {
+    no_help
+  }
+}
+
+# The `seconds` of a `profile` in R, by the function that the code in `env` called.
+time_by_function <- function(stacks, profile, env, seconds) {
+  stacks <- Filter(function(calls) !any(calls %in% own_steps), stacks)
+  keys <- vapply(stacks, paste, "", collapse = "\n")
+  rows <- lapply(stacks[!duplicated(keys)], function(calls) {
+    packages <- vapply(calls, package_of, "", env)
+    first <- match(TRUE, !is.na(packages) & !calls %in% passing_on)
+    if (is.na(first)) {
+      return(list(name = "the script's own code", package = NA_character_, advice = no_help))
+    }
+    calls <- calls[first:length(calls)]
+    # R's own code for a masked call has a row too.
+    is_masked <- packages[first] %in% state$masks$packages && !grepl("::", calls[1L], fixed = TRUE)
+    if (!is_masked || !any(calls %in% profile$op[profile$route == "cpu"])) {
+      advice <- advice_for(calls, packages[[first]], any(profile$bytes_down > 0))
+      list(name = calls[1L], package = packages[[first]], advice = advice)
+    }
+  })
+  samples <- Filter(length, rows[match(keys, unique(keys))])
+  column <- function(rows, name) vapply(rows, `[[`, "", name, USE.NAMES = FALSE)
+  groups <- split(samples, column(samples, "name"))
+  groups <- unname(groups[order(lengths(groups), decreasing = TRUE)])
+  commonest <- function(rows) names(which.max(table(column(rows, "advice"))))
+  firsts <- lapply(groups, `[[`, 1L)
+  list2DF(list(
+    name = column(firsts, "name"), package = column(firsts, "package"),
+    seconds = lengths(groups) * min(sample_seconds, seconds / length(samples)),
+    advice = vapply(groups, commonest, "")
+  ))
+}
