@@ -25,8 +25,8 @@ code_of <- function(f) .External(C_code_of, f)
 
 # An environment that R saves by name, as if it were the `namespace`. So a copy that is saved, or
 # sent to another process, holds nothing of this package, and does just what the original does.
-saved_as <- function(namespace) {
-  env <- new.env(parent = namespace)
+saved_as <- function(namespace, parent = namespace) {
+  env <- new.env(parent = parent)
   base <- list2env(list(spec = c(name = "base")))
   # nolint start: object_name_linter. These names are R's.
   env$.__NAMESPACE__. <- if (isBaseNamespace(namespace)) base else namespace$.__NAMESPACE__.

@@ -96,7 +96,7 @@ with_plain_arguments <- function(f, name) {
     bquote(if (!missing(.(x))) .External(.(call("$", hooks, as.name(routine))), .(given)))
   })
   disguise(f, bare_shell, code = bquote(splice = TRUE, {
-    if (!is.null(.(hooks)$.make_plain)) {
+    if (!is.null(.(hooks)$.make_plain) && .(c(attr(known$arguments, "when"), list(TRUE))[[1L]])) {
       ..(steps)
     }
     .(code_of(f))

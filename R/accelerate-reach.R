@@ -24,7 +24,14 @@ names_in <- function(f) {
   fields <- c(after("$", 2L), after("::", 2L))
   own <- intersect(c(names(formals(f)), after("<-", 1L), after("for", 1L), fields), all)
   count <- function(names) tabulate(match(names, own), length(own))
-  setdiff(all, own[count(all) == count(all.vars(code, unique = FALSE))])
+  c(setdiff(all, own[count(all) == count(all.vars(code, unique = FALSE))]), models_quoted(all))
+}
+
+# aov() and manova() put `stats::lm` and `stats::aov` into a call that they then evaluate. This gives
+# such functions, from all the `names` in a function's code.
+models_quoted <- function(names) {
+  at <- base::which(names == "quote")
+  intersect(names[at[names[at + 1L] %in% "::" & names[at + 2L] %in% "stats"] + 3L], c("lm", "aov"))
 }
 
 # The names that the namespace's function `name` uses. A generic uses its methods among `own`.

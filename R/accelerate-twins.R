@@ -113,7 +113,11 @@ copy_below <- function(twin, f, name = NULL, code = code_of(f), home = twin) {
   bind_in_twin(twin, Filter(twin$.reaches, used))
   if ("UseMethod" %in% used && !is.null(name)) {
     # R looks for registered methods where the function of the generic's name was defined.
-    home <- list2env(structure(list(`environment<-`(f, twin)), names = name), parent = twin)
+    home <- saved_as(namespace, twin)
+    home[[name]] <- `environment<-`(f, twin)
+  } else if (environmentName(namespace) == "stats" && length(models_quoted(all.names(body(f))))) {
+    home <- saved_as(namespace, twin)
+    home$eval <- eval_with_copies(twin)
   }
   is_inlined <- function(name) name %in% used && is.primitive(baseenv()[[name]])
   if (typeof(code) == "bytecode" && any(vapply(names(primitive_shells), is_inlined, NA))) {
@@ -124,6 +128,21 @@ copy_below <- function(twin, f, name = NULL, code = code_of(f), home = twin) {
     code <- bquote(if (!is.null(.(turns)$.needs_source) && .(turns)$.needs_source()) .(body(f)) else .(code))
   }
   disguise(f, twin_shell, hooks = shell_hooks(), twin = home, code = code)
+}
+
+# An eval() for which a call of `stats::lm` or `stats::aov` means the copy in the `twin`.
+eval_with_copies <- function(twin) {
+  function(expr, envir = parent.frame(), ...) {
+    written <- if (is.call(expr)) expr[[1L]]
+    name <- models_quoted(c("quote", all.names(written)))
+    if (!length(name)) {
+      return(eval(expr, envir, ...))
+    }
+    expr[[1L]] <- twin[[name]]
+    withCallingHandlers(eval(expr, envir, ...), error = function(e) {
+      if (identical(e$call, expr)) stop(`[[<-`(e, "call", `[[<-`(expr, 1L, written)))
+    })
+  }
 }
 
 # Byte code calls `%*%` directly, so a mask sees only the calls that R interprets, which is slower.
@@ -143,7 +162,7 @@ source_test <- function() {
 generic_below <- function(twin, generic) {
   known <- s4_methods(generic)
   # callNextMethod() looks for the generic from the method's frame.
-  home <- new.env(parent = twin)
+  home <- saved_as(parent.env(twin), twin)
   copies <- lapply(known, function(method) {
     if (!is_defined_in(method, parent.env(twin))) {
       return(method)

@@ -71,28 +71,28 @@
 #' @include linalg-product-resident.R
 #' @export
 ggml_matmul <- function(A, B, device = "auto", prec = "f64") {
-  product("ggml_matmul", "%*%", A, B, device, prec, missing(prec))
+  routed_product("ggml_matmul", "%*%", A, B, device, prec, missing(prec))
 }
 
 #' @rdname ggml_matmul
 #' @export
 ggml_crossprod <- function(A, B = NULL, device = "auto", prec = "f64") {
-  product("ggml_crossprod", "crossprod", A, B, device, prec, missing(prec))
+  routed_product("ggml_crossprod", "crossprod", A, B, device, prec, missing(prec))
 }
 
 #' @rdname ggml_matmul
 #' @export
 ggml_tcrossprod <- function(A, B = NULL, device = "auto", prec = "f64") {
-  product("ggml_tcrossprod", "tcrossprod", A, B, device, prec, missing(prec))
+  routed_product("ggml_tcrossprod", "tcrossprod", A, B, device, prec, missing(prec))
 }
 
 #' @rdname ggml_matmul
 #' @export
 ggml_matmul_f64 <- function(A, B, device = "auto") {
-  product("ggml_matmul_f64", "%*%", A, B, device, "f64", FALSE)
+  routed_product("ggml_matmul_f64", "%*%", A, B, device, "f64", FALSE)
 }
 
-product <- function(name, op, x, y, device, prec, any_prec) {
+routed_product <- function(name, op, x, y, device, prec, any_prec) {
   is_open <- identical(device, "auto") && identical(prec, "f64")
   found <- if (is_open) .External2(C_offer, product_callers[[op]], FALSE)
   reason <- if (isFALSE(found$.has_resident)) found$.small

@@ -9,7 +9,8 @@ make_plain <- function(x) .External(C_make_plain, x)
 make_itself_plain <- function(x) .External(C_make_itself_plain, x)
 
 # Marks the arguments of a function that looks no deeper, for which make_itself_plain() is enough.
-itself <- function(arguments) structure(arguments, itself = TRUE)
+# They need it only `when` this code holds in the function's frame.
+itself <- function(arguments, when = TRUE) structure(arguments, itself = TRUE, when = when)
 
 # The functions that look at an argument's class before its cells, and dispatch on nothing that would
 # tell us. In resident mode, a mask first makes these arguments plain.
@@ -22,7 +23,7 @@ needs_plain <- list(
   "base::print" = "x",
   # It takes what unclass() has left for an S4 object.
   "utils::str" = "object",
-  "base::structure" = itself(".Data"),
+  "base::structure" = itself(".Data", when = quote("class" %in% ...names())),
   "base::I" = itself("x"),
   "base::noquote" = itself("obj"),
   "Matrix::drop0" = itself("x"),

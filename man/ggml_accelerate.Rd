@@ -24,39 +24,36 @@ the script runs as before, and one message says so. On Linux, \code{gpu-Rscript}
 }
 \section{What runs on the GPU}{
 
-\itemize{
-\item \code{\%*\%}, \code{\link[=crossprod]{crossprod()}}, \code{\link[=tcrossprod]{tcrossprod()}}, \code{\link[=outer]{outer()}} and \code{\link[=t]{t()}}.
-\item \code{\link[=chol]{chol()}}, \code{\link[=chol2inv]{chol2inv()}}, \code{\link[=solve]{solve()}}, \code{\link[=backsolve]{backsolve()}}, \code{\link[=forwardsolve]{forwardsolve()}}, \code{\link[=determinant]{determinant()}} and
-\code{\link[=det]{det()}}.
-\item \code{\link[=eigen]{eigen()}} of a symmetric matrix, \code{\link[=svd]{svd()}}, \code{\link[=La.svd]{La.svd()}}, \code{\link[=qr]{qr()}} and the functions that use its
-result.
-\item \code{\link[=cor]{cor()}}, \code{\link[=cov]{cov()}}, \code{\link[=var]{var()}}, \code{\link[=dist]{dist()}}, \code{\link[=as.matrix]{as.matrix()}} of a distance, \code{\link[=scale]{scale()}} and \code{\link[=sweep]{sweep()}}.
-\item Through those, \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}}, their fitting functions, \code{\link[=prcomp]{prcomp()}}, \code{\link[=princomp]{princomp()}},
-\code{\link[=cmdscale]{cmdscale()}}, \code{\link[=mahalanobis]{mahalanobis()}}, \code{\link[=cov.wt]{cov.wt()}} and \code{\link[=cancor]{cancor()}}.
-}
+\code{\%*\%}, \code{.lm.fit()}, \code{La.svd()}, \code{as.matrix()}, \code{backsolve()}, \code{chol()}, \code{chol2inv()}, \code{cor()}, \code{cov()}, \code{crossprod()}, \code{determinant()}, \code{diag()}, \code{dist()}, \code{eigen()}, \code{forwardsolve()}, \code{hatvalues()}, \code{outer()}, \code{qr()}, \code{qr.Q()}, \code{qr.coef()}, \code{qr.fitted()}, \code{qr.qty()}, \code{qr.qy()}, \code{qr.resid()}, \code{scale()}, \code{solve()}, \code{svd()}, \code{sweep()}, \code{t()}, \code{tcrossprod()} and \code{var()}.
 
-Results are base R's objects, with its errors and warnings. They differ by rounding, and in the
-signs of eigenvectors and singular vectors. Rounding also decides between tied pivots. So a
-simulation that multiplies by such vectors, as \code{MASS::mvrnorm()} does, or by a pivoted Cholesky
-factor, may give other draws for the same seed, as it may with another BLAS.
+So does each function of base R and stats that leads to one of those, such as \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}},
+\code{\link[=aov]{aov()}}, \code{\link[=predict]{predict()}}, \code{\link[=prcomp]{prcomp()}}, \code{\link[=cmdscale]{cmdscale()}}, \code{\link[=factanal]{factanal()}}, \code{\link[=det]{det()}} and \code{\link[=kappa]{kappa()}}, and each S4
+generic that has one as its default. \code{\link[=eigen]{eigen()}} must be given a symmetric matrix.
 
-The GPU starts in the background, while the script goes on. \code{options(ggmlvk.device = "gpu")}
-sends every such call to the GPU, whatever its size. \code{\link[=ggml_profile]{ggml_profile()}} shows where each call ran.
+Results are base R's objects, with its signs, ties, errors and warnings. They differ by rounding,
+as they do with another BLAS. Rounding also decides between tied pivots, and for about one
+eigenvector in twenty of a large matrix it decides the sign, in base R as here.
+
+The GPU starts in the background when the script first has large data.
+\code{options(ggmlvk.device = "gpu")} sends every such call to the GPU, whatever its size, and with
+\code{options(ggmlvk.strict = TRUE)} a call that cannot go there is an error. \code{\link[=ggml_profile]{ggml_profile()}} shows
+where each call ran, and what would help the rest.
 }
 
 \section{How it works, and what it misses}{
 
-An environment at the front of the search path holds \emph{masks}: versions of those functions that
-ask whether the GPU would be faster, and otherwise run the function that they hide. They stay in
-front when \code{\link[=library]{library()}} attaches another package. If that package gives a name another meaning, as
-proxy does with \code{dist()}, its function is used and is not accelerated.
+An environment at the front of the search path holds \emph{masks}: copies of those functions that ask
+whether the GPU would be faster, and otherwise go on with R's own code. They stay in front when
+\code{\link[=library]{library()}} attaches another package. If that package gives a name another meaning, as proxy does
+with \code{dist()}, its function is used and is not accelerated. A copy is \code{\link[=identical]{identical()}} to its
+original, and follows it when that is traced or replaced. Only the masks of primitives, such as
+\code{\%*\%}, print as something else.
 
 The masks do not reach:
 \itemize{
 \item \code{pkg::f()}, including \code{base::solve()} and \code{stats::lm()}.
-\item Other packages' functions, unless \code{packages} names them. Even then they miss compiled code,
-and the methods of other packages' generics, such as \code{predict()}. R compiles some of a named
-package's functions again on their second call, which for a very long one takes a second.
+\item Other packages' functions, unless \code{packages} names them. Even then they miss compiled code, and
+the methods of \code{print()}, \code{summary()} and \code{plot()}.
 \item \code{\%*\%} in a function that R compiled before this call. R compiles a function when it is called
 for the second time, and a loop at the top level as it starts.
 }
@@ -68,19 +65,17 @@ for the second time, and a loop at the top level as it starts.
 
 With \code{resident = TRUE}, a large matrix that a mask returns to the script stays on the GPU as a
 \link[=as_gpu_matrix]{resident matrix}, and so do the vectors of \code{\link[=eigen]{eigen()}} and \code{\link[=svd]{svd()}} and a large
-\code{diag(n)}. The arithmetic that follows then runs there too. A small result, a single row or
-column, the result of \code{\link[=t]{t()}} on an ordinary matrix, a QR decomposition and the fitted models above
-are ordinary R objects. A resident matrix becomes ordinary too if it is a whole variable of a
-model's formula, as in \code{y ~ Z} but not \code{y ~ Z[, 1]}, or if \code{\link[=structure]{structure()}} gives it a class. Any
-other function that stores its argument stores it as it is. With
-\code{options(ggmlvk.device = "gpu")}, small results and matrices that a loop indexes stay on the GPU
-as well.
+\code{diag(n)}. The arithmetic that follows then runs there too, as do
+\code{all.equal()}, \code{apply()}, \code{colMeans()}, \code{colSums()}, \code{dnorm()}, \code{drop()}, \code{ifelse()}, \code{max.col()}, \code{norm()}, \code{plogis()}, \code{pmax()}, \code{pmin()}, \code{pnorm()}, \code{rcond()}, \code{rowMeans()}, \code{rowSums()}, \code{which()}, \code{which.max()} and \code{which.min()}.
+
+Such a result behaves as the plain matrix, and becomes one when other code reads it. Only
+\code{class()} shows the difference, with the functions that read or set the class, such as
+\code{inherits()} and \code{isS4()}.
 \itemize{
-\item A resident matrix is an R matrix with a class. See \link{ggmlvk_matrix-methods} for the differences,
-such as that \code{Matrix::Matrix()} refuses it. It prints only its first rows and columns. Save
-\code{as.matrix(x)} if the file must open where this package is missing.
-\item Reading or setting a few of its cells takes tens of microseconds. So a resident matrix that a
-long loop indexes in that way becomes an ordinary one.
+\item A small result, a single row or column, the result of \code{\link[=t]{t()}} on an ordinary matrix, a QR
+decomposition and a fitted model are ordinary R objects. So is a matrix that a long loop has
+indexed, since that takes tens of microseconds on a GPU. With \code{options(ggmlvk.device = "gpu")},
+small and indexed matrices stay on the GPU as well.
 \item An ordinary matrix is copied to the GPU for each call, since C code may have changed it. Use
 \code{\link[=as_gpu_matrix]{as_gpu_matrix()}} on one that a loop uses on every turn.
 \item Before R forks, as \code{\link[parallel:mclapply]{parallel::mclapply()}} does, resident matrices are copied to main memory so

@@ -14,6 +14,8 @@ Each is read at the start of every operation.
 \item \code{ggmlvk.device}: what \code{device = "auto"} means: \code{"gpu"}, \code{"cpu"} or device ids. Set it to make
 work always run in the same place, and so give exactly the same result on every run. It also
 governs the calls that \code{\link[=ggml_accelerate]{ggml_accelerate()}} masks.
+\item \code{ggmlvk.strict}: if \code{TRUE}, a masked call that would fall back to R's own code for any reason
+but its size is an error, which gives the reason.
 \item \code{ggmlvk.memory_limit}: the most memory to use on each device, in bytes. Larger products are
 done a piece at a time, and resident matrices move to the computer's main memory to make room.
 An operation on resident matrices may briefly go over the limit for its working space. The
@@ -83,6 +85,7 @@ package checks the computer's free memory before it makes a large result, and al
 set by \code{ulimit} or by a control group (as in a container).
 \item \code{ggmlvk_error_device_lost}: a device or a cluster worker stopped working. The next operation
 opens the device again.
+\item \code{ggmlvk_error_fallback}: a masked call would have run on the CPU under \code{ggmlvk.strict}.
 \item \code{ggmlvk_error_fork}: a call asked for a device in a forked child process, such as
 \code{\link[parallel:mclapply]{parallel::mclapply()}} makes.
 \item \code{ggmlvk_error_kernel}: code for the GPU did not compile, or gave a wrong result.

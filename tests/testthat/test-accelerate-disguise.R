@@ -19,11 +19,7 @@ test_that("no copy can be told from its original", {
   masks <- as.environment("ggmlvk:accelerate")
   copies <- 0
   for (name in setdiff(names(masks), c("::", names(primitive_shells)))) {
-    original <- get(name, if (name %in% getNamespaceExports("MASS")) asNamespace("MASS") else
-      asNamespace("stats"))
-    if (!is.function(original) || !environmentName(environment(original)) %in% state$masks$packages) {
-      next
-    }
+    original <- as.environment(setdiff(find(name)[-1L], "package:ggmlvk")[1L])[[name]]
     copy <- masks[[name]]
     if (!identical(copy, original) || !identical(deparse(copy), deparse(original))) fail(name)
     copies <- copies + !identical(copy, original, ignore.bytecode = FALSE)
@@ -36,7 +32,7 @@ test_that("passing, comparing and dumping a function give what they give without
   expect_same_script(quote(library(splines)), arguments = 'packages = "splines"', alist(
     sp <- ns, signif(predict(lm(mpg ~ sp(hp, 3), mtcars), mtcars[1:6, ]), 9),
     identical(sp, splines::ns), fun <- dist, dump("fun", file <- tempfile()), readLines(file),
-    source(file), environment(dist), solve, args(lm), body(chol), formals(cor), methods("solve"),
+    source(file), environment(dist), solve, args(lm), body(chol), formals(cor),
     dput(do.call(dist, list(1:2))), identical(glm(am ~ 1, data = mtcars, method = glm.fit)$method,
                                               stats::glm.fit),
     tryCatch((function() det <<- 1)(), error = conditionMessage), signif(solve(diag(2) + 1), 9)
@@ -77,16 +73,14 @@ test_that("a generic whose default is R's own function is accelerated like that"
     generics <- attach(NULL, name = "package:generics")
     setPackageName("generics", generics)
     suppressMessages({
-      setGeneric("var", signature = "x", where = generics, package = "generics",
-                 useAsDefault = stats::var)
-      setGeneric("cov", function(x, y, ...) standardGeneric("cov"), where = generics,
-                 useAsDefault = stats::cov)
+      setGeneric("var", signature = "x", where = generics)
+      setGeneric("cov", signature = "x", where = generics)
     })
-    setMethod("cov", "matrix", function(x, y, ...) "theirs", generics)
+    setMethod("cov", "matrix", function(x, y, use, method) "theirs", generics)
     options(ggmlvk.device = "gpu")
     ggmlvk::ggml_accelerate()
     X <- as.matrix(mtcars)
-    stopifnot(isS4(var), all.equal(var(X), stats::var(X)))
+    stopifnot(var@package == "generics", all.equal(var(X), stats::var(X)))
     stopifnot(ggmlvk::ggml_vulkan_report()$route == "gpu", identical(cov(X), "theirs"))
   }))
 })

@@ -155,11 +155,12 @@ test_that("the functions of base and stats that lead to a masked one are found b
   env$counts <- stats::glm(count ~ a + f, stats::poisson, env$frame, weights = w)
   env$gaps <- stats::lm(y ~ a + I(2 * a), replace(env$frame, cbind(3, 1), NA))
   expect_as_base_r(env = env, alist(
-    aov(y ~ f + a, frame), manova(cbind(y, w) ~ f, frame), drop1(fit), hatvalues(fit),
+    aov(y ~ f + a, frame), manova(cbind(y, w) ~ f, frame),
+    aov(y ~ a + Error(f), frame), drop1(fit), hatvalues(fit),
     hatvalues(counts), predict(fit, frame[1:5, ], se.fit = TRUE), norm(X, "2"), kappa(X),
     kappa(X, exact = TRUE), cooks.distance(fit, influence(fit))
   ))
-  expect_as_base_r(alist(hatvalues(gaps)), env, route = NULL)
+  expect_as_base_r(alist(hatvalues(gaps), aov(y ~ a, frame, weights = letters[f])), env, route = NULL)
   factors <- quote(factanal(covmat = ability.cov, factors = 2)$uniquenesses)
   expect_as_base_r(list(factors), env, same = function(x) signif(x, 4))
   expect_false(any(c("print", "apply", "sd", "t.test", "data.frame") %in% unlist(leading_to_masks)))

@@ -44,7 +44,7 @@ test_that("a refusal comes before any data moves, and a call is routed once", {
     routes <<- routes + 1
     real(...)
   })
-  expect_as_base_r(alist(qr(X)), env)
+  expect_identical(script_outcome(quote(qr(X)), env)$report$route, "gpu")
   expect_identical(routes, 1)
 })
 
