@@ -2,7 +2,7 @@ unit_patterns <- function(n) {
   list(
     first = c(1e7, rep(1, n - 1)), last = c(rep(1, n - 1), 1e5), rising = 10^seq(0, 6, length = n),
     mixed = 10^stats::runif(n, -3, 3), two_kinds = sample(c(1, 1e5), n, TRUE),
-    steep = 10^seq(0, -40, length = n)
+    mild = c(rep(1, n - 1), 25), steep = 10^seq(0, -40, length = n)
   )
 }
 

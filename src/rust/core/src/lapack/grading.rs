@@ -4,6 +4,7 @@
 //! of LAPACK's vectors follow from the given order, though. So the values of such a matrix come from
 //! a sorted copy, and its vectors from the matrix as it stands.
 
+use super::orient::is_small;
 use super::scaling::largest_by;
 use crate::kernels::copy::{copy, Mode};
 use crate::kernels::factor::{arrange, Pattern};
@@ -12,19 +13,26 @@ use crate::kernels::reduce::Margin;
 use crate::runtime::{Stream, View};
 use crate::Result;
 
-/// Scales that differ by less than this cost the small values about a digit at most.
-const EVEN: f64 = 32.0;
+/// The ratio of two scales from which a matrix is sorted. LAPACK does not block a small one, and so
+/// loses less there than we do. For a large one, a second reduction costs more and gains less.
+fn uneven(a: &View) -> f64 {
+    match is_small([a.rows, a.cols]) {
+        true => 3.0,
+        false => 32.0,
+    }
+}
 
 /// The order of the rows and that of the columns, where they need one.
 pub struct Grading([Option<Vec<usize>>; 2]);
 
-/// Only the largest `count` of the `scales` can be those of values, and a zero loses nothing.
-fn falling(scales: &[f64], count: usize) -> Option<Vec<usize>> {
+/// The order for the `scales` of the rows or the columns of `a`. Only the largest can be those of its
+/// values, and a zero loses nothing.
+fn falling(scales: &[f64], a: &View) -> Option<Vec<usize>> {
     let largest = scales.iter().copied().fold(0.0, f64::max);
-    let is_small = |scale: f64| scale > 0.0 && scale * EVEN < largest;
-    let small = scales.iter().filter(|&&scale| is_small(scale)).count();
+    let is_low = |scale: f64| scale > 0.0 && scale * uneven(a) < largest;
+    let small = scales.iter().filter(|&&scale| is_low(scale)).count();
     let large = scales.iter().filter(|&&scale| scale > 0.0).count() - small;
-    (small > 0 && large < count).then(|| {
+    (small > 0 && large < a.rows.min(a.cols)).then(|| {
         let mut order = Vec::from_iter(0..scales.len());
         order.sort_by(|&i, &j| scales[j].total_cmp(&scales[i]));
         order
@@ -37,7 +45,7 @@ impl Grading {
         let order = |margin| -> Result<_> {
             let largest = largest_by(stream, a, margin)?.unwrap_or_default();
             let scales = Vec::from_iter(largest.into_iter().map(f64::abs));
-            Ok(falling(&scales, a.rows.min(a.cols)))
+            Ok(falling(&scales, a))
         };
         // The device reads the numbers of the rows in the matrix's own precision.
         let can_number = a.rows as f64 * a.prec.roundoff() <= 1.0;
@@ -55,7 +63,7 @@ impl Grading {
         // For a covariance matrix this is each variable's standard deviation.
         let scale = |(own, entry): (&f64, &f64)| entry.abs().sqrt().max(own.abs() / root);
         let scales = Vec::from_iter(largest.iter().zip(diagonal).map(scale));
-        Ok(falling(&scales, a.cols).map(|order| Self([Some(order.clone()), Some(order)])))
+        Ok(falling(&scales, a).map(|order| Self([Some(order.clone()), Some(order)])))
     }
 
     /// Both orders backwards, for a matrix of this `order`.
