@@ -49,8 +49,8 @@ resident_signatures <- list(
 signatures_with_matrix <- list(c("ggmlvk_matrix", "Matrix"), c("Matrix", "ggmlvk_matrix"))
 
 # A matrix's home has its precision and its devices. With no `devices` the package chooses, and with
-# no `weights` their bands are equal. The usual home is NULL. Any other is an attribute of the class,
-# or in format 2 of the matrix.
+# no `weights` their bands are equal. The usual home is NULL. Any other is an attribute of the
+# class, or in format 2 of the matrix.
 home_of <- function(x) {
   home <- attr(oldClass(x), ".ggmlvk", exact = TRUE)
   if (is.null(home)) attr(x, ".ggmlvk", exact = TRUE) else home

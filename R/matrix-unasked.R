@@ -11,8 +11,8 @@ make_itself_plain <- function(x) .External(C_make_itself_plain, x)
 # Marks the arguments of a function that looks no deeper, for which make_itself_plain() is enough.
 itself <- function(arguments) structure(arguments, itself = TRUE)
 
-# The functions that look at an argument's class before its cells, and dispatch on nothing that would
-# tell us. In resident mode, a mask first makes these arguments plain.
+# The functions that look at an argument's class before its cells, and dispatch on nothing that
+# would tell us. In resident mode, a mask first makes these arguments plain.
 needs_plain <- list(
   "base::identical" = c("x", "y"),
   "base::dput" = "x",

@@ -27,10 +27,11 @@ at_first_matrix <- function() {
     setHook(packageEvent("Matrix", "onLoad"), use_methods)
 }
 
-# .onLoad() calls this last. Tools that load the sources register the methods themselves.
+# .onLoad() calls this last. Tools that load the sources register the methods themselves, and R must
+# see them if it has been asked to check them against the exports.
 defer_methods <- function(path) {
   listing <- file.path(path, "Meta", "nsInfo.rds")
-  if (!file.exists(listing)) {
+  if (!file.exists(listing) || nzchar(Sys.getenv("_R_LOAD_CHECK_S4_EXPORTS_"))) {
     return(invisible())
   }
   namespace <- topenv()

@@ -73,14 +73,11 @@ test_that("the generics work unattached, and share Matrix's methods in either or
 })
 
 test_that("the namespace exports what R itself would", {
-  exports <- getNamespaceExports("ggmlvk")
-  directives <- readRDS(system.file("Meta", "nsInfo.rds", package = "ggmlvk"))
-  expect_true(all(c(directives$exports, paste0(".__C__", own_classes)) %in% exports))
-  expect_setequal(generics_of(exports[is_table_name(exports)]), directives$exportMethods)
-  for (name in directives$exportMethods) {
-    is_generic <- name %in% exports && isS4(getExportedValue("ggmlvk", name))
-    expect_true(is_generic != is.primitive(baseenv()[[name]]), label = name)
-  }
+  by_r <- withr::with_envvar(c(`_R_LOAD_CHECK_S4_EXPORTS_` = "ggmlvk"), when_loaded(function() {
+    list(ggmlvk:::state$methods_wait, getNamespaceExports("ggmlvk"))
+  }))
+  expect_null(by_r[[1L]])
+  expect_setequal(getNamespaceExports("ggmlvk"), by_r[[2L]])
 })
 
 test_that("another package imports the methods and classes, whenever it is loaded", {
