@@ -1,7 +1,15 @@
-# This file is read last, when every S4 method has been set.
+# Readies the S4 tables for R/runtime-methods.R. This file is read last, when every method is set.
 
-# A table of methods would be saved with its enclosure, which is a copy of all that its generic had
-# at the time. Nothing looks there, and for R's own generics it takes long to read.
 local(for (name in grep("^[.]__T__", names(topenv()), value = TRUE)) {
-  `parent.env<-`(topenv()[[name]], emptyenv())
+  table <- topenv()[[name]]
+  # A table would be saved with its enclosure, which is a copy of all that its generic had at the
+  # time. Nothing looks there, and for R's own generics it takes long to read.
+  parent.env(table) <- emptyenv()
+  # R keeps a method that replaces a default in an environment, which only registering unwraps.
+  is_wrapped <- function(entry) is.environment(entry) && length(entry) == 1L
+  list2env(lapply(Filter(is_wrapped, as.list(table)), function(entry) as.list(entry)[[1L]]), table)
+  generic <- topenv()[[generics_of(name)]]
+  for (inherited in if (!is.null(generic)) c(FALSE, TRUE)) {
+    list2env(as.list(table), methods::getMethodsForDispatch(generic, inherited))
+  }
 })

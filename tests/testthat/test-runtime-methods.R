@@ -57,6 +57,20 @@ test_that("a saved matrix finds its methods before the generics are registered",
   expect_equal(found, list(outcomes(calls, paths), TRUE))
 })
 
+test_that("the package's own code can call its generics before they are registered", {
+  calls <- alist(
+    pmax(1, 2:3), pmin(x, 2), ifelse(x > 1, x, 0), solve(diag(2), x), sweep(x, 2, 1:2), diag(x),
+    which(x > 1), outer(1:2, 1:2), cor(x), norm(x), all.equal(x, x)
+  )
+  outcomes <- function(calls) {
+    namespace <- asNamespace("ggmlvk")
+    x <- namespace$host_resident(matrix(c(1, 2, 5, 3), 2), namespace$placed_on(-1L, NULL))
+    values <- lapply(calls, eval, list(x = x), namespace)
+    list(lapply(values, as.matrix), lapply(values, class), isTRUE(namespace$state$methods_wait))
+  }
+  expect_identical(when_loaded(outcomes, calls), replace(outcomes(calls), 3L, TRUE))
+})
+
 test_that("the generics work unattached, and share Matrix's methods in either order", {
   need_packages("Matrix")
   for (is_first in c(TRUE, FALSE)) {
