@@ -12,8 +12,8 @@ make_itself_plain <- function(x) .External(C_make_itself_plain, x)
 # They need it only `when` this code holds in the function's frame.
 itself <- function(arguments, when = TRUE) structure(arguments, itself = TRUE, when = when)
 
-# The functions that look at an argument's class before its cells, and dispatch on nothing that would
-# tell us. In resident mode, a mask first makes these arguments plain.
+# The functions that look at an argument's class before its cells, and dispatch on nothing that
+# would tell us. In resident mode, a mask first makes these arguments plain.
 needs_plain <- list(
   "base::identical" = c("x", "y"),
   "base::dput" = "x",
