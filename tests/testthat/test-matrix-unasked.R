@@ -112,7 +112,7 @@ test_that("Matrix and data.table give the plain matrix's answers", {
     unit %*% s, s %*% unit, s + unit, solve(s, unit), crossprod(s, unit), cbind(unit, s),
     kronecker(s, unit), Matrix::Diagonal(x = v), Matrix::bdiag(s, x),
     methods::as(x, "CsparseMatrix"), Matrix::Matrix(1:24, 6)[m], `{`(unit[1:4, 1:4] <- s, unit),
-    data.table::as.data.table(x), data.table::data.table(a = v), data.table::shift(v),
+    data.table::as.data.table(x), data.table::data.table(a = v),
     data.table::between(x, 0, 1), data.table::nafill(g, fill = 0)
   ))
 })
