@@ -113,7 +113,7 @@ test_that("Matrix and data.table give the plain matrix's answers", {
     kronecker(s, unit), Matrix::Diagonal(x = v), Matrix::bdiag(s, x),
     methods::as(x, "CsparseMatrix"), Matrix::Matrix(1:24, 6)[m], `{`(unit[1:4, 1:4] <- s, unit),
     data.table::as.data.table(x), data.table::data.table(a = v),
-    data.table::between(x, 0, 1), data.table::nafill(g, fill = 0)
+    data.table::between(x, 0, 1), data.table::uniqueN(x)
   ))
 })
 
