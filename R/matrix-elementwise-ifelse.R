@@ -22,10 +22,15 @@ branches_taken <- function(test) {
 }
 
 resident_ifelse <- function(test, yes, no) {
-  if (!is_storable(test)) {
+  # Small work has no time for the general way.
+  plain <- .Call(wrap__resident_plain_form, test)
+  if (is.logical(plain) && !is.object(plain)) {
+    taken <- .Call(wrap__plain_truths, plain)
+  } else if (is_storable(test <- usable(test))) {
+    taken <- branches_taken(test)
+  } else {
     return(base::ifelse(as_plain(test), as_plain(yes), as_plain(no)))
   }
-  taken <- branches_taken(test)
   operands <- list(test, if (taken[1L]) yes else NA, if (taken[2L]) no else NA)
   if (!is.object(test) && !any_resident(operands[[2L]], operands[[3L]])) {
     return(base::ifelse(test, operands[[2L]], operands[[3L]]))
@@ -35,5 +40,5 @@ resident_ifelse <- function(test, yes, no) {
 }
 
 setGeneric("ifelse")
-setMethod("ifelse", "ggmlvk_matrix", function(test, yes, no) resident_ifelse(usable(test), yes, no))
+setMethod("ifelse", "ggmlvk_matrix", resident_ifelse)
 setMethod("ifelse", "matrix", resident_ifelse)

@@ -77,9 +77,8 @@ other function that stores its argument stores it as it is. With
 as well.
 \itemize{
 \item A resident matrix is an R matrix with a class. See \link{ggmlvk_matrix-methods} for the differences,
-such as that \code{Matrix::Matrix()} refuses it. It prints only its first rows and columns, and
-arithmetic on it gives no warning of "NaNs produced". Save \code{as.matrix(x)} if the file must open
-where this package is missing.
+such as that \code{Matrix::Matrix()} refuses it. It prints only its first rows and columns. Save
+\code{as.matrix(x)} if the file must open where this package is missing.
 \item Reading or setting a few of its cells takes tens of microseconds. So a resident matrix that a
 long loop indexes in that way becomes an ordinary one.
 \item An ordinary matrix is copied to the GPU for each call, since C code may have changed it. Use

@@ -39,6 +39,9 @@ Anything else, such as a loop, an index, \code{max()} or a function of your own,
 class \code{ggmlvk_error_kernel} that names the call. A function that contains more than 5,000 calls
 is an error of that class too.
 
+Both branches of a choice are computed for every cell. So a fused function gives no warning about
+values, such as "NaNs produced", which might come from a branch that the cell does not take.
+
 The GPU's driver may take minutes to compile a very long kernel. So a very long function runs one
 operation at a time instead, with the same result. The limit is about 750 additions, or 75
 divisions or calls of \code{exp()}, or 12 calls of costly functions such as \code{sin()}, \code{gamma()} and

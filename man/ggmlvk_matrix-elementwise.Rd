@@ -33,8 +33,8 @@ base R gives.
 }
 \description{
 These work on \link[=ggmlvk-package]{resident} matrices, those from \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}. They follow base
-R in their values, types, dimnames and errors, and in how they recycle plain scalars, vectors and
-matrices. They run on the devices (GPUs) that hold the matrix.
+R in their values, types, dimnames, warnings and errors, and in how they recycle plain scalars,
+vectors and matrices. They run on the devices (GPUs) that hold the matrix.
 }
 \details{
 A result is computed when it is first needed. A chain of up to 16 operations that has run a few
@@ -52,17 +52,23 @@ intermediate matrices. That changes no bit of the result. See also \code{\link[=
 \code{cumsum()}, \code{cumprod()}, \code{cummax()} and \code{cummin()} run on the CPU instead. So does an operation
 with an operand that is empty or is not ordinary numbers. \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} says so.
 }
+\section{Calls that wait}{
+
+A call that may warn, such as \code{log(x)}, \code{sin(x)} or a sum of integers, waits for the GPU, so that
+the warning comes from that call. It need not wait if earlier steps rule a warning out, as in
+\code{sqrt(abs(x))} or \code{log(exp(x) + 1)}. If \code{\%\%}, \code{gamma()} or \code{lgamma()} meets a cell whose accuracy
+R may doubt, the operands are also copied to main memory, where R works out its warnings.
+
+\code{ifelse()} waits to learn which branches its test takes, and evaluates only those.
+}
+
 \section{Differences from base R}{
 
 \itemize{
-\item A device raises no warning about values, such as "NaNs produced" or integer overflow. The
-cells are \code{NaN} or \code{NA} as in R.
 \item Transcendental functions, such as \code{exp()} and \code{sin()}, may differ from R's in the last few
 binary digits.
 \item Some GPU drivers do not support doubles smaller than 2.2e-308 in size (denormal numbers), and
 treat them as 0.
-\item \code{ifelse()} on a device always evaluates both \code{yes} and \code{no}. The result has the higher of their
-two types (logical, then integer, then double), even if all its cells come from one of them.
 \item In \code{"f32"} and \code{"f16"}, arithmetic is in single precision (about 7 digits). Plain operands are
 rounded to single precision, and one that is too large for it is an error. A result that is too
 large to store is infinite, with a warning. Integers are exact up to 2^24 in \code{"f32"} and 2048
