@@ -72,11 +72,11 @@ is_same_line <- function(a, b) {
 text_difference <- function(a, b) {
   a <- as.character(a)
   b <- as.character(b)
-  show <- function(line) if (is.na(line)) "(nothing)" else substr(gsub("\\s+", " ", line), 1L, 200L)
+  show <- function(x) if (is.na(x)) "(nothing)" else substr(gsub("\\s+", " ", x), 1L, 200L)
   for (at in seq_len(max(length(a), length(b)))) {
     if (!identical(a[at], b[at]) && !is_same_line(a[at], b[at])) {
       return(c(
-        sprintf("line %d of %d, against %d", at, length(a), length(b)),
+        sprintf("line %d (%d lines became %d)", at, length(a), length(b)),
         paste("plain:      ", show(a[at])), paste("accelerated:", show(b[at]))
       ))
     }

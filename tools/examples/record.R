@@ -6,9 +6,11 @@ local(envir = new.env(parent = baseenv()), {
   # A value as a flat list of plain vectors, named by where they were.
   leaves <- function(x, at, depth = 0L) {
     if (inherits(x, "ggmlvk_matrix")) x <- as.matrix(x)
+    # pls keeps a timing in each fit.
+    is_timing <- inherits(x, "proc_time") || endsWith(at, "$fit.time")
     if (is.language(x)) {
       x <- deparse(x, nlines = 20L)
-    } else if (is.null(x) || is.environment(x) || is.function(x) || inherits(x, "proc_time")) {
+    } else if (is.null(x) || is.environment(x) || is.function(x) || is_timing) {
       x <- class(x)
     }
     marks <- attributes(x)
@@ -18,7 +20,7 @@ local(envir = new.env(parent = baseenv()), {
     labels <- if (is.null(marks[["names"]])) seq_along(parts) else marks[["names"]]
     places <- c(sprintf("%s$%s", at, labels[seq_along(parts)]), sprintf("%s@%s", at, names(marks)))
     inner <- if (depth < 8L) Map(leaves, unname(c(parts, marks)), places, depth + 1L)
-    c(if (is.atomic(x)) `names<-`(list(x), at), do.call(c, unname(inner)))
+    c(if (is.atomic(x)) `names<-`(list(x), at), unlist(unname(inner), recursive = FALSE))
   }
 
   # Addresses and temporary files' names differ from run to run.
@@ -68,8 +70,8 @@ local(envir = new.env(parent = baseenv()), {
     seen <- run(parse(file, keep.source = FALSE), paste0(stem, ".txt"))
     values <- c(as.list(globalenv(), sorted = TRUE), seen$shown)
     seen$shown <- NULL
-    seen$values <- do.call(c, unname(Map(leaves, values, names(values))))
-    names(seen$values) <- if (length(seen$values)) make.unique(names(seen$values))
+    seen$values <- unlist(unname(Map(leaves, values, names(values))), recursive = FALSE)
+    if (length(seen$values)) names(seen$values) <- make.unique(names(seen$values))
     seen$output <- steady(readLines(paste0(stem, ".txt"), warn = FALSE))
     if (is_accelerated) {
       seen$kernels <- sum(ggmlvk::ggml_vulkan_trace()$kind == "kernel")
