@@ -90,6 +90,12 @@ with_plain_arguments <- function(f, name) {
     return(f)
   }
   hooks <- shell_hooks()
+  if (isTRUE(attr(known$arguments, "lazy"))) {
+    return(disguise(f, bare_shell, code = bquote(
+      if (is.null(.(hooks)$.with_plain_code)) .(code_of(f)) else
+        .(hooks)$.with_plain_code(.(f), match.call(), parent.frame())
+    )))
+  }
   routine <- if (isTRUE(attr(known$arguments, "itself"))) ".make_itself_plain" else ".make_plain"
   steps <- lapply(lapply(known$arguments, as.name), function(x) {
     given <- if (x == "...") quote(list(...)) else x
@@ -101,6 +107,11 @@ with_plain_arguments <- function(f, name) {
     }
     .(code_of(f))
   }))
+}
+
+# Evaluates the `call` of `f` in `frame`, where each argument is made plain once it is evaluated.
+with_plain_code <- function(f, call, frame) {
+  eval(as.call(c(f, lapply(as.list(call)[-1L], function(x) as.call(list(make_plain, x))))), frame)
 }
 
 # A mask of `::`, which gives those functions in the same way.

@@ -45,7 +45,7 @@ copy_of <- function(f, name) {
     return(f)
   }
   if (!identical(twin$.copies[[name]], f)) {
-    twin$.copies[[name]] <- if (isS4(f)) generic_below(twin, f) else copy_below(twin, f, name)
+    twin$.copies[[name]] <- if (isS4(f)) generic_below(twin, f) else copy_below(twin, f)
   }
   twin$.copies[[name]]
 }
@@ -107,15 +107,11 @@ method_table_of <- function(namespace) {
   }
 }
 
-copy_below <- function(twin, f, name = NULL, code = code_of(f), home = twin) {
+copy_below <- function(twin, f, code = code_of(f), home = twin) {
   used <- names_in(f)
   namespace <- parent.env(twin)
   bind_in_twin(twin, Filter(twin$.reaches, used))
-  if ("UseMethod" %in% used && !is.null(name)) {
-    # R looks for registered methods where the function of the generic's name was defined.
-    home <- saved_as(namespace, twin)
-    home[[name]] <- `environment<-`(f, twin)
-  } else if (environmentName(namespace) == "stats" && length(models_quoted(all.names(body(f))))) {
+  if (environmentName(namespace) == "stats" && length(models_quoted(all.names(body(f))))) {
     home <- saved_as(namespace, twin)
     home$eval <- eval_with_copies(twin)
   }

@@ -141,7 +141,8 @@ start_accelerating <- function(mode, packages) {
   list2env(envir = shell_hooks(), list(
     .offer = C_offer, .serve = serve, .end = wrap__job_end, .behind = behind_masks,
     .holds_resident = wrap__holds_resident, .to_plain = plain_throughout,
-    .make_plain = C_make_plain, .make_itself_plain = C_make_itself_plain
+    .make_plain = C_make_plain, .make_itself_plain = C_make_itself_plain,
+    .with_plain_code = with_plain_code
   ))
   attach_masks()
   .Call(wrap__reset_start, FALSE)

@@ -30,6 +30,8 @@ needs_plain <- list(
   "dplyr::between" = itself("x"),
   "data.table::fifelse" = itself(c("test", "yes", "no", "na")),
   "data.table::fcoalesce" = "...",
+  # It evaluates only some of its arguments, and from their code.
+  "data.table::fcase" = structure("...", lazy = TRUE),
   "data.table::rbindlist" = "l"
 )
 

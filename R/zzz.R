@@ -1,8 +1,8 @@
 # This file is read last, when every operation is declared and every S4 method has been set.
 
 leading_to_masks <- reaching_in_r()
-# Readies the S4 tables for R/runtime-methods.R. This file is read last, when every method is set.
 
+# Readies the S4 tables for runtime-methods.R.
 local(for (name in grep("^[.]__T__", names(topenv()), value = TRUE)) {
   table <- topenv()[[name]]
   # A table would be saved with its enclosure, which is a copy of all that its generic had at the

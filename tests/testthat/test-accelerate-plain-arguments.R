@@ -50,7 +50,8 @@ test_that("other packages' functions that check the class get the plain matrix",
   need_packages("data.table", "dplyr", "Matrix")
   expect_as_plain_script(alist(
     data.table::fifelse(S > 99, S, 0), data.table::fcoalesce(S, 0), dplyr::between(S, 0, 99),
-    data.table::rbindlist(list(list(a = S), list(a = S))), Matrix::drop0(S)
+    data.table::rbindlist(list(list(a = S), list(a = S))), Matrix::drop0(S),
+    data.table::fcase(S > 99, S, S < 1e9, -S, stop("never"), 0)
   ))
 })
 
