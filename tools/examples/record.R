@@ -2,7 +2,7 @@
 # folder for the records, and the files of the examples' code.
 
 # The examples have the global environment to themselves, and no mask reaches the code here.
-local(envir = new.env(parent = baseenv()), {
+local(envir = new.env(parent = baseenv()), { # nolint: cyclocomp_linter.
   # A value as a flat list of plain vectors, named by where they were.
   leaves <- function(x, at, depth = 0L) {
     if (inherits(x, "ggmlvk_matrix")) x <- as.matrix(x)
