@@ -26,7 +26,7 @@ setMethod("qr.solve", "ggmlvk_matrix", function(a, b, tol = 1e-07) {
   inverts <- missing(b)
   solve_by <- function(f, a, plain = identity) if (inverts) f(a, tol = tol) else f(a, plain(b), tol)
   if_small("qr.solve", list(a), solve_by(base::qr.solve, as_plain(a), as_plain), stays = FALSE, {
-    a <- usable(a)
+    a <- current_form(a)
     operation("qr.solve", list(a = a, tol = tol), run_around(
       "qr.solve", a, "qr",
       function(main) solve_by(private_copy(base::qr.solve, qr = main, qr.coef = qr.coef), a),

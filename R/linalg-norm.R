@@ -19,12 +19,12 @@ setMethod("rcond", c("ANY", "missing"), function(x, norm, ...) rcond(x, "O", ...
 local(for (second in c("ANY", "missing", "character")) {
   setMethod("norm", c("ggmlvk_matrix", second), where = topenv(), function(x, type, ...) {
     type <- if (missing(type)) "O" else type
-    if_small("norm", list(x), base::norm(as_plain(x), type), resident_norm(usable(x), type))
+    if_small("norm", list(x), base::norm(as_plain(x), type), resident_norm(current_form(x), type))
   })
   setMethod("rcond", c("ggmlvk_matrix", second), where = topenv(), function(x, norm, ...) {
     norm <- if (missing(norm)) "O" else norm
     if_small(
-      "rcond", list(x), base::rcond(as_plain(x), norm, ...), resident_rcond(usable(x), norm, ...)
+      "rcond", list(x), base::rcond(as_plain(x), norm, ...), resident_rcond(current_form(x), norm, ...)
     )
   })
 })

@@ -52,7 +52,7 @@ all_pairs <- function(op, x, y, f, is_usual, on_devices, in_base_r) {
   }
   cells <- as.double(length(x)) * length(y)
   if_small(op, list(x, y), in_base_r(), cells = cells, stays = FALSE, {
-    operands <- list(usable(x), usable(y))
+    operands <- list(current_form(x), current_form(y))
     fits <- cells > 0 && all(vapply(operands, is_storable, NA))
     route <- resident_route(operands, if (!fits) no_gpu_code("these operands"), cells)
     like <- Find(is_resident, operands)

@@ -51,7 +51,7 @@ resident_bind <- function(op, margin, parts, call, level) {
   }
   parts <- named_parts(parts, call, level)
   if_small(
-    op, parts, bind(parts), routed_bind(op, margin, lapply(parts, usable), bind)
+    op, parts, bind(parts), routed_bind(op, margin, lapply(parts, current_form), bind)
   )
 }
 

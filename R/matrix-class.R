@@ -22,7 +22,7 @@ local(for (name in names(unasked_classes)) {
 
 own_classes <- c("ggmlvk_matrix", names(unasked_classes))
 
-# Other code may put the class on anything, so pass what users give through usable() first.
+# Other code may put the class on anything, so pass what users give through current_form() first.
 # inherits() is slow on S4 objects, so the usual case is tried first.
 is_resident <- function(x) {
   is.object(x) && (any(class(x) == "ggmlvk_matrix") || inherits(x, "ggmlvk_matrix"))

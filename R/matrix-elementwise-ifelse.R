@@ -26,7 +26,7 @@ resident_ifelse <- function(test, yes, no) {
   plain <- .Call(wrap__resident_plain_form, test)
   if (is.logical(plain) && !is.object(plain)) {
     taken <- .Call(wrap__plain_truths, plain)
-  } else if (is_storable(test <- usable(test))) {
+  } else if (is_storable(test <- current_form(test))) {
     taken <- branches_taken(test)
   } else {
     return(base::ifelse(as_plain(test), as_plain(yes), as_plain(no)))

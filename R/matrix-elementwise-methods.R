@@ -235,7 +235,7 @@ setMethod("sweep", "ggmlvk_matrix", function(x, MARGIN, STATS, FUN = "-",
   if_small(
     "sweep", list(x),
     base::sweep(as_plain(x), MARGIN, STATS, FUN, check.margin, ...),
-    resident_sweep(usable(x), MARGIN, STATS, FUN, check.margin, ...)
+    resident_sweep(current_form(x), MARGIN, STATS, FUN, check.margin, ...)
   )
 })
 

@@ -47,7 +47,7 @@ elementwise <- function(op, formula, operands, host, labelled = length(operands)
   } else {
     operation(
       op, structure(operands, names = paste0("x", seq_along(operands))),
-      routed_cells(op, formula, lapply(operands, usable), host, labelled, uneven, reply)
+      routed_cells(op, formula, lapply(operands, current_form), host, labelled, uneven, reply)
     )
   }
 }

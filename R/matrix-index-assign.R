@@ -136,7 +136,7 @@ with_last_as_value <- function(.method, .x, ...) {
       `[<-`(as_plain(x), ..1, ..2, value = as_plain(value)),
       `[<-`(as_plain(x), ..., value = as_plain(value))
     ),
-    put(x = usable(x), ..., value = usable(value))
+    put(x = current_form(x), ..., value = current_form(value))
   ))
 }
 
@@ -158,7 +158,7 @@ put <- function(x, ..., value) {
     ))
   }
   whole <- missing(..1) && length(value) && length(x) %% length(value) == 0
-  index <- if (missing(..1)) seq_along(x) else usable(..1)
+  index <- if (missing(..1)) seq_along(x) else current_form(..1)
   replace_cells("[<-", x, value, function(prec) {
     if (whole) put_grid(x, list(NULL, NULL), value, prec) else put_lone(x, index, value, prec)
   }, function(x, value) replace(x, as_plain(index), value))
@@ -171,7 +171,7 @@ put <- function(x, ..., value) {
   }
   indexing(x, replaces = TRUE, if_small(
     "[[<-", list(x, if (is.matrix(x)) value), `[[<-`(as_plain(x), ..., value = as_plain(value)),
-    put_one(x = usable(x), ..., value = usable(value))
+    put_one(x = current_form(x), ..., value = current_form(value))
   ))
 }
 

@@ -22,7 +22,7 @@ is_mask_of <- function(index, x) {
 # The positions of the cells that a lone index chooses. Some may be NA.
 cell_places <- function(x, index) {
   in_base_r <- function() as_base_r(position_matrix(dim(x), dimnames(x))[as_plain(index)])
-  index <- usable(index)
+  index <- current_form(index)
   if (!is_mask_of(index, x)) {
     # The usual plain mask, such as upper.tri() gives, has a quicker way.
     is_whole <- is.logical(index) && length(index) == length(x) && !anyNA(index)
@@ -103,7 +103,7 @@ take_grid <- function(op, x, places) {
       as_plain(x)[..1, ..2, drop = drop],
       as_plain(x)[..., drop = drop]
     ),
-    take(x = usable(x), ..., drop = drop)
+    take(x = current_form(x), ..., drop = drop)
   ))
 }
 
@@ -134,7 +134,7 @@ take <- function(x, ..., drop) {
 #' @export
 `[[.ggmlvk_matrix` <- function(x, ...) {
   indexing(x, if_small("[[", list(x), as_plain(x)[[...]], {
-    x <- usable(x)
+    x <- current_form(x)
     place <- as_base_r(position_matrix(dim(x), dimnames(x))[[...]])
     operation("[[", list(x = x), take_cells("[[", x, place))
   }))
@@ -150,7 +150,7 @@ setMethod("diag", "ggmlvk_matrix", function(x = 1, nrow, ncol, names = TRUE) {
   if_small(
     "diag", list(x),
     do.call(base::diag, c(list(as_plain(x)), sizes, if (!names) list(names = FALSE))),
-    diagonal(usable(x), sizes, names)
+    diagonal(current_form(x), sizes, names)
   )
 })
 

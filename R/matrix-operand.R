@@ -5,7 +5,7 @@
 # for each use. What has the class but is no matrix of numbers becomes plain.
 #
 # An unasked result is copied, since an argument that is evaluated later may make it plain.
-usable <- function(x) {
+current_form <- function(x) {
   if (.Call(wrap__resident_is_current, x) && !is_unasked(x)) x else separate_copy(x)
 }
 
@@ -29,7 +29,7 @@ separate_copy <- function(x) {
 # A resident matrix, or a double, integer or logical matrix or vector. Only what is none of these
 # is converted, so a double matrix is never copied.
 as_operand <- function(x, arg) {
-  x <- usable(x)
+  x <- current_form(x)
   if (is_storable(x)) x else converted_operand(x, arg)
 }
 

@@ -16,7 +16,7 @@ corner <- function(x, shape) {
   }
 }
 
-shown_form <- function(x) if (is_unasked(x)) own_plain(x) else usable(x)
+shown_form <- function(x) if (is_unasked(x)) own_plain(x) else current_form(x)
 
 whereabouts <- function(x) {
   ids <- .Call(wrap__resident_devices, x)

@@ -39,7 +39,7 @@ setMethod("apply", "ggmlvk_matrix", function(X, MARGIN, FUN, ..., simplify = TRU
     return(in_base_r())
   }
   if_small("apply", list(X), in_base_r(), {
-    X <- usable(X)
+    X <- current_form(X)
     operation("apply", list(X = X, MARGIN = MARGIN, FUN = FUN), run_routed(
       "apply", c(reduction_route(X), optional = TRUE), device_apply(X, MARGIN, name, skip_na),
       in_base_r()

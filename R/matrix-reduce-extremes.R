@@ -23,7 +23,7 @@ first_extreme <- function(op, x, base_function) {
     if (ready(list(hits))) as_positions(find_cells(op, hits)[1L], x) else declined(in_main_memory)
   }
   if_small(op, list(x), base_function(as_plain(x)), {
-    x <- usable(x)
+    x <- current_form(x)
     operation(op, list(x = x), {
       run_routed(op, reduction_route(x), on_devices(), base_function(as_plain(x)))
     })
@@ -37,7 +37,7 @@ setMethod("which.min", "ggmlvk_matrix", function(x) first_extreme("which.min", x
 setMethod("max.col", "ggmlvk_matrix", function(m, ties.method = c("random", "first", "last")) {
   if_small(
     "max.col", list(m), base::max.col(as_plain(m), ties.method),
-    row_argmax(usable(m), as_base_r(match.arg(ties.method)))
+    row_argmax(current_form(m), as_base_r(match.arg(ties.method)))
   )
 })
 # nolint end

@@ -33,7 +33,7 @@ margin_method <- function(op, summary, margin) {
         # Base R checks the arguments, and shows how it reads `na.rm`.
         na.rm <- !anyNA(as_base_r(base_function(matrix(c(NA, 0, 0, 0), 2L), na.rm, dims, ...)))
       }
-      margin_sums(usable(x), na.rm)
+      margin_sums(current_form(x), na.rm)
     })
   }
 }
@@ -46,7 +46,7 @@ setMethod("colMeans", "ggmlvk_matrix", margin_method("colMeans", "mean", "column
 #' @export
 mean.ggmlvk_matrix <- function(x, trim = 0, na.rm = FALSE, ...) {
   if_small("mean", list(x), mean(as_plain(x), trim, na.rm), {
-    x <- usable(x)
+    x <- current_form(x)
     is_whole <- is.numeric(trim) && isTRUE(trim <= 0)
     operation("mean", list(x = x), run_routed(
       "mean", if (is_whole) reduction_route(x) else host_route(no_gpu_code("a trimmed mean")),
@@ -74,7 +74,7 @@ Summary.ggmlvk_matrix <- function(..., na.rm = FALSE) {
   operands <- list(...)
   if_small(
     op, operands, call_on_plain(.Primitive(op), operands, list(na.rm = na.rm)),
-    resident_summary(op, lapply(operands, usable), na.rm)
+    resident_summary(op, lapply(operands, current_form), na.rm)
   )
 }
 
@@ -107,7 +107,7 @@ resident_summary <- function(op, operands, na.rm) {
 #' @export
 anyNA.ggmlvk_matrix <- function(x, recursive = FALSE) {
   if_small("anyNA", list(x), anyNA(as_plain(x), recursive), {
-    x <- usable(x)
+    x <- current_form(x)
     operation("anyNA", list(x = x), {
       run_routed("anyNA", reduction_route(x), anyNA(extremes("anyNA", x)), anyNA(as_plain(x)))
     })
@@ -127,7 +127,7 @@ setMethod("which", "ggmlvk_matrix", function(x, arr.ind = FALSE,
     if (isTRUE(arr.ind)) arrayInd(found, dim(x), dimnames(x), useNames) else found
   }
   if_small("which", list(x), in_base_r(), stays = FALSE, {
-    x <- usable(x)
+    x <- current_form(x)
     if (!is.logical(x)) {
       as_base_r(base::which(0))
     }

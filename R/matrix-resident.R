@@ -67,7 +67,7 @@ as_gpu_matrix <- function(x, device = "auto", prec = "f64", weights = NULL) {
 # A copy of the resident matrix `x` that keeps its class, whatever other code does with it.
 asked_copy <- function(x) {
   copy <- separate_copy(x)
-  if (is_unasked(copy)) .Call(wrap__resident_asked, copy) else copy
+  if (is_unasked(copy)) .Call(wrap__resident_reclassed, copy, placed_on(NULL, NULL)) else copy
 }
 
 # A resident matrix in another precision, on its own devices if they can take that.

@@ -107,19 +107,19 @@ prepare <- function(route) {
 # The reason to go on on the host after the error `e`, which is raised again if there is none.
 leave_route <- function(route, e) {
   if (isTRUE(route$optional) || isTRUE(route$spills) && inherits(e, "ggmlvk_error_memory")) {
-    return(excuse(e))
+    return(reason_after(e))
   }
   residents <- Filter(is_resident, route$operands)
   if (!length(residents) || !all(vapply(residents, is_movable, NA))) {
     stop(e)
   }
   # A device that is lost takes its matrices with it.
-  excuse(e, c("memory", "device"), once = TRUE)
+  reason_after(e, c("memory", "device"), once = TRUE)
 }
 
 # An operation on `x` that only base R has code for. A matrix in the result stays resident.
 via_host <- function(op, x, value) {
   route <- host_route(no_gpu_code(paste0(op, "()")))
-  like <- if (is.matrix(x)) usable(x)
+  like <- if (is.matrix(x)) current_form(x)
   operation(op, list(x = x), run_routed(op, route, on_host = value, like = like))
 }

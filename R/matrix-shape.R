@@ -2,7 +2,7 @@
 
 #' @export
 `dim<-.ggmlvk_matrix` <- function(x, value) {
-  if_small("dim<-", list(x), `dim<-`(own_plain(x), value), reshaped(usable(x), value))
+  if_small("dim<-", list(x), `dim<-`(own_plain(x), value), reshaped(current_form(x), value))
 }
 
 reshaped <- function(x, value) {
@@ -28,12 +28,12 @@ reshaped <- function(x, value) {
   if (identical(sys.function(sys.parent()), stats::ts)) {
     return(`dimnames<-`(own_plain(x), value))
   }
-  relabelled(usable(x), value)
+  relabelled(current_form(x), value)
 }
 
 # R would make the result a view of `x`, which would show what C code writes into that.
 relabelled <- function(x, dimnames) {
-  usable(as_base_r(`attr<-`(separate_copy(x), "dimnames", dimnames)))
+  current_form(as_base_r(`attr<-`(separate_copy(x), "dimnames", dimnames)))
 }
 
 #' @export

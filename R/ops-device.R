@@ -17,8 +17,11 @@ run_on_devices <- function(job) {
   if (is.null(made) || is_declined(made)) {
     return(made)
   }
-  if (!is_resident(made) || !is.null(home_for(job, job$.plan$outputs$value))) {
+  like <- home_for(job, job$.plan$outputs$value)
+  if (!is_resident(made)) {
     job$value <- made
+  } else if (!is.null(like)) {
+    job$value <- checked(.Call(wrap__resident_reclassed, made, like))
   } else if (needs_download(made) && is.double(made)) {
     job$value <- step_of(job, "fetch", x = made)
     discard(made)

@@ -62,9 +62,9 @@ forward <- function(job) {
 # Lets R's own code go on after the `failure`, unless that is a primitive's. Returns whether the
 # job has the value.
 leave_to_r <- function(job, failure) {
-  is_excused <- failure$is_fault || failure$is_choice || !is_masked(job) ||
+  is_allowed <- failure$is_fault || failure$is_choice || !is_masked(job) ||
     identical(wished_device("auto"), "cpu")
-  if (!is_excused && check_flag(getOption("ggmlvk.strict", FALSE), "options(ggmlvk.strict)")) {
+  if (!is_allowed && check_flag(getOption("ggmlvk.strict", FALSE), "options(ggmlvk.strict)")) {
     stop(ggmlvk_error(
       "fallback", call = call_of(job), "`", job$.name, "` would run on the host, because ",
       failure$reason, ".\nChange the call, or set options(ggmlvk.strict = FALSE)."

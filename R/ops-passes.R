@@ -19,7 +19,7 @@ pairs_of <- function(job, formula, column, row, dimnames = NULL) {
   shape <- job$.plan$outputs$value$shape
   options <- native_options(job$.name, job$.route, "f64")
   handle <- launch_cells(options, glsl, list(column, per_column(row)), shape)
-  new_resident(handle, like_unasked(), shape, dimnames, glsl$type)
+  new_resident(handle, placed_on(NULL, NULL), shape, dimnames, glsl$type)
 }
 
 # nolint start: object_name_linter. The arguments are base R's.

@@ -48,7 +48,7 @@ automatic_route <- function(prec, family = NULL, all = FALSE, work = NULL) {
   found <- if (is.null(work)) {
     ask()
   } else {
-    tryCatch(perhaps_opening(ask()), ggmlvk_error = function(e) list(reason = excuse(e)))
+    tryCatch(perhaps_opening(ask()), ggmlvk_error = function(e) list(reason = reason_after(e)))
   }
   if (isTRUE(found$news)) {
     inform_once(
@@ -65,7 +65,7 @@ automatic_route <- function(prec, family = NULL, all = FALSE, work = NULL) {
 # Tells the user that the host takes over after the error `e`, and returns the reason for the
 # report. An error that is not a device's is raised again. A bug of the package's own is one of
 # those.
-excuse <- function(e, kinds = c("memory", "device", "device_lost"), once = FALSE) {
+reason_after <- function(e, kinds = c("memory", "device", "device_lost"), once = FALSE) {
   if (!isTRUE(e$native) || !class(e)[1L] %in% paste0("ggmlvk_error_", kinds)) {
     stop(e)
   }

@@ -2,7 +2,7 @@
 
 #' @export
 prcomp.ggmlvk_matrix <- function(x, ...) {
-  if_small("prcomp", list(x), prcomp(as_plain(x), ...), principal_components(usable(x), ...))
+  if_small("prcomp", list(x), prcomp(as_plain(x), ...), principal_components(current_form(x), ...))
 }
 
 principal_components <- function(x, retx = TRUE, center = TRUE,

@@ -28,7 +28,7 @@ fit_model <- function(op, x, y, fit) {
     fit(copy, in_precision(x, "f64"))
   }
   if_small(op, list(x, y), fit(base, as_plain(x)), {
-    x <- usable(x)
+    x <- current_form(x)
     if (!is_resident(x) && is_real_matrix(x)) {
       x <- host_resident(x, upgraded(y), "f64")
     }

@@ -3,7 +3,7 @@
 #' @export
 scale.ggmlvk_matrix <- function(x, center = TRUE, scale = TRUE) {
   if_small("scale", list(x), scale.default(as_plain(x), as_plain(center), as_plain(scale)), {
-    operation("scale", list(x = x), scaled_columns(usable(x), center, scale))
+    operation("scale", list(x = x), scaled_columns(current_form(x), center, scale))
   })
 }
 

@@ -8,13 +8,15 @@ test_that("with resident = TRUE, matrix results stay on the device", {
   local_accelerated(resident = TRUE)
   env <- resident_data()
   for (call in alist(
-    X %*% S, scale(X) %*% S, X %*% chol(S), solve(chol(S), S), backsolve(chol(S), S), cor(X),
+    X %*% S, scale(X), scale(X) %*% S,
+    X %*% chol(S), solve(chol(S), S), backsolve(chol(S), S), cor(X),
     sweep(X, 2, 1:6), outer(y, y, "-"), as.matrix(dist(X)), abs(eigen(S)$vectors), abs(svd(X)$u),
     diag(512), abs(eigen(crossprod(X))$vectors), abs(svd(scale(X))$v),
     exp(-outer(y, y, "-")^2) + diag(40)
   )) {
     found <- script_outcome(call, env)
     expect_s4_class(found$value, "ggmlvk_matrix")
+    expect_true(is_unasked(found$value), label = deparse1(call))
     expect_identical(found$report[c("route", "downloaded")], list(route = "gpu", downloaded = 0))
     expect_equal(as.matrix(found$value), outcome_in_base_r(call, env)$value, tolerance = 1e-9)
   }

@@ -8,9 +8,10 @@ use std::ffi::CStr;
 
 use extendr_api::Robj;
 
-use crate::object::{current_handle, dim, has_class, inherits, is_object, length, matrix_shape};
-use crate::object::{raw, robj, type_of, word};
+use crate::class::has_class;
+use crate::object::{current_handle, matrix_shape};
 use crate::rapi::{self, R_NilValue, Rboolean, SEXP, SEXPTYPE, TYPEOF};
+use crate::sexp::{dim, inherits, is_object, is_s4, length, raw, robj, type_of, word};
 use crate::values::numbers;
 
 /// Why R's own code gets a call.
@@ -71,11 +72,6 @@ pub fn is_given(frame: SEXP, name: SEXP) -> bool {
             rapi::LOGICAL_ELT(answer, 0) == 0
         }
     }
-}
-
-pub fn is_s4(x: SEXP) -> bool {
-    // SAFETY: `x` is alive.
-    unsafe { rapi::Rf_isS4(x) == Rboolean::TRUE }
 }
 
 fn is_null(x: SEXP) -> bool {

@@ -10,10 +10,11 @@ use ggmlvk_core::api::{
 };
 
 use crate::call::{run, Started};
+use crate::class::has_class;
 use crate::context::context;
 use crate::loans::Loans;
-use crate::object::{dim, has_class, raw, robj};
 use crate::reply::{not_forked, reply, Error, Result};
+use crate::sexp::{dim, raw, robj};
 use crate::values::{doubles, extents, Fields};
 
 /// Plain operands up to this many cells are copied, so that R need not wait for the operation.

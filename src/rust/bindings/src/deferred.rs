@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 
 use extendr_api::prelude::*;
 use ggmlvk_core::api::log::{self, Level};
-use ggmlvk_core::api::{forked, Deferrable, Deferred, DeferredWatch, Options};
+use ggmlvk_core::api::{Deferrable, Deferred, DeferredWatch, Options};
 
 use crate::context::context;
+use crate::registry::apart;
 use crate::reply::{reply, Error, RState, Result};
 use crate::{object, registry, report};
 
@@ -44,14 +45,6 @@ pub fn defer(job: Deferrable, options: &Options, reason: &str) -> Result<Deferre
     ENDS.with(|ends| ends.push_back(watch.clone()));
     report::follow_deferred(watch, reason);
     Ok(result)
-}
-
-/// Computes results outside any operation. If they lack room, the last one's matrices may be evicted.
-pub fn apart<T>(compute: impl FnOnce() -> Result<T>) -> Result<()> {
-    match forked() {
-        true => Ok(()),
-        false => compute().map(drop).inspect_err(|_| registry::start_turn()),
-    }
 }
 
 /// Queues the work for every result that ends a chain.

@@ -7,16 +7,16 @@ use ggmlvk_core::api::{self, Bounds, Deferrable, Deferred, Flags, Forecast, Form
 
 use crate::call::{run, Started};
 use crate::cells::{formula, plain_operand};
+use crate::class::has_class;
 use crate::context::context;
 use crate::handle::Handle;
 use crate::loans::Loans;
-use crate::object::{
-    self, attribute, current_handle, dim, has_class, is_bare, is_object, length, matrix_shape,
-    plain_forms, raw, robj, type_of, TYPES,
-};
+use crate::object::{self, current_handle, is_bare, matrix_shape, plain_forms};
 use crate::rapi::{SEXP, SEXPTYPE};
 use crate::reply::{classed, reply, Error, Result};
-use crate::small::{elements, is_quick, is_small_work};
+use crate::sexp::{attribute, dim, is_object, length, raw, robj, type_of, TYPES};
+use crate::small::{is_quick, is_small_work};
+use crate::values::elements;
 use crate::values::{choice, extents, Fields};
 use crate::{deferred, options, registry};
 
@@ -35,7 +35,7 @@ fn fits(x: SEXP, shape: [usize; 2]) -> bool {
 
 #[extendr]
 fn operands_fit(operands: Robj, shape: Robj) -> bool {
-    extents(&shape).is_ok_and(|shape| elements(&operands).all(|x| fits(x, shape)))
+    extents(&shape).is_ok_and(|shape| elements(raw(&operands)).all(|x| fits(x, shape)))
 }
 
 /// What the operands' types, shapes and precisions say of the work.
@@ -56,10 +56,10 @@ struct Form {
 
 impl Plan {
     fn new(compiled: &Robj, operands: &Robj, labelled: usize) -> Option<Self> {
-        let like = elements(operands).find(|&x| has_class(x))?;
+        let like = elements(raw(operands)).find(|&x| has_class(x))?;
         let first = current_handle(like)?.state();
         let (mut prec, mut is_usual, mut types) = (first.prec, true, Vec::new());
-        for x in elements(operands) {
+        for x in elements(raw(operands)) {
             types.push(type_of(x).filter(|_| fits(x, first.shape))?.0);
             if is_object(x) {
                 prec = prec.max(current_handle(x)?.state().prec);
@@ -71,7 +71,7 @@ impl Plan {
         }
         let glsl = compiled.field(&types.join(" "));
         let kind = choice(glsl.field("type").as_str()?, &TYPES).ok()?;
-        let mut labelled = elements(operands).take(labelled);
+        let mut labelled = elements(raw(operands)).take(labelled);
         let dimnames = labelled.find_map(|x| attribute(x, c"dimnames"));
         let like = (is_usual && prec == first.prec)
             .then(|| (robj(like), dimnames.map_or_else(|| ().into(), robj)));
@@ -87,7 +87,7 @@ impl Plan {
     fn job(&self, operands: &Robj, loans: &mut Loans) -> Result<(Deferrable, Bounds, bool)> {
         let mut job = Deferrable::new(Arc::new(formula(&self.glsl)?), self.shape);
         let mut inputs = Vec::new();
-        for x in elements(operands) {
+        for x in elements(raw(operands)) {
             let bounds = if is_object(x) {
                 let matrix = registry::device_copy(object::handle(&robj(x))?)?;
                 job.push_deferred(matrix.clone());
@@ -181,7 +181,7 @@ fn elementwise(
         }
         let are_ready = || {
             registry::start_turn();
-            let mut matrices = elements(&operands).filter(|&x| is_object(x));
+            let mut matrices = elements(raw(&operands)).filter(|&x| is_object(x));
             matrices.all(|x| current_handle(x).is_some_and(registry::use_in_turn))
         };
         match Plan::new(&compiled, &operands, labelled as usize) {

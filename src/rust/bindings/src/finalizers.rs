@@ -6,9 +6,9 @@
 
 use extendr_api::prelude::*;
 
-use crate::object::raw;
 use crate::rapi::*;
 use crate::reply::RState;
+use crate::sexp::raw;
 
 // R objects are opaque, and only ever passed by pointer.
 #[allow(improper_ctypes)]

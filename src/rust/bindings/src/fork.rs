@@ -4,27 +4,16 @@ use extendr_api::prelude::*;
 
 #[cfg(unix)]
 mod handler;
-#[cfg(unix)]
-mod shared;
 
 /// Windows has no forks.
 #[cfg(not(unix))]
 mod handler {
-    #[derive(Clone)]
-    pub enum Fetched {}
-
-    impl Fetched {
-        pub fn cells(&self) -> Option<ggmlvk_core::api::HostMatrix> {
-            match *self {}
-        }
-    }
-
     pub fn switch(_on: bool) {}
 
     pub fn finish() {}
 }
 
-pub use handler::{finish, Fetched};
+pub use handler::finish;
 
 /// Turning this off leaves it on for the matrices so far. Turn it on after Vulkan has started, so
 /// that the handler runs before any that a driver has installed.

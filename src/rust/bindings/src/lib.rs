@@ -15,6 +15,7 @@ mod context;
 mod deferred;
 mod devices;
 mod elementwise;
+mod fetched;
 mod finalizers;
 mod fork;
 mod format_1;

@@ -4,8 +4,10 @@ use extendr_api::prelude::*;
 use extendr_ffi::REAL;
 use ggmlvk_core::api::{HostMatrix, HostResult, Lease, MatrixMut, MatrixRef, NewResident};
 
-use crate::object::{has_class, raw, resident};
+use crate::class::has_class;
+use crate::object::resident;
 use crate::reply::{Error, Result};
+use crate::sexp::raw;
 use crate::values;
 
 /// The vectors that a call may touch. Once this is dropped, no thread does.

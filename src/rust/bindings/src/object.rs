@@ -6,18 +6,13 @@ use extendr_api::prelude::*;
 use ggmlvk_core::api::{Deferred, Precision, Resident};
 
 use crate::altrep::{handle_of, new_cells};
-use crate::class::{has_one_class, precision, Class};
+use crate::class::{has_class, has_one_class, home, precision, Class};
 use crate::handle::{Handle, State};
 use crate::rapi::{self, Rboolean, Rf_getAttrib, Rf_install, Rf_setAttrib, SEXP, SEXPTYPE};
 use crate::registry;
 use crate::reply::{reply, Error, RState, Result};
-use crate::sexp::{attributes, nil};
+use crate::sexp::{attribute, attributes, dim, is_object, length, nil, raw, robj, type_of, TYPES};
 use crate::values::choice;
-
-pub use crate::class::{has_class, home, is_unasked};
-pub use crate::sexp::{
-    attribute, dim, inherits, is_object, length, raw, robj, type_of, word, TYPES,
-};
 
 /// The shape of a double, integer or logical matrix with at most one class.
 pub fn matrix_shape(x: SEXP) -> Option<[usize; 2]> {
@@ -143,10 +138,11 @@ fn resident_duplicate(x: Robj) -> Robj {
     shared.map_or_else(|| ().into(), |to| new_object(to, Some(raw(&x)), &[]))
 }
 
-/// A matrix that was asked for, with the cells of the unasked result `x`, which is not used again.
+/// A matrix with the cells of `x`, which is not used again, and the class and home of `like`.
 #[extendr]
-fn resident_asked(x: Robj) -> Robj {
-    reply(|| Ok(build(handle(&x)?, Some(raw(&x)), &[], Class::Asked(None))))
+fn resident_reclassed(x: Robj, like: Robj) -> Robj {
+    let class = Class::like(Some(raw(&like)));
+    reply(|| Ok(build(handle(&x)?, Some(raw(&x)), &[], class)))
 }
 
 /// Whether the native code can take `x` as it is.
@@ -209,7 +205,7 @@ extendr_module! {
     fn resident_new;
     fn resident_holding;
     fn resident_duplicate;
-    fn resident_asked;
+    fn resident_reclassed;
     fn resident_is_current;
     fn resident_plain_form;
     fn resident_plain_forms;

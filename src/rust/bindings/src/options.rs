@@ -7,9 +7,9 @@ use std::sync::Arc;
 use extendr_api::prelude::*;
 use ggmlvk_core::api::{host, Options, Precision};
 
-use crate::object::{length, word};
 use crate::rapi::{R_NilValue, Rf_GetOption1, Rf_install, SEXP};
 use crate::reply::{Error, RState, Result};
+use crate::sexp::{length, word};
 use crate::values::{self, counts, doubles, numbers, optional, Fields};
 
 /// CRAN's limit for checks.

@@ -8,9 +8,9 @@ use ggmlvk_core::api::{Call, Family, MatrixMut, MatrixRef, Options, Qr, Solution
 use crate::args::{symbol, variable, Args, Matrix, Planned};
 use crate::call::{values, Started};
 use crate::loans::{new_resident, Loans};
-use crate::object::robj;
 use crate::rapi::SEXP;
 use crate::reply::Result;
+use crate::sexp::robj;
 
 pub struct Op {
     pub name: &'static str,

@@ -6,10 +6,10 @@ use ggmlvk_core::api::trace::{self, Event};
 use ggmlvk_core::api::{self, forked, Options};
 
 use crate::context::context;
-use crate::object::word;
 use crate::rapi::{R_GetCurrentSrcref, R_GetSrcFilename, INTEGER_ELT, SEXPTYPE, TYPEOF};
 use crate::reply::RState;
 use crate::report::clock;
+use crate::sexp::word;
 
 /// What the devices did for a call.
 #[derive(Default)]

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 
 use ggmlvk_core::api::{forked, Deferred, HostMatrix};
 
+use crate::fetched::Fetched;
 use crate::finalizers;
-use crate::fork::Fetched;
 use crate::handle::{Handle, Owner};
 use crate::rapi::SEXP;
 use crate::reply::{not_forked, Error, RState, Result};
@@ -125,4 +125,12 @@ pub fn choose<T>(choose: impl FnOnce(Vec<&Entry>, u64) -> Result<T>) -> Result<T
         intact.sort_by_key(|entry| entry.used);
         choose(intact, registry.turn)
     })
+}
+
+/// Computes results outside any operation. If they lack room, the last one's matrices may be evicted.
+pub fn apart<T>(compute: impl FnOnce() -> Result<T>) -> Result<()> {
+    match forked() {
+        true => Ok(()),
+        false => compute().map(drop).inspect_err(|_| start_turn()),
+    }
 }

@@ -7,7 +7,7 @@ use extendr_api::prelude::*;
 use ggmlvk_core::api::log::{self, Level};
 use ggmlvk_core::api::{forked, DeferredWatch, DeviceRows, Precision, Report, Watch};
 
-use crate::deferred::apart;
+use crate::registry::apart;
 use crate::reply::{reply, Error, RState, Result, TURN};
 use crate::values::{counts, Fields};
 

@@ -2,9 +2,10 @@
 
 use extendr_api::prelude::*;
 
+use crate::class::has_class;
 use crate::context::context;
 use crate::handle::Handle;
-use crate::object::{handle, has_class, resident};
+use crate::object::{handle, resident};
 use crate::reply::{reply, Result};
 use crate::sexp::{nil, raw, robj, TYPES};
 use crate::{options, registry};

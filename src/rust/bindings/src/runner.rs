@@ -13,15 +13,16 @@ use std::time::Duration;
 use extendr_api::prelude::*;
 use ggmlvk_core::api::{catching, Reason, Work};
 
-use crate::args::{is_given, is_s4, symbol, variable, Args, Declined, Planned};
+use crate::args::{is_given, symbol, variable, Args, Declined, Planned};
 use crate::call::{run, Started};
+use crate::class::has_class;
 use crate::loans::Loans;
-use crate::object::{attribute, current_handle, has_class, is_bare, is_object, length, raw, robj};
-use crate::object::{plain_forms, resident_result, word};
+use crate::object::{current_handle, is_bare, plain_forms, resident_result};
 use crate::plan::{Launch, Op, Plan};
 use crate::rapi::{self, R_NilValue, Rboolean, CAR, CDR, SEXP, SEXPTYPE, TYPEOF, VECTOR_ELT};
 use crate::reply::{Error, Result};
 use crate::route::{explain, reason_for_host, work_for_r, WITH_OPERANDS};
+use crate::sexp::{attribute, is_object, is_s4, length, raw, robj, word};
 use crate::values::elements;
 use crate::{handle::Handle, ops, options, profile, registry, report, small};
 

@@ -5,18 +5,14 @@ use extendr_api::prelude::*;
 use ggmlvk_core::api;
 use ggmlvk_core::api::log::{self, Level};
 
-use crate::class::{demote, Class};
+use crate::class::{demote, has_class, home, is_unasked, Class};
 use crate::format_1::is_format_1;
-use crate::object::{has_class, holding, home, is_object, is_unasked, length, matrix_shape, raw};
+use crate::object::{holding, matrix_shape};
 use crate::options::{wish, Wish};
-use crate::rapi::{SEXP, VECTOR_ELT};
+use crate::rapi::SEXP;
 use crate::report::{clock, report_host};
-use crate::values::raw_field;
-
-pub fn elements(operands: &Robj) -> impl Iterator<Item = SEXP> + Clone + '_ {
-    // SAFETY: R passes a list, which keeps its elements alive.
-    (0..operands.len() as isize).map(|n| unsafe { VECTOR_ELT(raw(operands), n) })
-}
+use crate::sexp::{is_object, length, raw};
+use crate::values::{elements, raw_field};
 
 /// Whether `x` is a resident matrix in either format. Other code may leave the class on a vector,
 /// or on complex numbers or text.
@@ -42,7 +38,7 @@ pub fn is_small(operands: impl Iterator<Item = SEXP> + Clone, cells: usize) -> b
 }
 
 pub fn is_small_work(operands: &Robj, cells: f64) -> bool {
-    is_small(elements(operands), cells as usize)
+    is_small(elements(raw(operands)), cells as usize)
 }
 
 #[extendr]
@@ -56,12 +52,12 @@ pub fn is_quick(operands: &Robj, cells: f64) -> bool {
     if !is_small_work(operands, cells) {
         return false;
     }
-    elements(operands)
+    elements(raw(operands))
         .filter(|&x| is_unasked(x))
         .for_each(demote);
     let is_usual = |x| !is_object(x) || has_class(x) && home(x).is_none() && !is_format_1(x);
-    elements(operands).all(is_usual)
-        && elements(operands).any(is_matrix)
+    elements(raw(operands)).all(is_usual)
+        && elements(raw(operands)).any(is_matrix)
         && !log::is_enabled(Level::Info)
 }
 
@@ -71,7 +67,7 @@ pub fn is_quick(operands: &Robj, cells: f64) -> bool {
 fn begin_small(operands: Robj, cells: f64, allowed: bool) -> Robj {
     if allowed && is_quick(&operands, cells) {
         clock().into()
-    } else if elements(&operands).any(is_matrix) {
+    } else if elements(raw(&operands)).any(is_matrix) {
         ().into()
     } else {
         false.into()

@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 
-use ggmlvk_core::api::{self, catching, forked, host, HostMatrix};
+use ggmlvk_core::api::{self, catching, forked, host};
 
-use super::shared::SharedCopy;
+use crate::fetched::{shared::SharedCopy, Fetched};
 use crate::reply::RState;
 use crate::{handle, registry};
 
@@ -19,17 +19,6 @@ static R_THREAD: OnceLock<usize> = OnceLock::new();
 static LAST: AtomicUsize = AtomicUsize::new(0);
 /// The threads that follow the downloads.
 static FOLLOWERS: RState<Vec<JoinHandle<()>>> = RState::new(Vec::new());
-
-/// The cells of a matrix, for forked children.
-#[derive(Clone)]
-pub struct Fetched(Arc<SharedCopy>);
-
-impl Fetched {
-    /// The parent has its devices, and gets none.
-    pub fn cells(&self) -> Option<HostMatrix> {
-        forked().then(|| self.0.cells())?
-    }
-}
 
 fn this_thread() -> usize {
     // SAFETY: it has no preconditions.

@@ -4,10 +4,10 @@ use ggmlvk_core::api::{self, Distances, Family, MatrixRef, Metric, Work};
 
 use crate::args::{require, usual_shape, Args, Declined, Matrix, Planned};
 use crate::context::context;
-use crate::object::{attribute, inherits, length, type_of, word};
 use crate::plan::{Launch, Op, Outcome, Plan, VALUE};
 use crate::rapi::{SEXP, SEXPTYPE};
 use crate::reply::Error;
+use crate::sexp::{attribute, inherits, length, type_of, word};
 use crate::values::numbers;
 
 pub const OPS: &[Op] = &[

@@ -3,10 +3,11 @@
 use ggmlvk_core::api::{self, Family, Work};
 
 use crate::args::{require, Args, Declined, Matrix, Planned};
+use crate::class::has_class;
 use crate::context::context;
-use crate::object::{has_class, type_of};
 use crate::plan::{Op, Outcome, Plan};
 use crate::rapi::{REAL_ELT, SEXPTYPE};
+use crate::sexp::type_of;
 
 pub const OPS: &[Op] = &[Op {
     name: "eigen",

@@ -2,11 +2,12 @@
 
 use ggmlvk_core::api::{self, Family, Product, Split, Work};
 
-use crate::args::{is_s4, require, usual_shape, vector_length, Args, Declined, Matrix, Planned};
+use crate::args::{require, usual_shape, vector_length, Args, Declined, Matrix, Planned};
 use crate::context::context;
-use crate::object::{dim, length, matrix_shape, robj};
+use crate::object::matrix_shape;
 use crate::plan::{Op, Outcome, Plan, VALUE};
 use crate::rapi::{self, Rboolean, SEXP};
+use crate::sexp::{dim, is_s4, length, robj};
 use crate::values::{counts, extents};
 
 const fn op(name: &'static str, plan: fn(&Args) -> Planned<Plan>) -> Op {

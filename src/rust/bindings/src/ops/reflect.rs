@@ -2,11 +2,12 @@
 
 use ggmlvk_core::api::{self, Family, Projection, Work};
 
-use crate::args::{is_s4, require, Args, Declined, Matrix, Planned};
+use crate::args::{require, Args, Declined, Matrix, Planned};
 use crate::context::context;
-use crate::object::{dim, inherits, length, matrix_shape, robj, type_of};
+use crate::object::matrix_shape;
 use crate::plan::{Op, Outcome, Plan, VALUE};
 use crate::rapi::SEXP;
+use crate::sexp::{dim, inherits, is_s4, length, robj, type_of};
 use crate::values::{doubles, raw_field};
 
 #[derive(Clone, Copy, PartialEq)]
