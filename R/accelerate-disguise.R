@@ -46,19 +46,19 @@ shell_hooks <- function() {
 # Binds `name` in `env` to `adapt(f, name)` for the `f` that it means in `home` at the time. So a
 # function that is traced or replaced there takes its copy's place at once.
 follow <- function(name, env, home, adapt) {
-  symbol <- as.name(name)
-  force(home)
   force(adapt)
-  seen <- copy <- NULL
-  makeActiveBinding(symbol, env = env, function(value) {
-    if (nargs()) {
-      copy <<- value
-    } else if (!.External(C_is_bound_to, symbol, home, seen)) {
-      f <- home[[name]]
-      copy <<- if (is.function(f)) adapt(f, name) else f
-      seen <<- f
-    }
-    copy
-  })
-  lockBinding(symbol, env)
+  routine <- .External(C_copy_routine) # nolint: object_usage_linter. `lookup` uses it.
+  renew <- function() {
+    f <- home[[name]]
+    known[3:4] <<- list(f, if (is.function(f)) adapt(f, name) else f)
+    known[[4L]]
+  }
+  known <- list(as.name(name), home, NULL, NULL, as.call(list(renew)))
+  makeActiveBinding(name, eval(lookup), env)
+  lockBinding(name, env)
 }
+
+# Every call of a copy runs this function first.
+lookup <- compiler::compile(
+  quote(function(...) .Call(routine, known)), baseenv(), list(optimize = 3L, suppressAll = TRUE)
+)

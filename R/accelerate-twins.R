@@ -9,7 +9,7 @@ NULL
 # A fitted model is all plain, whatever its data.
 twin_shell <- new_shell(parts = c("hooks", "twin"), quote({
   `parent.env<-`(environment(), twin)
-  if (!is.null(hooks$.to_plain)) {
+  if (!is.null(hooks$.to_plain) && !is.null(hooks$.state$has_matrices)) {
     on.exit(if (is.list(returnValue()) && .Call(hooks$.holds_resident, returnValue())) {
       return(hooks$.to_plain(returnValue()))
     })

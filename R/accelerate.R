@@ -139,11 +139,13 @@ start_accelerating <- function(mode, packages) {
     plain = structure(as.list(plain), names = sub(".*::", "", names(plain))), twins = list()
   ))
   list2env(envir = shell_hooks(), list(
-    .offer = C_offer, .serve = serve, .end = wrap__job_end, .behind = behind_masks,
+    .offer = C_offer$address, .serve = serve, .end = wrap__job_end, .behind = behind_masks,
     .holds_resident = wrap__holds_resident, .to_plain = plain_throughout,
     .make_plain = C_make_plain, .make_itself_plain = C_make_itself_plain,
-    .with_plain_code = with_plain_code
+    .with_plain_code = with_plain_code, .state = state
   ))
+  # An argument may make the first resident matrix after a copy has looked.
+  state$has_matrices <- if (mode == "resident") TRUE else state$has_matrices
   attach_masks()
   .Call(wrap__reset_start, FALSE)
   state$preloaded <- .Call(wrap__preload_switch, TRUE)

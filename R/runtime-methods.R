@@ -21,6 +21,7 @@ use_methods <- function(...) {
 
 # The native code calls this as it makes its first resident matrix.
 at_first_matrix <- function() {
+  state$has_matrices <- TRUE
   # R keeps what it first found for S3 dispatch, which may have been before the package was loaded.
   for (name in names(unasked_classes)) .cache_class(name, methods::extends(name, maybe = FALSE))
   if (isNamespaceLoaded("Matrix")) use_methods() else

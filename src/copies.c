@@ -50,9 +50,21 @@ SEXP ggmlvk_disguised(SEXP arguments) {
   return copy;
 }
 
-/* Whether a symbol still means this very object in an environment. */
-SEXP ggmlvk_is_bound_to(SEXP arguments) {
-  return Rf_ScalarLogical(Rf_eval(CADR(arguments), CADDR(arguments)) == CADDDR(arguments));
+/* The copy in a list of a symbol, its home, the function that it last meant there, that one's copy,
+   and a call that gives the copy if the symbol now means another. */
+static SEXP current_copy(SEXP known) {
+  int is_same = Rf_eval(VECTOR_ELT(known, 0), VECTOR_ELT(known, 1)) == VECTOR_ELT(known, 2);
+  return is_same ? VECTOR_ELT(known, 3) : Rf_eval(VECTOR_ELT(known, 4), R_BaseEnv);
+}
+
+static SEXP for_dot_call(DL_FUNC routine) {
+  return R_MakeExternalPtrFn(routine, Rf_install("native symbol"), R_NilValue);
+}
+
+/* That routine for .Call(), which is quicker than .External() in byte code. */
+SEXP ggmlvk_copy_routine(SEXP arguments) {
+  (void)arguments;
+  return for_dot_call((DL_FUNC)&current_copy);
 }
 
 /* The code that fit() evaluates, and the environment that it sees. */
@@ -82,5 +94,5 @@ SEXP ggmlvk_fit_routine(SEXP arguments) {
   }
   SETCAR(fit_parts, CADR(arguments));
   SETCADR(fit_parts, CADDR(arguments));
-  return R_MakeExternalPtrFn((DL_FUNC)&fit, Rf_install("native symbol"), R_NilValue);
+  return for_dot_call((DL_FUNC)&fit);
 }

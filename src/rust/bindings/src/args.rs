@@ -11,7 +11,8 @@ use extendr_api::Robj;
 use crate::class::has_class;
 use crate::object::{current_handle, matrix_shape};
 use crate::rapi::{self, R_NilValue, Rboolean, SEXP, SEXPTYPE, TYPEOF};
-use crate::sexp::{dim, inherits, is_object, is_s4, length, raw, robj, type_of, word};
+use crate::reply::RState;
+use crate::sexp::{dim, inherits, is_object, is_s4, length, raw, robj, symbol, type_of, word};
 use crate::values::numbers;
 
 /// Why R's own code gets a call.
@@ -48,11 +49,6 @@ pub struct Args {
     read: [Cell<Option<(SEXP, Option<SEXP>)>>; MOST_ARGUMENTS],
 }
 
-pub fn symbol(name: &CStr) -> SEXP {
-    // SAFETY: this is R's thread.
-    unsafe { rapi::Rf_install(name.as_ptr()) }
-}
-
 /// The variable `name` of the environment `env` itself.
 pub fn variable(env: SEXP, name: SEXP) -> Option<SEXP> {
     // SAFETY: this is R's thread, and the environment keeps the value alive.
@@ -63,14 +59,19 @@ pub fn variable(env: SEXP, name: SEXP) -> Option<SEXP> {
 
 /// Whether the function that runs in `frame` was given the argument `name`.
 pub fn is_given(frame: SEXP, name: SEXP) -> bool {
-    // SAFETY: this is R's thread, the call is protected, and `missing()` gives one logical.
+    static QUESTION: RState<Option<SEXP>> = RState::new(None);
+    // SAFETY: this is R's thread, and the call is preserved. `missing()` runs no code that could
+    // change the call, and gives one logical.
     unsafe {
-        rapi::R_existsVarInFrame(frame, name) == Rboolean::TRUE && {
+        let question = QUESTION.with(|question| *question).unwrap_or_else(|| {
             let missing = rapi::Rf_eval(symbol(c"missing"), rapi::R_BaseEnv);
-            let answer = rapi::Rf_eval(rapi::Rf_protect(rapi::Rf_lang2(missing, name)), frame);
-            rapi::Rf_unprotect(1);
-            rapi::LOGICAL_ELT(answer, 0) == 0
-        }
+            let question = rapi::Rf_lang2(missing, name);
+            rapi::R_PreserveObject(question);
+            QUESTION.with(|slot| *slot.insert(question))
+        });
+        rapi::SETCAR(rapi::CDR(question), name);
+        rapi::R_existsVarInFrame(frame, name) == Rboolean::TRUE
+            && rapi::LOGICAL_ELT(rapi::Rf_eval(question, frame), 0) == 0
     }
 }
 
@@ -174,52 +175,52 @@ impl Args {
         }
     }
 
-    pub fn get(&self, name: &CStr) -> Option<SEXP> {
+    pub fn get(&self, name: &'static CStr) -> Option<SEXP> {
         self.by_symbol(symbol(name))
     }
 
     /// As [`Args::get`], where `NULL` counts as missing.
-    pub fn present(&self, name: &CStr) -> Option<SEXP> {
+    pub fn present(&self, name: &'static CStr) -> Option<SEXP> {
         self.get(name).filter(|&value| !is_null(value))
     }
 
     /// What the package's own R code has added to the job.
-    pub fn setting(&self, name: &CStr) -> Option<SEXP> {
+    pub fn setting(&self, name: &'static CStr) -> Option<SEXP> {
         variable(self.job?, symbol(name)).filter(|&value| !is_null(value))
     }
 
-    pub fn required(&self, name: &CStr) -> Planned<SEXP> {
+    pub fn required(&self, name: &'static CStr) -> Planned<SEXP> {
         self.get(name).ok_or(Declined::NotOurs)
     }
 
-    pub fn matrix(&self, name: &CStr) -> Planned<Matrix> {
+    pub fn matrix(&self, name: &'static CStr) -> Planned<Matrix> {
         Matrix::new(self.required(name)?, |_| None)
     }
 
-    pub fn square(&self, name: &CStr) -> Planned<Matrix> {
+    pub fn square(&self, name: &'static CStr) -> Planned<Matrix> {
         let x = self.matrix(name)?;
         require(x.shape[0] == x.shape[1], Declined::NotOurs).map(|()| x)
     }
 
     /// A matrix, or a vector as one column.
-    pub fn columns(&self, name: &CStr) -> Planned<Matrix> {
+    pub fn columns(&self, name: &'static CStr) -> Planned<Matrix> {
         Matrix::new(self.required(name)?, |x| Some([vector_length(x)?, 1]))
     }
 
     /// A matrix or a data frame.
-    pub fn table(&self, name: &CStr) -> Planned<Matrix> {
+    pub fn table(&self, name: &'static CStr) -> Planned<Matrix> {
         Matrix::new(self.required(name)?, frame_shape)
     }
 
     /// As [`Args::table`], or a matrix of doubles to which another package has given an S4 class.
-    pub fn classed_table(&self, name: &CStr) -> Planned<Matrix> {
+    pub fn classed_table(&self, name: &'static CStr) -> Planned<Matrix> {
         let is_classed = |x| is_s4(x) && !has_class(x);
         let other = |x| frame_shape(x).or_else(|| matrix_shape(x).filter(|_| is_classed(x)));
         Matrix::new(self.required(name)?, other)
     }
 
     /// One number that is not missing.
-    pub fn number(&self, name: &CStr, default: f64) -> Planned<f64> {
+    pub fn number(&self, name: &'static CStr, default: f64) -> Planned<f64> {
         let read = |value| {
             let is_one = vector_length(value) == Some(1);
             numbers(value).filter(|_| is_one)?.next()
@@ -228,19 +229,19 @@ impl Args {
         number.filter(|x| !x.is_nan()).ok_or(THESE_ARGUMENTS)
     }
 
-    pub fn flag(&self, name: &CStr, default: bool) -> Planned<bool> {
+    pub fn flag(&self, name: &'static CStr, default: bool) -> Planned<bool> {
         let read = |value| crate::values::flag(value).ok_or(THESE_ARGUMENTS);
         self.get(name).map_or(Ok(default), read)
     }
 
     /// A number of leading rows, from 1 to `most`.
-    pub fn count(&self, name: &CStr, default: usize, most: usize) -> Planned<usize> {
+    pub fn count(&self, name: &'static CStr, default: usize, most: usize) -> Planned<usize> {
         let count = self.number(name, default as f64)? as usize;
         require((1..=most).contains(&count), Declined::NotOurs).map(|()| count)
     }
 
     /// The one of the `choices` that the argument abbreviates, as `pmatch()` finds it, or the first.
-    pub fn choice<T: Copy>(&self, name: &CStr, choices: &[(&str, T)]) -> Planned<T> {
+    pub fn choice<T: Copy>(&self, name: &'static CStr, choices: &[(&str, T)]) -> Planned<T> {
         let Some(given) = self.get(name) else {
             return Ok(choices[0].1);
         };

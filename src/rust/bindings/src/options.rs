@@ -7,9 +7,9 @@ use std::sync::Arc;
 use extendr_api::prelude::*;
 use ggmlvk_core::api::{host, Options, Precision};
 
-use crate::rapi::{R_NilValue, Rf_GetOption1, Rf_install, SEXP};
+use crate::rapi::{R_NilValue, Rf_GetOption1, SEXP};
 use crate::reply::{Error, RState, Result};
-use crate::sexp::{length, word};
+use crate::sexp::{length, symbol, word};
 use crate::values::{self, counts, doubles, numbers, optional, Fields};
 
 /// CRAN's limit for checks.
@@ -24,27 +24,31 @@ fn set_clock_holder(path: &str) {
 }
 
 /// Options are read without allocating, since the BLAS's callers do not expect R to collect garbage.
-fn option(name: &CStr) -> Option<SEXP> {
+fn option(name: &'static CStr) -> Option<SEXP> {
     // SAFETY: this is R's thread, and an option's value is protected by the list of options.
-    unsafe { Some(Rf_GetOption1(Rf_install(name.as_ptr()))).filter(|&value| value != R_NilValue) }
+    unsafe { Some(Rf_GetOption1(symbol(name))).filter(|&value| value != R_NilValue) }
 }
 
 /// The option as `read` takes it, or an error that says what it `must` be.
-fn checked<T>(name: &CStr, must: &str, read: impl FnOnce(SEXP) -> Option<T>) -> Result<Option<T>> {
+fn checked<T>(
+    name: &'static CStr,
+    must: &str,
+    read: impl FnOnce(SEXP) -> Option<T>,
+) -> Result<Option<T>> {
     let complaint = || format!("The option `{}` must be {must}.", name.to_string_lossy());
     option(name)
         .map(|value| read(value).ok_or_else(|| Error::Input(complaint().into())))
         .transpose()
 }
 
-fn positive(name: &CStr, must: &str) -> Result<Option<usize>> {
+fn positive(name: &'static CStr, must: &str) -> Result<Option<usize>> {
     checked(name, must, |value| {
         let number = numbers(value).filter(|_| length(value) == 1)?.next()?;
         (number >= 1.0).then_some(number as usize)
     })
 }
 
-pub fn flag(name: &CStr) -> Result<Option<bool>> {
+pub fn flag(name: &'static CStr) -> Result<Option<bool>> {
     checked(name, "NULL, TRUE or FALSE", values::flag)
 }
 

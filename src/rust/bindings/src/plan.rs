@@ -5,12 +5,12 @@ use std::ffi::CStr;
 use extendr_api::prelude::*;
 use ggmlvk_core::api::{Call, Family, MatrixMut, MatrixRef, Options, Qr, Solution, Values, Work};
 
-use crate::args::{symbol, variable, Args, Matrix, Planned};
+use crate::args::{variable, Args, Matrix, Planned};
 use crate::call::{values, Started};
 use crate::loans::{new_resident, Loans};
 use crate::rapi::SEXP;
 use crate::reply::Result;
-use crate::sexp::robj;
+use crate::sexp::{robj, symbol};
 
 pub struct Op {
     pub name: &'static str,

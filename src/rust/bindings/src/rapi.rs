@@ -20,5 +20,6 @@ extern "C" {
     pub fn Rf_lang2(function: SEXP, argument: SEXP) -> SEXP;
     pub fn Rf_mkString(text: *const c_char) -> SEXP;
     pub fn Rf_shallow_duplicate(x: SEXP) -> SEXP;
+    pub fn SETCAR(pair: SEXP, value: SEXP) -> SEXP;
     pub fn SHALLOW_DUPLICATE_ATTRIB(to: SEXP, from: SEXP);
 }

@@ -13,7 +13,7 @@ use std::time::Duration;
 use extendr_api::prelude::*;
 use ggmlvk_core::api::{catching, Reason, Work};
 
-use crate::args::{is_given, symbol, variable, Args, Declined, Planned};
+use crate::args::{is_given, variable, Args, Declined, Planned};
 use crate::call::{run, Started};
 use crate::class::has_class;
 use crate::loans::Loans;
@@ -22,7 +22,7 @@ use crate::plan::{Launch, Op, Plan};
 use crate::rapi::{self, R_NilValue, Rboolean, CAR, CDR, SEXP, SEXPTYPE, TYPEOF, VECTOR_ELT};
 use crate::reply::{Error, Result};
 use crate::route::{explain, reason_for_host, work_for_r, WITH_OPERANDS};
-use crate::sexp::{attribute, is_object, is_s4, length, raw, robj, word};
+use crate::sexp::{attribute, is_object, is_s4, length, raw, robj, symbol, word};
 use crate::values::elements;
 use crate::{handle::Handle, ops, options, profile, registry, report, small};
 
@@ -86,11 +86,14 @@ impl Caller<'_> {
             return elements(unsafe { rapi::Rf_eval(self.operands, frame) }).any(is);
         }
         let is_foreign = |x| self.dispatches && is_object(x) && !has_class(x);
-        let count = match self.operands(args).next().is_some_and(is_foreign) {
-            true => 1,
-            false => usize::MAX,
-        };
-        self.operands(args).take(count).filter(|&x| is(x)).count() > 0
+        let mut found = false;
+        for (n, x) in self.operands(args).enumerate() {
+            found |= is(x);
+            if n == 0 && is_foreign(x) {
+                break;
+            }
+        }
+        found
     }
 }
 

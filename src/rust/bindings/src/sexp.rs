@@ -7,6 +7,7 @@ use extendr_api::prelude::*;
 use crate::rapi::{
     self, R_NilValue, Rboolean, Rf_getAttrib, Rf_install, SEXP, SEXPTYPE, STRING_ELT, TYPEOF,
 };
+use crate::reply::RState;
 
 pub const TYPES: [(&str, SEXPTYPE); 3] = [
     ("double", SEXPTYPE::REALSXP),
@@ -98,4 +99,19 @@ pub fn type_of(x: SEXP) -> Option<(&'static str, SEXPTYPE)> {
     // SAFETY: `x` is alive.
     let kind = unsafe { TYPEOF(x) };
     TYPES.into_iter().find(|known| known.1 == kind)
+}
+
+/// R takes longer to look a name up than a plan takes, so the last ones are kept by their address.
+pub fn symbol(name: &'static CStr) -> SEXP {
+    static KNOWN: RState<[Option<(&CStr, SEXP)>; 61]> = RState::new([None; 61]);
+    let place = name.as_ptr() as usize % 61;
+    match KNOWN.with(|known| known[place]) {
+        Some((own, symbol)) if std::ptr::eq(own, name) => symbol,
+        _ => {
+            // SAFETY: this is R's thread, and R never collects a symbol.
+            let symbol = unsafe { rapi::Rf_install(name.as_ptr()) };
+            KNOWN.with(|known| known[place] = Some((name, symbol)));
+            symbol
+        }
+    }
 }

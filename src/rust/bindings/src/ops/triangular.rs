@@ -21,7 +21,7 @@ pub const OPS: &[Op] = &[
     },
 ];
 
-fn plan(args: &Args, triangle: &CStr, is_upper: bool) -> Planned<Plan> {
+fn plan(args: &Args, triangle: &'static CStr, is_upper: bool) -> Planned<Plan> {
     let a = args.columns(triangle)?;
     let b = args.table(c"x").or_else(|_| args.columns(c"x"))?;
     let ([rows, cols], [height, sides]) = (a.shape, b.shape);
