@@ -1,5 +1,5 @@
-# The singular values of a tall matrix by Jacobi's one-sided method. Each keeps nearly all its digits
-# however the columns are scaled, so they stand for the exact ones.
+# The singular values of a tall matrix by Jacobi's one-sided method. Each keeps nearly all its
+# digits however the columns are scaled, so they stand for the exact ones.
 jacobi_values <- function(x) {
   count <- ncol(x)
   if (count %% 2L) x <- cbind(x, 0)
@@ -38,17 +38,16 @@ numeric_case <- function(call, x, ..., exact = NULL) {
 
 value_in_base_r <- function(case) eval(case$call, case$data, asNamespace("stats"))
 
-# As run_script(), under gpu-Rscript and with every call sent to a device. `code` finds the `input`,
-# and its value comes back.
-value_when_preloaded <- function(code, input) {
+# `f(...)` in a process under gpu-Rscript, with every call sent to a device.
+value_when_preloaded <- function(f, ...) {
   need_devices()
   testthat::skip_if(Sys.info()[["sysname"]] != "Linux", "the library is for Linux")
   file <- withr::local_tempfile()
-  saveRDS(input, file)
+  environment(f) <- baseenv()
+  saveRDS(list(what = f, args = list(...)), file)
   script <- bquote({
     options(ggmlvk.device = "gpu")
-    input <- readRDS(.(file))
-    saveRDS(.(substitute(code)), .(file))
+    saveRDS(do.call(do.call, readRDS(.(file))), .(file))
   })
   launcher <- system.file("bin", "gpu-Rscript", package = "ggmlvk")
   expect_succeeded(do.call(run_script, list(script, command = launcher)))
@@ -74,9 +73,9 @@ values_by <- function(path, cases) {
       local_accelerated()
       lapply(cases, run, globalenv())
     },
-    preloaded = value_when_preloaded(
-      lapply(input$cases, input$run, asNamespace("stats")), list(cases = cases, run = run)
-    )
+    preloaded = value_when_preloaded(cases, run, f = function(cases, run) {
+      lapply(cases, run, asNamespace("stats"))
+    })
   )
   routes <- lapply(outcomes, `[[`, "routes")
   testthat::expect_identical(routes, lapply(cases, function(case) "gpu"), label = path)
@@ -90,8 +89,8 @@ for_each_path <- function(cases, check, paths = c("resident", "mask", "preloaded
   }
 }
 
-# Each value's relative error is at most ten times the worst of base R's, which is taken to be no less
-# than one rounding.
+# Each value's relative error is at most ten times the worst of base R's, which is taken to be no
+# less than one rounding.
 expect_as_accurate <- function(found, case, label) {
   error <- function(values) max(abs(c(values) / c(case$exact) - 1)[case$exact != 0])
   testthat::expect_length(found, length(case$exact))

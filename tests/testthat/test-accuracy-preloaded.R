@@ -1,10 +1,10 @@
-# The arguments after each of these calls of a Fortran routine, on the device and on the host. A call
-# is a list of the routine's name and its arguments.
+# The arguments after each of these calls of a Fortran routine, on the device and on the host. A
+# call is a list of the routine's name and its arguments.
 fortran_outcomes <- function(calls) {
-  outcomes <- value_when_preloaded(input = calls, {
+  outcomes <- value_when_preloaded(calls, f = function(calls) {
     maps <- readLines("/proc/self/maps")
     library <- dyn.load(sub("^[^/]*", "", grep("libggmlvk_blas", maps, value = TRUE)[1L]))
-    lapply(input, function(call) {
+    lapply(calls, function(call) {
       arguments <- lapply(call[-1L], function(x) if (is.character(x)) charToRaw(x) else x)
       routine <- getNativeSymbolInfo(paste0(call[[1L]], "_"), library)
       on <- function(device) {

@@ -42,7 +42,7 @@ test_that("svd() has base R's signs for every shape, and any number of vectors",
   for_each_path(cases[c("103, 187", "falling")], check, "mask")
 })
 
-test_that("eigen() has base R's signs: all for a small matrix, and else as often as R itself", {
+test_that("eigen() has base R's signs: all for a small matrix, and most for a large one", {
   withr::local_seed(2)
   covariances <- function(orders) {
     cases <- lapply(orders, function(n) numeric_case(eigen(x), crossprod(random_matrix(2 * n, n))))

@@ -18,7 +18,7 @@ spectral_cases <- function(x, d = jacobi_values(x)) {
 
 test_that("small values keep their digits beside a large one", {
   withr::local_seed(1)
-  with_large <- function(rows, cols, by) in_units(random_matrix(rows, cols), c(by, rep(1, cols - 1)))
+  with_large <- function(m, n, by) in_units(random_matrix(m, n), c(by, rep(1, n - 1)))
   cases <- list(
     eigen = spectral_cases(with_large(200, 50, 1e7))$eigen,
     eigen_alone = spectral_cases(with_large(120, 105, 1e8))$eigen_alone,
@@ -98,6 +98,8 @@ solver_cases <- function(units, n = length(units)) {
   b <- whole(n, 2) / units
   companion <- rbind(whole(1, n) * units / min(units), diag(1, n - 1, n))
   z <- whole(n, 2)
+  # Each case binds these for its own call.
+  x <- y <- NULL
   list(
     chol = numeric_case(chol(x), crossprod(r), exact = r),
     qr = numeric_case(abs(qr(x)$qr[1:n, ][kept]), tall, kept = kept, n = n, exact = abs(r[kept])),
