@@ -34,7 +34,28 @@ pub fn compile(source: &str) -> Result<Arc<[u32]>> {
     Ok(compiled.entry(source.into()).or_insert(words).clone())
 }
 
+/// MinGW's C++ library sets the locale to "C" and back for each number that glslang reads or
+/// writes. That must not reach R's thread, so this thread gets a locale of its own.
+#[cfg(windows)]
+fn detach_locale() {
+    use std::ffi::{c_char, c_int};
+    const PER_THREAD: c_int = 1;
+    const LC_ALL: c_int = 0;
+    extern "C" {
+        fn _configthreadlocale(kind: c_int) -> c_int;
+        fn setlocale(category: c_int, name: *const c_char) -> *mut c_char;
+    }
+    // SAFETY: the name ends in a zero, and only this thread's locale changes.
+    unsafe {
+        if _configthreadlocale(PER_THREAD) != -1 {
+            setlocale(LC_ALL, c"C".as_ptr());
+        }
+    }
+}
+
 fn to_spirv(source: &str) -> Result<Vec<u32>> {
+    #[cfg(windows)]
+    detach_locale();
     let compiler = Compiler::acquire().ok_or_else(|| Error::internal("glslang did not start"))?;
     let (version, spirv_version) = match source.contains("#extension GL_NV_cooperative_matrix2") {
         true => (VulkanVersion::Vulkan1_3, SpirvVersion::SPIRV1_6),
