@@ -29,3 +29,8 @@ on_software <- function() ggml_vulkan_device_caps(0)$type == "software"
 
 # The cheapest operation that runs on devices: it needs no kernel.
 touch_devices <- function(device = "gpu") as_gpu_matrix(matrix(1, 64, 2), device)
+
+# Under Wine the folder exists, and describes another process.
+need_proc <- function() {
+  testthat::skip_if(Sys.info()[["sysname"]] != "Linux", "needs Linux's /proc")
+}

@@ -34,7 +34,10 @@ for (mask in c("", "ieee")) {
     for (op in c("+", "-", "*", "/")) {
       expect_same_bits(get(op)(a, b), get(op)(x$a, x$b), op)
     }
-    for (name in c("sqrt", "floor", "ceiling", "trunc", "round", "sign")) {
+    # R for Windows rounds a root twice, by way of long double.
+    rounds_twice <- .Platform$OS.type == "windows"
+    if (rounds_twice) expect_cells(c(as.matrix(sqrt(abs(a)))), sqrt(abs(x$a)), 2^-52)
+    for (name in c(if (!rounds_twice) "sqrt", "floor", "ceiling", "trunc", "round", "sign")) {
       expect_same_bits(get(name)(a), suppressWarnings(get(name)(x$a)), name)
     }
     expect_same_bits(round(a, 2), round(x$a, 2), "round(a, 2)")

@@ -1,5 +1,5 @@
 skip_on_cran()
-skip_if_not(file.exists("/proc/self/limits"), "only Linux limits a process's address space")
+need_proc()
 
 rscript <- file.path(R.home("bin"), "Rscript")
 

@@ -30,7 +30,7 @@ expect_refusals <- function(found) {
 # The value of `work(...)` in a new R process under `ulimit`, with about 2 GiB.
 under_ulimit <- function(flag, work, ...) {
   testthat::skip_on_cran()
-  testthat::skip_if_not(file.exists("/proc/self/limits"), "needs /proc")
+  need_proc()
   file <- withr::local_tempfile()
   environment(work) <- globalenv()
   saveRDS(list(work, list(...)), file)

@@ -79,7 +79,6 @@ test_that("the loader logs if it is asked in time, and otherwise R must be resta
   early <- run_rscript({
     ggml_vulkan_initialize(loader_debug_logs = TRUE)
   })
-  expect_match(early$stderr, "Searching for driver manifest|Found ICD manifest")
   expect_no_match(early$stderr, "Restart R")
   late <- run_rscript({
     ggml_vulkan_available()
@@ -87,4 +86,7 @@ test_that("the loader logs if it is asked in time, and otherwise R must be resta
   })
   expect_match(late$stderr, "Restart R")
   expect_no_match(late$stderr, "manifest")
+  is_wine <- .Platform$OS.type == "windows" && nzchar(Sys.getenv("WINEPREFIX"))
+  skip_if(is_wine, "Wine uses Linux's loader, which sees no variable that R sets")
+  expect_match(early$stderr, "Searching for driver manifest|Found ICD manifest")
 })

@@ -47,6 +47,12 @@ expect_works_without_device <- function(env, status) {
   expect_length(grep("running on the host", strsplit(child$stderr, "\n")[[1]]), 1)
 }
 
+test_that("Windows with no loader runs on the host", {
+  # No variable hides a library of the system's, but Wine can be started without one.
+  skip_if(!nzchar(Sys.getenv("GGMLVK_TEST_NO_LOADER")), "is for tools/windows, with no loader")
+  expect_works_without_device(character(), "Vulkan loader: not found")
+})
+
 # The loaders of Windows and macOS can find drivers in ways that these variables do not reach.
 skip_on_os(c("windows", "mac"))
 
@@ -83,7 +89,7 @@ test_that("software devices are not used unasked, and the status says how to ask
 })
 
 test_that("loading the package starts no thread and opens no loader", {
-  skip_if_not(dir.exists("/proc/self/task"))
+  need_proc()
   # A threaded BLAS starts its threads with R.
   child <- run_rscript(env = c(OPENBLAS_NUM_THREADS = "1", OMP_NUM_THREADS = "1"), {
     cat(any(grepl("libvulkan", readLines("/proc/self/maps"))), length(dir("/proc/self/task")))

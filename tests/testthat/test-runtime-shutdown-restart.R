@@ -1,5 +1,5 @@
 skip_on_cran()
-skip_if_not(file.exists("/proc/self/maps"), "needs /proc")
+need_proc()
 
 test_that("100 restarts leave no threads or descriptors behind, and memory levels off", {
   need_devices(2)
