@@ -34,3 +34,8 @@ touch_devices <- function(device = "gpu") as_gpu_matrix(matrix(1, 64, 2), device
 need_proc <- function() {
   testthat::skip_if(Sys.info()[["sysname"]] != "Linux", "needs Linux's /proc")
 }
+
+# For what tools/windows lacks, and Windows does not.
+skip_under_wine <- function(reason) {
+  testthat::skip_if(.Platform$OS.type == "windows" && nzchar(Sys.getenv("WINEPREFIX")), reason)
+}

@@ -106,6 +106,7 @@ test_that("a kernel with no device fails, and does not fall back", {
 test_that("debugPrintfEXT prints in debug mode, and is compiled out otherwise", {
   need_devices()
   skip_if(ggml_vulkan_device_caps(0)$type != "software", "needs the validation layer")
+  skip_under_wine("Wine offers no validation layer")
   loud <- ggml_vulkan_kernel(
     c('if (i == 1) debugPrintfEXT("at :) %d, %.1f",', "  min(i, 7), x(i, j));", "return x(i, j);"),
     c(x = "matrix")

@@ -14,6 +14,7 @@ expect_ordinary_calls <- function(packages, device, env = character()) {
   if (!nzchar(Sys.getenv("GGMLVK_TEST_REQUIRE_DEVICES"))) {
     lapply(c(others, "tibble", "callr"), testthat::skip_if_not_installed)
   }
+  skip_under_wine("needs Matrix and other packages that tools/windows does not build")
   calls <- do.call(c, lapply(c("format-1", "base", "packages"), ordinary_calls))
   judge <- `environment<-`(judge_outcome, globalenv())
   found <- callr::r(

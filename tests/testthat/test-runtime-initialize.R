@@ -86,7 +86,6 @@ test_that("the loader logs if it is asked in time, and otherwise R must be resta
   })
   expect_match(late$stderr, "Restart R")
   expect_no_match(late$stderr, "manifest")
-  is_wine <- .Platform$OS.type == "windows" && nzchar(Sys.getenv("WINEPREFIX"))
-  skip_if(is_wine, "Wine uses Linux's loader, which sees no variable that R sets")
+  skip_under_wine("Wine uses Linux's loader, which sees no variable that R sets")
   expect_match(early$stderr, "Searching for driver manifest|Found ICD manifest")
 })
