@@ -54,7 +54,8 @@
 #' * An ordinary matrix is copied to the GPU for each call, since C code may have changed it. Use
 #'   [as_gpu_matrix()] on one that a loop uses on every turn.
 #' * Before R forks, as [parallel::mclapply()] does, resident matrices are copied to main memory so
-#'   that the children can read them. They may take up to half of the free memory.
+#'   that the children can read them. They may take up to half of the free memory, or on macOS a
+#'   quarter of all memory.
 #' * If the GPU is lost, say in a driver reset, so are the matrices that were on it alone. Using one
 #'   then raises an error of class `ggmlvk_error_device_lost`.
 #'
@@ -72,9 +73,11 @@
 #' `dgeqp3` and R's `dqrdc2` and `dqrls`. [ggml_vulkan_report()] and [ggml_profile()] list such
 #' calls by those names.
 #'
-#' Your own BLAS still gets small calls, calls from other threads, and calls in forked children and
-#' child processes. A call that the preloaded library serves cannot be interrupted. R's `cor()`,
-#' `cov()` and `dist()` use no BLAS, so inside a package they still need `--packages`.
+#' Your own BLAS still gets small calls, calls from other threads and calls in forked children.
+#' Programs that the script starts do not inherit the library. A call that it serves cannot be
+#' interrupted. R's `cor()`, `cov()` and `dist()` use no BLAS, so inside a package they still need
+#' `--packages`. Ubuntu's R calls its own `dqrdc2` directly, so `base::qr()` is not served there.
+#' Under a `ulimit -v` of less than a few GiB, the script runs on the CPU.
 #'
 #' `gpu-Rscript` also asks the C library for huge pages, which speeds up R's own work on large
 #' vectors. To refuse that, set `GLIBC_TUNABLES=glibc.malloc.hugetlb=0`.

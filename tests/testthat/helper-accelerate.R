@@ -45,16 +45,16 @@ expect_as_base_r <- function(calls, env, route = "gpu", same = identity) {
   }
 }
 
-# `x` with the sizes of its numbers, and without its functions and environments.
-unsigned <- function(x) {
+# `x` without its functions and environments, which two runs never share.
+comparable <- function(x) {
   x <- if (inherits(x, "ggmlvk_matrix")) as.matrix(x) else x
   if (is.function(x) || is.environment(x) || is.language(x)) {
     return(if (is.language(x)) deparse(x))
   }
-  marks <- lapply(attributes(x), function(mark) if (is.atomic(mark)) mark else unsigned(mark))
+  marks <- lapply(attributes(x), function(mark) if (is.atomic(mark)) mark else comparable(mark))
   marks <- marks[order(as.character(names(marks)))]
   attributes(x) <- NULL
-  list(if (is.list(x)) lapply(x, unsigned) else if (is.double(x)) abs(x) else x, marks)
+  list(if (is.list(x)) lapply(x, comparable) else x, marks)
 }
 
 holds_resident_matrix <- function(x) {

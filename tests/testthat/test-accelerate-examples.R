@@ -44,7 +44,7 @@ run_example <- function(code) {
   capture.output(outcomes <- suppressMessages(lapply(code, script_outcome, env)))
   for (name in setdiff(search(), attached)) detach(name, character.only = TRUE)
   list(
-    values = lapply(outcomes, function(outcome) unsigned(without_noise(outcome$value))),
+    values = lapply(outcomes, function(outcome) comparable(without_noise(outcome$value))),
     conditions = lapply(outcomes, function(outcome) lapply(outcome$conditions, class)),
     used_device = any(vapply(outcomes, function(outcome) outcome$report$route == "gpu", NA))
   )

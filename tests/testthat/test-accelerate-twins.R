@@ -22,7 +22,7 @@ for (resident in c(FALSE, TRUE)) {
     # Of an aliased column, only rounding errors are left.
     without_qr <- function(fit) if (inherits(fit, "mlm")) fit[names(fit) != "qr"] else fit
     expect_as_base_r(models, model_data(), same = without_qr)
-    expect_as_base_r(models_with_signs, model_data(), same = unsigned)
+    expect_as_base_r(models_with_signs, model_data())
   })
 }
 
@@ -57,7 +57,7 @@ test_that("`packages` reaches a package's functions, its generics and their meth
     found <- eval(call, env)
     expect_on_devices()
     expected <- eval(call, list2env(as.list(env), parent = asNamespace("MASS")))
-    expect_equal(unsigned(found), unsigned(expected), tolerance = 1e-9)
+    expect_equal(comparable(found), comparable(expected), tolerance = 1e-9)
   }
 })
 

@@ -34,7 +34,7 @@ test_that("factorisations and solves give base R's objects", {
     eigen(S, only.values = TRUE), svd(X, 0, 0), chol(N), t(N), qr(N), solve(N), qr(X, 0.9)$rank,
     qr.fitted(qr(X), y), qr.fitted(qr(cbind(X, X)), X[, 1:2] + y), chol(S, FALSE)
   ))
-  expect_as_base_r(env = operands(), same = unsigned, alist(
+  expect_as_base_r(env = operands(), same = comparable, alist(
     eigen(S), eigen(A, symmetric = TRUE), eigen(A, TRUE), svd(X), svd(frame, nu = 2), La.svd(X)
   ))
 })

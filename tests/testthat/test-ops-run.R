@@ -44,7 +44,7 @@ test_that("a matrix that has the class on ordinary cells works in every mask", {
       ggml_matmul(1, 1, device = "cpu")
       found <- script_outcome(call, env)
       expected <- outcome_in_base_r(call, plain)$value
-      expect_equal(unsigned(found$value), unsigned(expected), label = deparse1(call))
+      expect_equal(comparable(found$value), comparable(expected), label = deparse1(call))
       expect_identical(found$report$route, "gpu", label = deparse1(call))
     }
   }

@@ -11,6 +11,9 @@ use super::heaps::{self, Home};
 use super::{loader, matrix2, Instance};
 use crate::{env, Result};
 
+/// Vulkan promises only 128 threads in a workgroup, but most kernels use this many.
+const LEAST_THREADS: usize = 256;
+
 #[derive(Clone)]
 pub struct Adapter {
     pub(super) instance: Arc<Instance>,
@@ -60,9 +63,8 @@ impl Adapter {
             api_version: properties.api_version.min(instance.api_version),
             caps,
         };
-        if adapter.api_version < vk::API_VERSION_1_2 {
-            let version = loader::version_text(adapter.api_version);
-            adapter.caps.refusal = Some(format!("it has Vulkan {version}, and 1.2 is needed"));
+        adapter.caps.refusal = shortfall(adapter.api_version, adapter.caps.max_threads);
+        if adapter.caps.refusal.is_some() {
             return Ok(adapter);
         }
         adapter.read_properties();
@@ -291,5 +293,29 @@ fn basic_caps(
         nanoseconds_per_tick: f64::from(limits.timestamp_period),
         queue_families: families.iter().map(family).collect(),
         ..Caps::default()
+    }
+}
+
+/// Why a device with this version and this many threads to a workgroup cannot be used.
+fn shortfall(api_version: u32, max_threads: usize) -> Option<String> {
+    if api_version < vk::API_VERSION_1_2 {
+        let version = loader::version_text(api_version);
+        return Some(format!("it has Vulkan {version}, and 1.2 is needed"));
+    }
+    (max_threads < LEAST_THREADS).then(|| {
+        format!("its workgroups have {max_threads} threads, and {LEAST_THREADS} are needed")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn old_devices_and_small_workgroups_are_refused() {
+        let refusal = |version, threads| shortfall(version, threads).unwrap_or_default();
+        assert!(refusal(vk::API_VERSION_1_1, 1024).contains("1.2 is needed"));
+        assert!(refusal(vk::API_VERSION_1_3, 128).contains("256 are needed"));
+        assert_eq!(shortfall(vk::API_VERSION_1_2, 256), None);
     }
 }

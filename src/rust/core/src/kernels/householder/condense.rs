@@ -35,11 +35,6 @@ struct Kernels {
 
 impl Kernels {
     fn new(stream: &Stream, prec: Precision, side: Side) -> Result<Self> {
-        Self::within(stream, prec, side, stream.caps().max_threads)
-    }
-
-    /// Vulkan promises only 128 threads to a workgroup.
-    fn within(stream: &Stream, prec: Precision, side: Side, max_threads: usize) -> Result<Self> {
         let start = |name| {
             let kernel = kernel(name, prec, include_str!("arguments.glsl"));
             kernel.define("SIDE", side as u8).define("WIDTH", WIDTH)
@@ -51,7 +46,6 @@ impl Kernels {
                 .code(include_str!("multiply.glsl"))
                 .pipeline(stream)?,
             finish: start("reflector")
-                .define("SLICES", if max_threads < 256 { "4u" } else { "8u" })
                 .code(include_str!("finish.glsl"))
                 .pipeline(stream)?,
         })
@@ -258,29 +252,4 @@ fn prove(stream: &Stream, prec: Precision, side: Side) -> Result<()> {
         let ratio = (squares(&diagonal) + copies * squares(&beside)) / squares(&x.cells);
         Ok((ratio - 1.0).abs() <= n as f64 * prec.roundoff())
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::on_stream;
-
-    #[test]
-    fn the_smallest_workgroup_that_vulkan_allows_gives_the_same_reduction() {
-        on_stream(None, |stream| {
-            let (n, prec) = (WIDTH + 9, Precision::F64);
-            let x = Sample::random(n, n, prec, 1);
-            let expected = tridiagonalise(stream, &x.upload(stream, prec)?)?;
-            let a = x.upload(stream, prec)?;
-            let kernels = Kernels::within(stream, prec, Side::Symmetric, 128)?;
-            let mut work = Reduction::new(stream, &a)?;
-            for head in 1..n {
-                work.reflect(&kernels, head, 2 * head - 1)?;
-                work.end_column(head, Triangle::Lower)?;
-            }
-            let mut pairs = work.diagonals()?[1].clone().into_iter().zip(&expected[1]);
-            assert!(pairs.all(|(found, expected)| (found - expected).abs() < 1e-10));
-            Ok(())
-        });
-    }
 }

@@ -2,6 +2,7 @@
 // next row or column up to date as the next vector. A workgroup takes 32 cells of each vector, and
 // its slices share their sums.
 
+#define SLICES 8u
 #define GROUP (32 * SLICES)
 layout(local_size_x = GROUP) in;
 
@@ -74,12 +75,10 @@ void main() {
     parts[MIXED][me] = mixed;
     parts[QUADRATIC][me] = quadratic_sum;
     barrier();
-    [[unroll]] for (uint turn = 0; turn < 6; turn += SLICES) {
-        uint part = turn + slice;
-        if (part >= 6) continue;
+    if (slice < 6) {
         real sum = 0;
-        [[unroll]] for (uint k = 0; k < SLICES; k++) sum += parts[part][lane + 32 * k];
-        parts[part][lane] = sum;
+        [[unroll]] for (uint k = 0; k < SLICES; k++) sum += parts[slice][lane + 32 * k];
+        parts[slice][lane] = sum;
     }
     barrier();
     if (me >= SQUARES && me <= QUADRATIC) {
