@@ -27,8 +27,8 @@ names_in <- function(f) {
   c(setdiff(all, own[count(all) == count(all.vars(code, unique = FALSE))]), models_quoted(all))
 }
 
-# aov() and manova() put `stats::lm` and `stats::aov` into a call that they then evaluate. This gives
-# such functions, from all the `names` in a function's code.
+# aov() and manova() put `stats::lm` and `stats::aov` into a call that they then evaluate. This
+# gives such functions, from all the `names` in a function's code.
 models_quoted <- function(names) {
   at <- base::which(names == "quote")
   intersect(names[at[names[at + 1L] %in% "::" & names[at + 2L] %in% "stats"] + 3L], c("lm", "aov"))
@@ -53,7 +53,7 @@ reach_test <- function(namespace, targets) {
   function(name) {
     seen <- fresh <- setdiff(intersect(name, own), barren)
     while (length(fresh)) {
-      for (name in fresh[!fresh %in% names(uses)]) uses[[name]] <- names_used(name, namespace, own)
+      for (name in setdiff(fresh, names(uses))) assign(name, names_used(name, namespace, own), uses)
       used <- unique(unlist(mget(fresh, uses), use.names = FALSE))
       if (any(used %in% targets)) {
         return(TRUE)

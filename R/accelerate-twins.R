@@ -25,22 +25,25 @@ accelerated <- function(f, name, mode = "inner") {
   }
   op <- if (name %in% state$masks$names) operations[[name]]
   copy <- copy_of(f, name)
-  if (!is.null(op) && is_maskable(f, op)) new_mask(copy, op, mode) else with_plain_arguments(copy, name)
+  if (!is.null(op) && is_maskable(f, op)) new_mask(copy, op, mode) else
+    with_plain_arguments(copy, name)
 }
 
-# The copy of `f` below its twin, or `f` if it needs none.
-copy_of <- function(f, name) {
-  if (is.primitive(f)) {
-    return(f)
-  }
+# The twin of the namespace that has `f` under this `name`, or NULL unless that is accelerated.
+twin_for <- function(f, name) {
   namespace <- if (isS4(f)) .getNamespace(f@package) else environment(f)
   if (!isNamespace(namespace) || !identical(f, namespace[[name]])) {
-    return(f)
+    return(NULL)
   }
   # Matrix has R's det() in its own namespace, so that it finds Matrix's methods.
   is_borrowed <- name %in% leading_to_masks$base &&
     identical(f, baseenv()[[name]], ignore.environment = TRUE)
-  twin <- if (is_borrowed || environmentName(namespace) %in% state$masks$packages) twin_of(namespace)
+  if (is_borrowed || environmentName(namespace) %in% state$masks$packages) twin_of(namespace)
+}
+
+# The copy of `f` below its twin, or `f` if it needs none.
+copy_of <- function(f, name) {
+  twin <- twin_for(f, name)
   if (is.null(twin) || !twin$.reaches(name)) {
     return(f)
   }
@@ -64,13 +67,14 @@ new_twin <- function(namespace, package) {
   from_r <- c(state$masks$names, unlist(leading_to_masks, use.names = FALSE))
   known <- leading_to_masks[[package]]
   if (is.null(known)) {
-    others <- lapply(setdiff(state$masks$packages, c("base", "stats", package)), getNamespaceExports)
+    others <- setdiff(state$masks$packages, c("base", "stats", package))
+    others <- unlist(lapply(others, getNamespaceExports))
     plain <- names(state$masks$plain)
     leading <- setdiff(from_r, names(declared(function(op) !op$leads)))
     # A name that the package gives another meaning leads nowhere by itself.
     is_own <- function(name) is_defined_in(namespace[[name]], namespace)
-    twin$.reaches <- reach_test(namespace, Filter(Negate(is_own), c(leading, plain, unlist(others))))
-    from_r <- c(from_r, plain, unlist(others))
+    twin$.reaches <- reach_test(namespace, Filter(Negate(is_own), c(leading, plain, others)))
+    from_r <- c(from_r, plain, others)
   } else {
     twin$.reaches <- function(name) name %in% known
   }
@@ -121,7 +125,9 @@ copy_below <- function(twin, f, code = code_of(f), home = twin) {
     bind_in_twin(twin, setdiff(intersect(used, names(parent.env(namespace))), names(namespace)))
     turns <- saved_as(namespace)
     turns$.needs_source <- source_test()
-    code <- bquote(if (!is.null(.(turns)$.needs_source) && .(turns)$.needs_source()) .(body(f)) else .(code))
+    code <- bquote(
+      if (!is.null(.(turns)$.needs_source) && .(turns)$.needs_source()) .(body(f)) else .(code)
+    )
   }
   disguise(f, twin_shell, hooks = shell_hooks(), twin = home, code = code)
 }
@@ -150,7 +156,8 @@ source_test <- function() {
   function() {
     calls <<- calls + 1
     has_worked <- jobs != (jobs <<- state$jobs)
-    !state$preloaded && (has_worked || log2(calls) %% 1 == 0 || !is.null(getOption("ggmlvk.device")))
+    !state$preloaded &&
+      (has_worked || log2(calls) %% 1 == 0 || !is.null(getOption("ggmlvk.device")))
   }
 }
 

@@ -25,9 +25,9 @@
 #'
 #' @section Signs of vectors:
 #' Vectors have base R's signs, and equal values come in base R's order. Above order 100, rounding
-#' inside LAPACK decides the sign of about one eigenvector in twenty, so those may differ, as they do
-#' in base R when the matrix changes in its last digit. The same holds for the basis that a repeated
-#' value gets.
+#' inside LAPACK decides the sign of about one eigenvector in twenty, so those may differ, as they
+#' do in base R when the matrix changes in its last digit. The same holds for the basis that a
+#' repeated value gets.
 #'
 #' @section Precision and memory:
 #' A matrix in `"f32"` or `"f16"` is decomposed in single precision. Whatever decides a rank is done
@@ -75,9 +75,9 @@ private_copy <- function(f, ...) {
   f
 }
 
-# As run_routed(), for an operation on the resident matrix `x` that R's own code puts together around
-# the operation `main`. `around(f)` gives its value, with `f` for `main`. The report says where that
-# ran.
+# As run_routed(), for an operation on the resident matrix `x` that R's own code puts together
+# around the operation `main`. `around(f)` gives its value, with `f` for `main`. The report says
+# where that ran.
 run_around <- function(op, x, main, around, in_base_r, needs_doubles = TRUE) {
   route <- if (is_real_matrix(x)) resident_route(list(x)) else
     host_route(no_gpu_code("these arguments"))

@@ -24,7 +24,8 @@ local(for (second in c("ANY", "missing", "character")) {
   setMethod("rcond", c("ggmlvk_matrix", second), where = topenv(), function(x, norm, ...) {
     norm <- if (missing(norm)) "O" else norm
     if_small(
-      "rcond", list(x), base::rcond(as_plain(x), norm, ...), resident_rcond(current_form(x), norm, ...)
+      "rcond", list(x), base::rcond(as_plain(x), norm, ...),
+      resident_rcond(current_form(x), norm, ...)
     )
   })
 })

@@ -99,6 +99,11 @@ routed_product <- function(name, op, x, y, device, prec, any_prec) {
   if (!is.null(reason) && state$bare && found$.cells < large_result) {
     return(reported_on_host(name, reason, base_product(op, x, y), "BLAS"))
   }
+  checked_product(name, op, x, y, device, prec, any_prec, reason)
+}
+
+# There may be a `reason` already for which the work belongs on the host.
+checked_product <- function(name, op, x, y, device, prec, any_prec, reason) {
   x <- as_operand(x, "A")
   y <- if (op == "%*%" || !is.null(y)) as_operand(y, "B")
   prec <- check_prec(prec)

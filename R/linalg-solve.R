@@ -24,9 +24,9 @@
 #' * Rarely, the pivots grow so much during the factorisation that the solution depends on how each
 #'   sum is rounded. This case also gives a message.
 #'
-#' Either operand of `solve()`, `backsolve()` and `forwardsolve()` may be plain. The default `tol` of
-#' `solve()` is the machine epsilon of the arithmetic: `.Machine$double.eps` in `"f64"`, as in base
-#' R, and `2^-23` otherwise. With 0, the condition number is not estimated.
+#' Either operand of `solve()`, `backsolve()` and `forwardsolve()` may be plain. The default `tol`
+#' of `solve()` is the machine epsilon of the arithmetic: `.Machine$double.eps` in `"f64"`, as in
+#' base R, and `2^-23` otherwise. With 0, the condition number is not estimated.
 #'
 #' @return As in base R. A matrix result is resident, unless an operand is a plain R matrix or
 #'   vector.

@@ -80,7 +80,7 @@ new_caller <- function(op, names, mode = "method", goes_on = mode != "method") {
 # A method with these `formals`. `otherwise` is its code for a call that R's own method must take.
 new_method <- function(op, formals, otherwise = NULL) {
   caller <- new_caller(op, names(formals), goes_on = !is.null(otherwise))
-  formals[] <- lapply(formals, function(default) if (is.language(default)) substitute() else default)
+  formals[] <- lapply(formals, function(value) if (is.language(value)) substitute() else value)
   given <- intersect(op$operands, names(formals))
   are_resident <- lapply(lapply(given, as.name), function(x) {
     bquote(if (!missing(.(x)) && !is.null(.(x))) is.object(.(x)))

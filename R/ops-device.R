@@ -39,16 +39,24 @@ step_of <- function(job, name, ...) {
   if (is.null(failure)) .Call(wrap__job_end, step) else failure
 }
 
-# What an `output` is made like if it stays on the devices, or else NULL. Where the user has not
-# asked for that, a small result, or a single row or column, is of more use to R's own code.
+# A small result, or a single row or column, is of more use to R's own code.
+is_worth_keeping <- function(shape) {
+  min(shape) > 1 && !is_small_work(list(like_unasked()), prod(shape))
+}
+
+keeps_results <- function(job) {
+  job$.caller$mode == "resident" && job$.prec == "f64" && !isTRUE(job$.emulates)
+}
+
+# What an `output` is made like if it stays on the devices, or else NULL.
 home_for <- function(job, output) {
-  op <- op_of(job)
+  if (!isTRUE(output$may_stay)) {
+    return(NULL)
+  }
   residents <- resident_operands(job)
-  follows <- length(residents) && op$stays(are_resident(job))
-  is_kept <- isTRUE(output$may_stay) && (follows && has_asked(job) || {
-    (follows || job$.caller$mode == "resident" && job$.prec == "f64" && !isTRUE(job$.emulates)) &&
-      min(output$shape) > 1 && !is_small_work(list(like_unasked()), prod(output$shape))
-  })
+  follows <- length(residents) && op_of(job)$stays(are_resident(job))
+  is_kept <- follows && has_asked(job) ||
+    (follows || keeps_results(job)) && is_worth_keeping(output$shape)
   if (is_kept) c(residents, list(like_unasked()))[[1L]]
 }
 
@@ -73,7 +81,7 @@ start_job <- function(job, ...) {
     }
   }
   found <- await(.Call(wrap__job_start, native_options(job$.name, job$.route, job$.prec), job))
-  if (!is.null(found$undecided) || !is.null(found$refused)) {
+  if (length(c(found$undecided, found$refused))) {
     return(without_result(job, found))
   }
   for (name in names(Filter(Negate(is.null), homes))) {

@@ -9,7 +9,7 @@
 # A job for the operation `name`, with the arguments in `...`.
 new_job <- function(name, ...) {
   job <- list2env(list(...), parent = emptyenv())
-  given <- names(job)[!startsWith(names(job), ".")]
+  given <- ...names()[!startsWith(...names(), ".")]
   list2env(envir = job, list(
     .caller = new_caller(operations[[name]], given), .frame = job, .given = given,
     .has_resident = any_resident(...)
@@ -62,7 +62,9 @@ read_arguments <- function(job) {
     if (!is.call(call) || !all(names(call)[-1L] %in% op$args)) {
       return(FALSE)
     }
-    for (name in setdiff(names(call)[-1L], job$.given)) job[[name]] <- eval(call[[name]], job$.frame)
+    for (name in setdiff(names(call)[-1L], job$.given)) {
+      job[[name]] <- eval(call[[name]], job$.frame)
+    }
     return(TRUE)
   }
   all(job$.given %in% op$args)

@@ -5,7 +5,9 @@ has_other_method <- function(job) {
   op <- op_of(job)
   f <- sys.function(job$.number)
   is_generic <- inherits(f, "standardGeneric")
-  if (is_generic && if (job$.has_resident) identical(op$methods, "own") else has_s4_method(job, f)) {
+  has_method <- is_generic &&
+    if (job$.has_resident) identical(op$methods, "own") else has_s4_method(job, f)
+  if (has_method) {
     TRUE
   } else if (!is.null(op$default)) {
     has_s3_method(job, op$name, c(op$default, paste0(op$name, ".ggmlvk_matrix")))
@@ -59,9 +61,8 @@ forward <- function(job) {
   TRUE
 }
 
-# Lets R's own code go on after the `failure`, unless that is a primitive's. Returns whether the
-# job has the value.
-leave_to_r <- function(job, failure) {
+# Raises the error that `options(ggmlvk.strict)` asks for in place of this `failure`.
+check_strict <- function(job, failure) {
   is_allowed <- failure$is_fault || failure$is_choice || !is_masked(job) ||
     identical(wished_device("auto"), "cpu")
   if (!is_allowed && check_flag(getOption("ggmlvk.strict", FALSE), "options(ggmlvk.strict)")) {
@@ -70,6 +71,12 @@ leave_to_r <- function(job, failure) {
       failure$reason, ".\nChange the call, or set options(ggmlvk.strict = FALSE)."
     ))
   }
+}
+
+# Lets R's own code go on after the `failure`, unless that is a primitive's. Returns whether the
+# job has the value.
+leave_to_r <- function(job, failure) {
+  check_strict(job, failure)
   .Call(wrap__report_left_to_r, job$.name, failure$reason)
   hand_to_r(job)
   if (!isTRUE(job$.plan$is_doubtful) || !is.primitive(r_function(op_of(job)))) {

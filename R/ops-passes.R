@@ -42,7 +42,8 @@ declare_op(
   "base::sweep", c("x", "MARGIN", "STATS", "FUN", "check.margin"), methods = "own",
   run = function(MARGIN, STATS, job, FUN = "-", check.margin = TRUE) {
     name <- operator_name(FUN, job)
-    is_usual <- (is.double(job$x) || is.double(STATS)) && is.numeric(MARGIN) && is_flag(check.margin)
+    is_usual <- (is.double(job$x) || is.double(STATS)) && is.numeric(MARGIN) &&
+      is_flag(check.margin)
     if (is.null(name) || !is_usual || !fits_margin(job$x, MARGIN, STATS)) {
       return(declined(no_gpu_code("these arguments")))
     }

@@ -33,7 +33,6 @@ small_value <- function(op, arguments, are_resident) {
 
 serve_mask <- function(job) {
   state$jobs <- state$jobs + 1
-  op <- op_of(job)
   is_other <- function(name) isS4(job[[name]]) && !is_resident(job[[name]])
   has_other <- any(vapply(operand_names(job), is_other, NA))
   if (has_other && job$.caller$hides_generic && is.null(.External(C_describe, job)$work)) {
@@ -42,20 +41,28 @@ serve_mask <- function(job) {
   if (has_other_method(job)) {
     return(FALSE)
   }
-  if (job$.has_resident && identical(op$methods, "own")) {
-    # Matrix adds its methods to the package's generics as it is loaded, even if it is not attached.
-    if (has_other) hand_to_r(job)
-    return(!has_other && is.null(op$default) && forward(job))
-  }
+  is_for_method <- job$.has_resident && identical(op_of(job)$methods, "own")
+  if (is_for_method) serve_by_method(job, has_other) else run_watched(job)
+}
+
+# Matrix adds its methods to the package's generics as it is loaded, even if it is not attached. So
+# R's own code gets a call that `has_other` S4 operands.
+serve_by_method <- function(job, has_other) {
+  if (has_other) hand_to_r(job)
+  !has_other && is.null(op_of(job)$default) && forward(job)
+}
+
+run_watched <- function(job) {
   if (!is.null(state$watch)) {
     # The step lasts until the mask returns, since R's own code may have to do the work.
-    finish <- as.call(list(state$watch(shown_name(op))))
+    finish <- as.call(list(state$watch(shown_name(op_of(job)))))
     do.call(on.exit, list(finish, add = TRUE), envir = sys.frame(job$.number))
   }
   run_job(job)
 }
 
-run_job <- function(job) {
+# Settles a job's name, operands and precision. Returns whether R's own code may go on.
+prepare_job <- function(job) {
   op <- op_of(job)
   job$.name <- c(job$.name, shown_name(op))[1L]
   for (name in names(which(are_resident(job)))) job[[name]] <- current_form(job[[name]])
@@ -67,8 +74,18 @@ run_job <- function(job) {
   }
   residents <- resident_operands(job)
   job$.prec <- c(job$.prec, if (length(residents)) highest_prec(residents) else "f64")[1L]
-  shown <- function() if (is.null(op$shown)) mget(operand_names(job), job) else with_job(op$shown, job)
-  seen <- operation(job$.name, shown(), {
+  goes_on
+}
+
+# The arguments as layers see them.
+shown_arguments <- function(job) {
+  shown <- op_of(job)$shown
+  if (is.null(shown)) mget(operand_names(job), job) else with_job(shown, job)
+}
+
+run_job <- function(job) {
+  goes_on <- prepare_job(job)
+  seen <- operation(job$.name, shown_arguments(job), {
     failure <- try_devices(job, goes_on)
     if (!is.null(failure) && goes_on) {
       return(leave_to_r(job, failure))
@@ -144,6 +161,10 @@ start_for_script <- function(job) {
   }
 }
 
+host_kernel <- function(job) {
+  if (!job$.has_resident && identical(job$.plan$family, "products")) "BLAS" else "base R"
+}
+
 # Gives the job its `value` from base R, with this package's errors if the user has asked for it.
 run_on_host <- function(job, failure) {
   op <- op_of(job)
@@ -154,12 +175,12 @@ run_on_host <- function(job, failure) {
   f <- if (any(vapply(plain, isS4, NA))) get(op$name, topenv()) else r_function(op)
   call <- as.call(c(f, passed_on(job$.given)))
   in_base_r <- function() without_preload(eval(call, plain, job$.frame))
-  kernel <- if (!job$.has_resident && identical(job$.plan$family, "products")) "BLAS" else "base R"
+  kernel <- host_kernel(job)
   job$value <- reported_on_host(job$.name, failure$reason, kernel = kernel, {
     if (job$.has_resident && !is_asked) {
       withCallingHandlers(in_base_r(), error = as_callers, warning = as_callers)
     } else {
-      with_host_room(c(job$.plan$cells, 0)[1L], as_base_r(in_base_r()))
+      with_host_room(max(job$.plan$cells, job$.cells, 0), as_base_r(in_base_r()))
     }
   })
   job$like <- like

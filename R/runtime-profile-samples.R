@@ -54,24 +54,30 @@ calls_blas <- function(package) {
 
 no_help <- "nothing that this package has"
 
+can_preload <- function() !state$preloaded && Sys.info()[["sysname"]] == "Linux"
+
+# What would bring the masks to a `call` of a function of `package`, or NULL if they reach it.
+advice_to_reach <- function(call, package) {
+  if (is.null(state$masks)) {
+    "ggml_accelerate()"
+  } else if (grepl("::", call, fixed = TRUE)) {
+    paste0("calling it without `", package, "::`", if (can_preload()) ", or gpu-Rscript")
+  } else if (!package %in% state$masks$packages) {
+    sprintf('packages = "%s"', package)
+  }
+}
+
 # What would help a sample with these `calls`, of which the first is to a function of `package`.
 advice_for <- function(calls, package, has_downloads) {
   heavy <- intersect(sub(".*::", "", calls), c(names(declared(function(op) op$leads)), "lm.fit"))
-  can_preload <- !state$preloaded && Sys.info()[["sysname"]] == "Linux"
-  is_by_cell <- calls[1L] %in% c(names(cell_signatures), names(declared(function(op) !length(op$args))))
-  if (length(heavy) && is.null(state$masks)) {
-    "ggml_accelerate()"
-  } else if (length(heavy) && grepl("::", calls[1L], fixed = TRUE)) {
-    paste0("calling it without `", package, "::`", if (can_preload) ", or gpu-Rscript")
-  } else if (length(heavy) && !package %in% state$masks$packages) {
-    sprintf('packages = "%s"', package)
-  } else if (can_preload && ("%*%" %in% heavy || calls_blas(package))) {
-    "gpu-Rscript"
-  } else if (is_by_cell && has_downloads && identical(state$masks$mode, "plain")) {
-    "resident = TRUE"
-  } else {
+  by_cell <- c(names(cell_signatures), names(declared(function(op) !length(op$args))))
+  would_stay <- has_downloads && identical(state$masks$mode, "plain")
+  c(
+    if (length(heavy)) advice_to_reach(calls[1L], package),
+    if (can_preload() && ("%*%" %in% heavy || calls_blas(package))) "gpu-Rscript",
+    if (would_stay && calls[1L] %in% by_cell) "resident = TRUE",
     no_help
-  }
+  )[1L]
 }
 
 # The `seconds` of a `profile` in R, by the function that the code in `env` called.

@@ -2,8 +2,8 @@
 #
 # A route has a `reason` for the report, and the `ids` of its devices or else `is_host`. It may have
 # `weights` for their shares. It is `optional` if the caller left the choice to the package. If it
-# `spills`, work that does not fit runs on the host whoever chose the devices. The host `is_choice` if
-# it is expected to be faster, or was asked for.
+# `spills`, work that does not fit runs on the host whoever chose the devices. The host `is_choice`
+# if it is expected to be faster, or was asked for.
 
 host_route <- function(reason) list(is_host = TRUE, ids = integer(), reason = reason)
 

@@ -33,7 +33,7 @@ status_lines <- function(status) {
     paste0("Vulkan loader: ", status$loader, if (status$validating) ", with the validation layer"),
     if (!status$has_driver) "Vulkan driver: not found",
     unlist(lapply(status$found, function(found) c(device_line(found), failure_lines(found$id)))),
-    if (!any(current_form)) install_advice()
+    if (!any(usable)) install_advice()
   )
 }
 

@@ -104,6 +104,8 @@ stored_call <- function(job) match.call(stats::dist, call_of(job), envir = calli
 
 declare_op(
   "stats::dist", c("x", "method", "diag", "upper", "p"),
+  # A method that has no plan needs as much room.
+  convert = function(job) job$.cells <- choose(NROW(job$x), 2),
   marks = function(x, job, method = "euclidean", diag = FALSE, upper = FALSE, p = 2) {
     # Base R checks the arguments and chooses the attributes, on a matrix with no rows.
     marks <- attributes(as_base_r(stats::dist(matrix(0, 0L, 1L), method, diag, upper, p)))

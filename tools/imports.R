@@ -1,5 +1,5 @@
-# Fails if files in R/ or in the bindings use each other in a circle, or if a module of the core uses
-# a higher one.
+# Fails if files in R/ or in the bindings use each other in a circle, or if a module of the core
+# uses a higher one.
 
 # From the highest to the lowest. Other modules are small helpers, which use none of these.
 core_layers <- c(

@@ -6,7 +6,8 @@ local_forced_device <- function(env = parent.frame()) {
 
 # `x` as an accelerated script's result, whose only copy is on a device.
 unasked <- function(x) {
-  made <- t(host_resident(t(x), like_unasked()))
+  made <- t(as_gpu_matrix(t(x), "gpu"))
+  made <- checked(.Call(wrap__resident_reclassed, made, like_unasked()))
   stopifnot(is_unasked(made), needs_download(made))
   made
 }

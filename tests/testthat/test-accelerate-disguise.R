@@ -1,4 +1,5 @@
-# Each of the `calls` prints the same in a script with the line, after the `setup`, as in one without.
+# Each of the `calls` prints the same in a script with the line, after the `setup`, as in one
+# without.
 expect_same_script <- function(setup, calls, arguments = "") {
   outputs <- lapply(c(FALSE, TRUE), function(is_on) {
     line <- str2lang(sprintf("ggmlvk::ggml_accelerate(%s)", arguments))

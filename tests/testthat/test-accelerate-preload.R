@@ -110,6 +110,7 @@ test_that("gpu-Rscript passes on arguments and the exit status, and leaves child
 test_that("a call that asks for the host gets it, and ggml_accelerate(FALSE) ends the serving", {
   skip_if_not_installed("MASS")
   expect_succeeded(run_script(command = gpu_rscript("--packages=MASS"), {
+    library(MASS)
     options(ggmlvk.device = "gpu")
     x <- matrix(rnorm(90), 10)
     profile <- ggmlvk::ggml_profile({

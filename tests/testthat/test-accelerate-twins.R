@@ -160,7 +160,8 @@ test_that("the functions of base and stats that lead to a masked one are found b
     hatvalues(counts), predict(fit, frame[1:5, ], se.fit = TRUE), norm(X, "2"), kappa(X),
     kappa(X, exact = TRUE), cooks.distance(fit, influence(fit))
   ))
-  expect_as_base_r(alist(hatvalues(gaps), aov(y ~ a, frame, weights = letters[f])), env, route = NULL)
+  left_to_r <- alist(hatvalues(gaps), aov(y ~ a, frame, weights = letters[f]))
+  expect_as_base_r(left_to_r, env, route = NULL)
   factors <- quote(factanal(covmat = ability.cov, factors = 2)$uniquenesses)
   expect_as_base_r(list(factors), env, same = function(x) signif(x, 4))
   expect_false(any(c("print", "apply", "sd", "t.test", "data.frame") %in% unlist(leading_to_masks)))

@@ -50,7 +50,7 @@ test_that("plain work goes to a device only if it is large enough to gain", {
     expect_op_on_device("qr.Q")
     expect_identical(qr.resid(qr(1:3), 3:1), base::qr.resid(qr(1:3), 3:1))
     expect_op_on_device("qr.Q")
-    local_rates(c(1e-12, 1e-11, 1e-11), c(1e-9, 1e-9, 1e-9))
+    local_rates(c(1e-9, 1e-8, 1e-8), c(1e-7, 1e-6, 1e-6))
     expect_identical(qr.Q(qr), base::qr.Q(qr))
     expect_on_host_because("small|expected")
   })

@@ -175,3 +175,14 @@ test_that("random products agree with base R", {
     expect_on_devices(ids)
   }
 })
+
+test_that("a product that the caller sends to the host keeps its factors in order", {
+  withr::local_seed(1)
+  a <- random_matrix(4, 4)
+  b <- random_matrix(4, 4)
+  for (place in list(identity, function(x) as_gpu_matrix(x, "cpu"))) {
+    expect_equal(as.matrix(ggml_matmul(place(a), place(b), "cpu")), a %*% b)
+    expect_equal(as.matrix(ggml_crossprod(place(a), place(b), "cpu")), crossprod(a, b))
+    expect_equal(as.matrix(ggml_tcrossprod(place(a), place(b), "cpu")), tcrossprod(a, b))
+  }
+})

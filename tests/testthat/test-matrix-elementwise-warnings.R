@@ -28,7 +28,6 @@ test_that("calls give base R's warnings, as often and in its order, wherever the
 
 test_that("an accelerated script's results give them too", {
   local_accelerated(resident = TRUE)
-  unasked <- function(x) unasked_results(list(x))[[1L]]
   expect_like_base(c(warning_calls, silent_calls), troubled, unasked, 1e-6)
   expect_on_devices()
 })

@@ -5,7 +5,7 @@ test_that("a sound device passes every check, and its printout names it", {
   seed <- .Random.seed
   expect_output(results <- ggml_vulkan_selftest(0), "Device 0: .*driver.*All [0-9]+ checks passed")
   expect_identical(results$problem, rep(NA_character_, nrow(results)))
-  expect_setequal(results$family, c(names(selftest_checks), "matrix units"))
+  expect_setequal(results$family, c(names(selftest_checks()), "matrix units"))
   expect_identical(.Random.seed, seed)
   expect_null(getOption("ggmlvk.emulate"))
 })

@@ -62,17 +62,20 @@ fn computing(plan: Plan, x: Matrix, y: Option<Matrix>, metric: Metric, packed: b
     })
 }
 
+/// A set of points, which may be empty.
+fn points(value: SEXP) -> Planned<Matrix> {
+    usual_shape(value).map(|shape| Matrix { value, shape })
+}
+
 fn lower_triangle(args: &Args) -> Planned<Plan> {
-    let x = args.table(c"x")?;
+    let x = args.table(c"x").or_else(|_| points(args.required(c"x")?))?;
     let ([points, depth], metric) = (x.shape, metric(args)?);
-    let pairs = points * (points - 1) / 2;
+    let pairs = points * points.saturating_sub(1) / 2;
     let plan = Plan::new(Work::distances(points, depth)).plain(VALUE, [pairs, 1]);
     Ok(computing(plan, x, None, metric, true))
 }
 
-/// The operands may be empty.
 fn between_sets(args: &Args) -> Planned<Plan> {
-    let points = |value: SEXP| usual_shape(value).map(|shape| Matrix { value, shape });
     let x = points(args.required(c"x")?)?;
     let (y, metric) = (args.present(c"y").map(points).transpose()?, metric(args)?);
     let shape = [x.shape[0], y.unwrap_or(x).shape[0]];
