@@ -55,7 +55,8 @@ serve_by_method <- function(job, has_other) {
 run_watched <- function(job) {
   if (!is.null(state$watch)) {
     # The step lasts until the mask returns, since R's own code may have to do the work.
-    finish <- as.call(list(state$watch(shown_name(op_of(job)))))
+    name <- shown_name(op_of(job))
+    finish <- as.call(list(state$watch(name)))
     do.call(on.exit, list(finish, add = TRUE), envir = sys.frame(job$.number))
   }
   run_job(job)

@@ -13,7 +13,9 @@ models <- alist(
 )
 models_with_signs <- alist(
   prcomp(X, scale. = TRUE), prcomp(~ a + b, frame), princomp(~ a + b + c, frame),
-  cmdscale(dist(X), 3), cmdscale(as.matrix(dist(X))), cancor(X[, 1:2], X[, 3:5])
+  cancor(X[, 1:2], X[, 3:5]),
+  # Whole numbers give base R's distances to the last bit, on which a sign may depend.
+  cmdscale(dist(round(9 * X)), 3), cmdscale(as.matrix(dist(round(9 * X))))
 )
 
 for (resident in c(FALSE, TRUE)) {
