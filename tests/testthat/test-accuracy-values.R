@@ -54,7 +54,7 @@ test_that("clusters, companion matrices and bidiagonal ones give values as accur
   h <- hadamard_matrix(64)
   d <- sort(rep(c(1, 3), 32) + sample(64) * 2^-36, TRUE)
   clustered <- h %*% (d * t(h)) / 64
-  top <- round(10^stats::runif(40, 0, 6))
+  top <- c(round(10^stats::runif(39, 0, 6)), 21)
   companion <- rbind(top, diag(1, 39, 40), deparse.level = 0)
   # All singular values but two are 1.
   total <- 1 + sum(top^2)

@@ -42,17 +42,28 @@ fn falling(scales: &[f64], a: &View) -> Option<Vec<usize>> {
 impl Grading {
     /// `None` if the matrix is evenly scaled, or not finite.
     pub fn of(stream: &Stream, a: &View) -> Result<Option<Self>> {
-        let order = |margin| -> Result<_> {
-            let largest = largest_by(stream, a, margin)?.unwrap_or_default();
-            let scales = Vec::from_iter(largest.into_iter().map(f64::abs));
-            Ok(falling(&scales, a))
+        let scales = |of: &View, margin| -> Result<_> {
+            let largest = largest_by(stream, of, margin)?.unwrap_or_default();
+            Ok(Vec::from_iter(largest.into_iter().map(f64::abs)))
         };
+        let of_columns = scales(a, Margin::Columns)?;
+        let columns = falling(&of_columns, a);
+        // A reflector does not depend on its column's units, so the rows are compared without those.
+        let mut even = a.clone();
+        if columns.is_some() {
+            let undo = |&scale: &f64| if scale > 0.0 { scale.recip() } else { 1.0 };
+            let scaled = Source::Columns {
+                from: a,
+                order: None,
+                factors: &Vec::from_iter(of_columns.iter().map(undo)),
+            };
+            even = View::aligned(stream.memory(), a.rows, a.cols, a.prec)?;
+            assign(stream, &even, scaled)?;
+        }
         // The device reads the numbers of the rows in the matrix's own precision.
         let can_number = a.rows as f64 * a.prec.roundoff() <= 1.0;
-        let orders = [
-            order(Margin::Rows)?.filter(|_| can_number),
-            order(Margin::Columns)?,
-        ];
+        let rows = falling(&scales(&even, Margin::Rows)?, a).filter(|_| can_number);
+        let orders = [rows, columns];
         Ok(orders.iter().any(Option::is_some).then_some(Self(orders)))
     }
 
