@@ -77,8 +77,10 @@ test_that("an unasked result prints as the plain matrix, and stays resident", {
     str(list(x, k, m)), `$<-`(data.frame(i = 1:6), "a", x), knitr::kable(x), summary(x)
   )))
   page <- function(b) {
-    chunk <- c("```{r, dev = 'pdf'}", "b", "str(b)", "```")
-    knitr::knit(text = chunk, quiet = TRUE, envir = environment())
+    # knitr would try png(), which not every R has.
+    before <- knitr::opts_chunk$set(dev = "pdf")
+    on.exit(knitr::opts_chunk$set(before))
+    knitr::knit(text = c("```{r}", "b", "str(b)", "```"), quiet = TRUE, envir = environment())
   }
   b <- unasked(ordinary_data()$b)
   expect_identical(page(b), page(ordinary_data()$b))
