@@ -34,6 +34,9 @@ run_on_devices <- function(job) {
 # The value of the operation `name` with the arguments in `...` as one step of a job, or declined().
 step_of <- function(job, name, ...) {
   step <- new_job(name, ..., .name = job$.name, .route = job$.route, .prec = job$.prec)
+  if (job$.has_resident && !step$.has_resident) {
+    step$.route$ids <- devices_of(resident_operands(job)[[1L]])
+  }
   step$.plan <- .External(C_describe, step)
   failure <- if (ready(resident_operands(step))) run_on_devices(step) else declined(in_main_memory)
   if (is.null(failure)) .Call(wrap__job_end, step) else failure

@@ -53,16 +53,29 @@ with_job <- function(f, job) {
   eval(as.call(c(f, given, if ("job" %in% wanted) list(job = job))), job)
 }
 
+# The arguments for another call like the job's. Those before any dots keep their places, even if
+# they are empty, so that no unnamed one in the dots moves up.
+arguments_of <- function(job) {
+  names <- job$.caller$names
+  leading <- if ("..." %in% job$.given) names[seq_len(match("...", names) - 1L)]
+  placed <- unname(formals_named(leading))
+  placed[leading %in% job$.given] <- lapply(intersect(leading, job$.given), as.name)
+  c(placed, passed_on(setdiff(job$.given, leading)))
+}
+
 # Gives the job what its dots hold. Returns whether the operation understands all its arguments.
 read_arguments <- function(job) {
   op <- op_of(job)
   if ("..." %in% job$.given && !is.primitive(r_function(op))) {
-    call <- as.call(c(quote(f), passed_on(job$.given)))
+    call <- as.call(c(quote(f), arguments_of(job)))
     call <- tryCatch(match.call(r_function(op, TRUE), call, envir = job$.frame), error = identity)
     if (!is.call(call) || !all(names(call)[-1L] %in% op$args)) {
       return(FALSE)
     }
-    for (name in setdiff(names(call)[-1L], job$.given)) {
+    is_empty <- function(name) {
+      is.name(call[[name]]) && eval(call("missing", call[[name]]), job$.frame)
+    }
+    for (name in Filter(Negate(is_empty), setdiff(names(call)[-1L], job$.given))) {
       job[[name]] <- eval(call[[name]], job$.frame)
     }
     return(TRUE)

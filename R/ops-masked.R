@@ -49,10 +49,10 @@ has_s4_method <- function(job, generic) {
 # string names.
 call_as_mask <- function(job, f) {
   name <- job$.caller$name
-  arguments <- passed_on(job$.given)
+  arguments <- arguments_of(job)
   home <- list2env(structure(list(f), names = name), parent = calling_frame(job))
   call <- as.call(c(as.name(name), if (name == "%*%") unname(arguments) else arguments))
-  as.call(c(as.function(c(formals_named(job$.given), call), home), arguments))
+  as.call(c(as.function(c(formals_named(job$.given), call), home), passed_on(job$.given)))
 }
 
 # Has the package's own generic take the call.

@@ -174,7 +174,7 @@ run_on_host <- function(job, failure) {
   plain <- lapply(mget(operand_names(job), job), as_plain)
   # Another package's class has its own method.
   f <- if (any(vapply(plain, isS4, NA))) get(op$name, topenv()) else r_function(op)
-  call <- as.call(c(f, passed_on(job$.given)))
+  call <- as.call(c(f, arguments_of(job)))
   in_base_r <- function() without_preload(eval(call, plain, job$.frame))
   kernel <- host_kernel(job)
   job$value <- reported_on_host(job$.name, failure$reason, kernel = kernel, {

@@ -79,3 +79,34 @@ test_that("a layer may keep the operands and the results that it is shown", {
   expect_identical(found$report$route, "gpu")
   expect_equal(seen, list(env$X, 1 / found$value))
 })
+
+test_that("an empty argument keeps its place, for masks and methods on any route", {
+  need_devices()
+  withr::local_seed(1)
+  data <- list(a = random_matrix(5, 5), b = random_matrix(5, 5), one = matrix(4))
+  data$s <- crossprod(data$a)
+  # nolint start: missing_argument_linter, commas_linter, spaces_inside_linter.
+  calls <- alist(
+    solve(one, , 1e-3), solve(a, , 1e-3), solve(a, b, ), svd(a, , 2), chol2inv(a, ), chol(s, ),
+    qr(a, , FALSE), qr(a, , LAPACK = FALSE)
+  )
+  # nolint end
+  expect_all <- function(place, env) {
+    for (call in calls) {
+      found <- plain_throughout(eval(call, lapply(data, place), env))
+      expect_equal(found, eval(call, data, baseenv()), label = deparse1(call))
+    }
+  }
+  for (device in c("gpu", "cpu")) expect_all(function(x) as_gpu_matrix(x, device), environment())
+  local_accelerated()
+  for (place in c(identity, as_gpu_matrix)) expect_all(place, globalenv())
+})
+
+test_that("a step with plain operands runs on the devices of its job's resident one", {
+  local_accelerated(device = "auto")
+  withr::local_seed(2)
+  env <- script_env(qr = base::qr(random_matrix(9, 2)), y = random_matrix(9, 3))
+  found <- eval(quote(qr.fitted(qr, ggmlvk::as_gpu_matrix(y, 0L))), env)
+  expect_on_devices(0L)
+  expect_equal(found, base::qr.fitted(env$qr, env$y))
+})
