@@ -68,6 +68,8 @@ run_product <- function(name, op, x, y, prec = NULL, ...) {
 
 # The same, after moving resident operands to a `device` and `prec` that were given.
 relocated_product <- function(name, op, x, y, device, prec) {
+  # Ids keep the product from going to the host.
+  if (identical(check_device(device), "gpu")) device <- device_route(device)$ids
   move <- function(x) {
     if (is_resident(x)) as_gpu_matrix(x, device, if (is.null(prec)) prec_of(x) else prec) else x
   }

@@ -3,9 +3,10 @@
 # R checks `names` and `tsp` against the shape, so they cannot be passed on as the others are.
 structural_attributes <- c("class", ".ggmlvk", "dim", "dimnames", "names", "tsp")
 
-extras_of <- function(x) {
+# A result that has the `same_shape`, and no other operand, gets those two as well.
+extras_of <- function(x, same_shape = FALSE) {
   all <- attributes(x)
-  all[!names(all) %in% structural_attributes]
+  all[!names(all) %in% setdiff(structural_attributes, if (same_shape) c("names", "tsp"))]
 }
 
 # `x` with each of the `extras` that it lacks. Base R has seen to those of a result that is plain,

@@ -151,7 +151,7 @@ inherit_extras <- function(result, op, operands) {
     op == "!" && is.logical(operands[[1L]])
   for (x in if (keeps) operands) {
     if (length(x) == length(result) && is.null(attr(x, "per_column"))) {
-      result <- with_extras(result, extras_of(x))
+      result <- with_extras(result, extras_of(x, length(operands) == 1L))
     }
   }
   result

@@ -24,7 +24,7 @@
 #'
 #' When a device's memory is full, R collects garbage, and then the least recently used matrices
 #' move to the computer's main memory. If an operation still does not fit, it runs on the CPU with a
-#' message. If you named the devices yourself, it is an error instead.
+#' message. If you gave the devices' ids, it is an error instead.
 #'
 #' Using a matrix that has no copy in main memory is an error after its device has stopped working,
 #' or in a forked child process such as [parallel::mclapply()] makes.
@@ -95,9 +95,9 @@ make_resident <- function(x, device, prec, weights) {
   })
 }
 
-# The ids of a route, marked if the package chose them.
+# The ids of a route, marked if the package chose them, or if the caller asked for any GPU.
 marked_ids <- function(route) {
-  if (isTRUE(route$optional)) structure(route$ids, chosen = TRUE) else route$ids
+  structure(route$ids, chosen = if (isTRUE(route$optional)) TRUE, forced = route$is_forced)
 }
 
 # A matrix remembers devices that the package chose only if it has weights for them.
@@ -122,7 +122,7 @@ upload <- function(x, route, prec) {
 
 # The matrix `x` with the cells of `handle` and the home of `like`.
 moved <- function(x, handle, like) {
-  with_extras(new_resident(handle, like, dim(x), dimnames(x), typeof(x)), extras_of(x))
+  with_extras(new_resident(handle, like, dim(x), dimnames(x), typeof(x)), extras_of(x, TRUE))
 }
 
 # A resident matrix on other devices or in another precision.

@@ -104,12 +104,19 @@ prepare <- function(route) {
   ready(as.list(route$operands))
 }
 
+# Whether work that does not fit goes to the host, though the caller has asked for a GPU.
+spills <- function(route, residents) {
+  is_forced <- vapply(residents, function(x) isTRUE(attr(devices_of(x), "forced")), NA)
+  isTRUE(route$spills) || any(is_forced) && all(is_forced | vapply(residents, is_movable, NA))
+}
+
 # The reason to go on on the host after the error `e`, which is raised again if there is none.
 leave_route <- function(route, e) {
-  if (isTRUE(route$optional) || isTRUE(route$spills) && inherits(e, "ggmlvk_error_memory")) {
+  residents <- Filter(is_resident, route$operands)
+  is_full <- inherits(e, "ggmlvk_error_memory")
+  if (isTRUE(route$optional) || is_full && spills(route, residents)) {
     return(reason_after(e))
   }
-  residents <- Filter(is_resident, route$operands)
   if (!length(residents) || !all(vapply(residents, is_movable, NA))) {
     stop(e)
   }

@@ -3,7 +3,7 @@
 # A route has a `reason` for the report, and the `ids` of its devices or else `is_host`. It may have
 # `weights` for their shares. It is `optional` if the caller left the choice to the package. If it
 # `spills`, work that does not fit runs on the host whoever chose the devices. The host `is_choice`
-# if it is expected to be faster, or was asked for.
+# if it is expected to be faster, or was asked for. It `is_forced` if the caller asked for "gpu".
 
 host_route <- function(reason) list(is_host = TRUE, ids = integer(), reason = reason)
 
@@ -34,7 +34,8 @@ device_route <- function(device, prec, ...) {
   } else if (device == "cpu") {
     c(host_route("`device` is \"cpu\""), wished = TRUE, is_choice = TRUE)
   } else if (device_count()) {
-    list(ids = if (is.null(context_ids())) 0L else context_ids(), reason = "`device` is \"gpu\"")
+    ids <- if (is.null(context_ids())) 0L else context_ids()
+    list(ids = ids, reason = "`device` is \"gpu\"", is_forced = TRUE)
   } else {
     abort("device", "`device` is \"gpu\", but no Vulkan device is available.", see_status)
   }

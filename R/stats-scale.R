@@ -42,7 +42,8 @@ root_mean_squares <- function(x) {
     squares <- resident_sums("scale", x, "squares", "columns", TRUE, counts)
     root(squares, counts)
   }
-  on_devices <- function(found = of_columns(x)) {
+  on_devices <- function() {
+    found <- of_columns(x)
     # The squares of such small numbers have lost digits in single precision.
     tiny <- which(found < 2^-50 & prec_of(x) == "f32")
     if (length(tiny)) {

@@ -65,7 +65,7 @@ worker, is uploaded for each use until you call \code{x <- as_gpu_matrix(x)}.
 
 When a device's memory is full, R collects garbage, and then the least recently used matrices
 move to the computer's main memory. If an operation still does not fit, it runs on the CPU with a
-message. If you named the devices yourself, it is an error instead.
+message. If you gave the devices' ids, it is an error instead.
 
 Using a matrix that has no copy in main memory is an error after its device has stopped working,
 or in a forked child process such as \code{\link[parallel:mclapply]{parallel::mclapply()}} makes.

@@ -79,7 +79,8 @@ small and indexed matrices stay on the GPU as well.
 \item An ordinary matrix is copied to the GPU for each call, since C code may have changed it. Use
 \code{\link[=as_gpu_matrix]{as_gpu_matrix()}} on one that a loop uses on every turn.
 \item Before R forks, as \code{\link[parallel:mclapply]{parallel::mclapply()}} does, resident matrices are copied to main memory so
-that the children can read them. They may take up to half of the free memory.
+that the children can read them. They may take up to half of the free memory, or on macOS a
+quarter of all memory.
 \item If the GPU is lost, say in a driver reset, so are the matrices that were on it alone. Using one
 then raises an error of class \code{ggmlvk_error_device_lost}.
 }
@@ -99,9 +100,11 @@ libraries that R and compiled packages call for matrix work. That serves \code{d
 \code{dgeqp3} and R's \code{dqrdc2} and \code{dqrls}. \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} and \code{\link[=ggml_profile]{ggml_profile()}} list such
 calls by those names.
 
-Your own BLAS still gets small calls, calls from other threads, and calls in forked children and
-child processes. A call that the preloaded library serves cannot be interrupted. R's \code{cor()},
-\code{cov()} and \code{dist()} use no BLAS, so inside a package they still need \code{--packages}.
+Your own BLAS still gets small calls, calls from other threads and calls in forked children.
+Programs that the script starts do not inherit the library. A call that it serves cannot be
+interrupted. R's \code{cor()}, \code{cov()} and \code{dist()} use no BLAS, so inside a package they still need
+\code{--packages}. Ubuntu's R calls its own \code{dqrdc2} directly, so \code{base::qr()} is not served there.
+Under a \code{ulimit -v} of less than a few GiB, the script runs on the CPU.
 
 \code{gpu-Rscript} also asks the C library for huge pages, which speeds up R's own work on large
 vectors. To refuse that, set \code{GLIBC_TUNABLES=glibc.malloc.hugetlb=0}.

@@ -48,17 +48,16 @@ for that to be quicker.
 Write \code{eigen(x)} and not \code{base::eigen(x)}, which does not find these methods. \code{lm()} and \code{glm()}
 do not find them either, so they run on the CPU.
 
-The methods are those of LAPACK, and are as accurate. An eigenvalue or singular value is right to
-within a small multiple of the rounding error of the largest one. If a method does not converge,
-that is an error of class \code{ggmlvk_error_kernel}.
+The values are as accurate as base R's, also where small ones stand beside large ones or the
+columns are in mixed units. Such a matrix takes longer, since its values come from a sorted copy.
+If a method does not converge, that is an error of class \code{ggmlvk_error_kernel}.
 }
 \section{Signs of vectors}{
 
-An eigenvector or a pair of singular vectors is as right with its sign changed, and R leaves the
-choice to its LAPACK. On a device, the element of largest absolute value is positive in each
-eigenvector. The same holds for the shorter of each pair of singular vectors, and for \code{v} if the
-matrix is square. So it holds for the loadings from \code{prcomp()} unless there are more variables
-than observations. Work that runs on the CPU has base R's signs.
+Vectors have base R's signs, and equal values come in base R's order. Above order 100, rounding
+inside LAPACK decides the sign of about one eigenvector in twenty, so those may differ, as they
+do in base R when the matrix changes in its last digit. The same holds for the basis that a
+repeated value gets.
 }
 
 \section{Precision and memory}{

@@ -33,9 +33,9 @@ the LAPACK that R uses.
 sum is rounded. This case also gives a message.
 }
 
-Either operand of \code{solve()}, \code{backsolve()} and \code{forwardsolve()} may be plain. The default \code{tol} of
-\code{solve()} is the machine epsilon of the arithmetic: \code{.Machine$double.eps} in \code{"f64"}, as in base
-R, and \code{2^-23} otherwise. With 0, the condition number is not estimated.
+Either operand of \code{solve()}, \code{backsolve()} and \code{forwardsolve()} may be plain. The default \code{tol}
+of \code{solve()} is the machine epsilon of the arithmetic: \code{.Machine$double.eps} in \code{"f64"}, as in
+base R, and \code{2^-23} otherwise. With 0, the condition number is not estimated.
 }
 \examples{
 a <- as_gpu_matrix(cor(longley))

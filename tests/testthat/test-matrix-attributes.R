@@ -32,3 +32,12 @@ test_that("a class that is put before a matrix's own leaves it a matrix", {
   expect_identical(as.data.frame(t(x)), as.data.frame(t(plain)))
   expect_identical(class(as.matrix(suppressWarnings(I(as_gpu_matrix(diag(2), "cpu"))))), "AsIs")
 })
+
+test_that("a matrix keeps its names on a device, and passes them on where base R does", {
+  need_devices()
+  plain <- structure(diag(3) + 1, names = letters[1:9])
+  x <- as_gpu_matrix(plain, "gpu")
+  for (call in alist(x, chol(x), x + 1, t(x), solve(x), x %*% x, x[, 1:2], exp(x), -x)) {
+    expect_equal(fetched(eval(call)), eval(call, list(x = plain)), label = deparse(call))
+  }
+})

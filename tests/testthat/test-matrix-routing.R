@@ -44,6 +44,19 @@ test_that("a device that was named is not left", {
   expect_error(ggml_matmul(chosen, chosen, device = 0), "no room", class = "ggmlvk_error_memory")
 })
 
+test_that("work on a matrix that was forced to any GPU goes to the host if it does not fit", {
+  need_devices()
+  ggml_vulkan_shutdown()
+  withr::local_options(ggmlvk.memory_limit = 1e5)
+  plain <- diag(100) + 1:100
+  x <- as_gpu_matrix(plain, "gpu")
+  for (call in alist(x + x, x + plain, exp(x), x %*% x, t(x), scale(x, FALSE))) {
+    expect_message(found <- eval(call), "no room")
+    expect_equal(as.matrix(found), eval(call, list(x = plain)), label = deparse(call))
+  }
+  expect_error(ggml_matmul(x, x, device = "gpu"), "no room", class = "ggmlvk_error_memory")
+})
+
 test_that("a fault of the package's own is never hidden by the host", {
   need_devices()
   panic <- function() abort("internal", "a bug", native = TRUE)
