@@ -26,19 +26,29 @@ call_of <- function(job) sys.call(job$.number)
 
 calling_frame <- function(job) sys.frame(sys.parents()[job$.number])
 
-# The names of the operands that the call has, in the order of the function's arguments.
-operand_names <- function(job) {
-  Filter(function(name) !is.null(job[[name]]), intersect(job$.given, op_of(job)$operands))
+# Whether each operand that the call has is resident, by name and in the order of the function's
+# arguments. A job asks this often, and a loop is the quickest way.
+are_resident <- function(job) {
+  found <- logical()
+  for (name in job$.given[job$.given %in% op_of(job)$operands]) {
+    if (!is.null(job[[name]])) found[name] <- is_resident(job[[name]])
+  }
+  found
 }
 
-are_resident <- function(job) vapply(operand_names(job), function(x) is_resident(job[[x]]), NA)
+operand_names <- function(job) as.character(names(are_resident(job)))
+
+resident_names <- function(job) {
+  found <- are_resident(job)
+  as.character(names(found)[found])
+}
 
 resident_operands <- function(job) {
-  if (job$.has_resident) unname(mget(names(which(are_resident(job))), job)) else list()
+  if (job$.has_resident) `names<-`(mget(resident_names(job), job), NULL) else list()
 }
 
 # Makes the caller's unasked operands plain, for R's own code.
-hand_to_r <- function(job) make_plain(mget(names(which(are_resident(job))), job$.frame))
+hand_to_r <- function(job) make_plain(mget(resident_names(job), job$.frame))
 
 # Whether the user has asked for one of the operands to be resident.
 has_asked <- function(job) !all(vapply(resident_operands(job), is_unasked, NA))

@@ -66,7 +66,7 @@ run_watched <- function(job) {
 prepare_job <- function(job) {
   op <- op_of(job)
   job$.name <- c(job$.name, shown_name(op))[1L]
-  for (name in names(which(are_resident(job)))) job[[name]] <- current_form(job[[name]])
+  for (name in resident_names(job)) job[[name]] <- current_form(job[[name]])
   job$.has_resident <- any(are_resident(job))
   # R's own code can go on only if that is all that the user expects.
   goes_on <- job$.caller$goes_on && !has_asked(job)

@@ -59,7 +59,10 @@ test_that("a script that fills its address space gets errors from the devices, a
       8000 * 2^20 - 1024 * as.numeric(gsub("\\D", "", used))
     }
     # Its pages are never touched, so it takes no memory.
-    filler <- .Call(ggmlvk:::wrap__unset_doubles, (room() - 40 * 2^20) / 8)
+    fill <- function() .Call(ggmlvk:::wrap__unset_doubles, (room() - 40 * 2^20) / 8)
+    # A driver's thread may take more in between.
+    filler <- NULL
+    for (turn in 1:20) if (is.null(filler)) filler <- tryCatch(fill(), error = function(e) NULL)
     attempt <- function(code) writeLines(tryCatch(toString(code), ggmlvk_error = conditionMessage))
     attempt(as.matrix(x %*% x))
     attempt(ggmlvk::as_gpu_matrix(diag(9), 1))

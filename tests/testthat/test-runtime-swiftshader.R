@@ -43,7 +43,7 @@ test_that("arithmetic is correctly rounded, and keeps NA and infinities", {
     expect_cells(as.matrix(found), as_single(get(name)(x, y)), label = name)
   }
   for (name in c("sqrt", "floor", "ceiling", "trunc", "round", "sign")) {
-    found <- get(name)(in_singles(x))
+    found <- suppressWarnings(get(name)(in_singles(x)))
     expect_on_devices(0:1)
     expect_cells(as.matrix(found), as_single(suppressWarnings(get(name)(x))), label = name)
   }
@@ -59,9 +59,12 @@ test_that("elementary functions are within a few ulp", {
   )
   for (name in functions) {
     overflows <- name %in% c("exp", "expm1", "sinh", "cosh")
-    expect_warning(found <- as.matrix(get(name)(in_singles(x))), if (overflows) "too large" else NA)
+    said <- capture_warnings(found <- as.matrix(get(name)(in_singles(x))))
     expect_on_devices(0:1)
-    expected <- as_single(suppressWarnings(get(name)(x)))
+    in_base_r <- capture_warnings(expected <- as_single(get(name)(x)))
+    is_overflow <- grepl("too large", said)
+    expect_identical(any(is_overflow), overflows, label = name)
+    expect_identical(said[!is_overflow], in_base_r, label = name)
     expect_cells(found, expected, 4 * 2^-23, name, floor = 2^-100)
   }
 })

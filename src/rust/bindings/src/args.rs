@@ -39,14 +39,16 @@ pub struct Matrix {
 
 const MOST_ARGUMENTS: usize = 8;
 
+/// A symbol that has been asked for, and its value if it was given.
+type Argument = (SEXP, Option<SEXP>);
+
 pub struct Args {
     frame: SEXP,
     /// Its variables come before the frame's.
     job: Option<SEXP>,
     /// Whether large results stay on the devices.
     pub keeps: bool,
-    /// The symbols that have been asked for, and the values of those that were given.
-    read: [Cell<Option<(SEXP, Option<SEXP>)>>; MOST_ARGUMENTS],
+    read: [Cell<Option<Argument>>; MOST_ARGUMENTS],
 }
 
 /// The variable `name` of the environment `env` itself.
@@ -84,11 +86,10 @@ fn is_null(x: SEXP) -> bool {
 pub fn usual_shape(x: SEXP) -> Planned<[usize; 2]> {
     let is_usual = !is_object(x) || has_class(x) && current_handle(x).is_some();
     // SAFETY: `x` is alive.
+    let is_complex = unsafe { TYPEOF(x) } == SEXPTYPE::CPLXSXP;
     match matrix_shape(x) {
         Some(shape) if is_usual => Ok(shape),
-        None if unsafe { TYPEOF(x) } == SEXPTYPE::CPLXSXP => {
-            Err(Declined::Lacking("complex numbers"))
-        }
+        None if is_complex => Err(Declined::Lacking("complex numbers")),
         _ => Err(Declined::NotOurs),
     }
 }

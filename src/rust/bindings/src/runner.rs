@@ -81,8 +81,9 @@ impl Caller<'_> {
 
     /// Whether any operand `is` so, of those that R's own code is sure to evaluate.
     fn has(&self, args: &Args, frame: SEXP, is: fn(SEXP) -> bool) -> bool {
-        // SAFETY: this is R's thread, and the list of the dots is read before R next allocates.
+        // SAFETY: the caller's list keeps its operands alive.
         if unsafe { TYPEOF(self.operands) } == SEXPTYPE::LANGSXP {
+            // SAFETY: this is R's thread, and the list of the dots is read before R next allocates.
             return elements(unsafe { rapi::Rf_eval(self.operands, frame) }).any(is);
         }
         let is_foreign = |x| self.dispatches && is_object(x) && !has_class(x);

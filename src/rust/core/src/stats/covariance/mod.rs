@@ -92,6 +92,7 @@ pub async fn covariance(scope: &Scope<'_>, job: Covariance, to: &MatrixMut) -> R
             .map(async |x| ranks::column_ranks(scope, x).await)
             .await?;
     }
+    let samples = ties::Samples::take(scope, &sides).await?;
     let centred = sides.map(async |x| centre(scope, x).await).await?;
     let any = |is: fn(&Column) -> bool| centred.iter().flat_map(|side| &side.columns).any(is);
     if job.missing == Missing::Refuse && any(|c| c.has_missing) {
@@ -100,7 +101,7 @@ pub async fn covariance(scope: &Scope<'_>, job: Covariance, to: &MatrixMut) -> R
     let is_pairwise = job.missing == Missing::Pairwise;
     let has_gaps = is_pairwise && any(|c| c.has_missing || c.has_infinite || c.is_constant);
     let mut in_parts =
-        working == Precision::F64 && (job.ranks || ties::are_likely(scope, &sides).await?);
+        working == Precision::F64 && (job.ranks || samples.suggest_ties(scope).await?);
     let Pairs {
         result,
         zero_deviation,

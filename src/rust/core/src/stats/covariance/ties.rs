@@ -20,29 +20,42 @@ fn is_discrete(sample: &[f64]) -> bool {
     sample.iter().all(is_short) || (1..sample.len()).any(repeats)
 }
 
-/// Columns that are multiples of each other tie too, but only their correlation shows that.
-pub async fn are_likely(scope: &Scope<'_>, sides: &Sides<Resident>) -> Result<bool> {
-    let ([x, y], mut discrete) = (sides.both(), 0);
-    if (x.rows * x.cols).saturating_mul(y.cols) <= FEW_TERMS {
-        return Ok(true);
+/// A few rows of each side, on their way to the host. Small work needs none.
+pub struct Samples(Option<Vec<(HostResult, usize)>>);
+
+impl Samples {
+    /// This does not wait, so the rows arrive with the next figures that are needed anyway.
+    pub async fn take(scope: &Scope<'_>, sides: &Sides<Resident>) -> Result<Self> {
+        let [x, y] = sides.both();
+        if (x.rows * x.cols).saturating_mul(y.cols) <= FEW_TERMS {
+            return Ok(Self(None));
+        }
+        let count = x.rows.min(SAMPLED_ROWS);
+        let rows = Axis::List((0..count).map(|n| (n * x.rows / count) as u32).collect());
+        let mut samples = Vec::new();
+        for side in sides.iter() {
+            let axes = [rows.clone(), Axis::From(0)];
+            let sample = select(scope, side, axes, [count, side.cols]).await?;
+            let cells = HostResult::owned(count, side.cols)?;
+            sample.download(&cells, scope.token);
+            samples.push((cells, count));
+        }
+        Ok(Self(Some(samples)))
     }
-    let count = x.rows.min(SAMPLED_ROWS);
-    let rows = Axis::List((0..count).map(|n| (n * x.rows / count) as u32).collect());
-    for side in sides.iter() {
-        let sample = select(
-            scope,
-            side,
-            [rows.clone(), Axis::From(0)],
-            [count, side.cols],
-        )
-        .await?;
-        let cells = HostResult::owned(count, side.cols)?;
-        sample.download(&cells, scope.token);
+
+    /// Columns that are multiples of each other tie too, but only their correlation shows that.
+    pub async fn suggest_ties(self, scope: &Scope<'_>) -> Result<bool> {
+        let Some(samples) = self.0 else {
+            return Ok(true);
+        };
         scope.finish().await;
-        let cells = cells.into_vec()?;
-        discrete += cells.chunks(count).filter(|x| is_discrete(x)).count();
+        let mut discrete = 0;
+        for (cells, count) in samples {
+            let cells = cells.into_vec()?;
+            discrete += cells.chunks(count).filter(|x| is_discrete(x)).count();
+        }
+        Ok(discrete > 1)
     }
-    Ok(discrete > 1)
 }
 
 #[cfg(test)]
