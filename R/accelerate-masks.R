@@ -69,15 +69,18 @@ primitive_mask <- function(op, mode) {
   disguise(f, primitive_shells[[op$name]], hooks = shell_hooks(), caller = caller, code = code)
 }
 
+fit_calls <- alist(
+  in_r = .Call(C_Cdqrls, x, y, tol, check = TRUE), passed_on = .Call(C_Cdqrls, x, y, tol, check)
+)
+
 # R's linear models call their routine in C by a variable, which a twin binds to this one instead.
 # It is NULL if that routine is not the one that we know.
 fit_routine <- function() {
-  is_known <- identical(body(stats::.lm.fit), quote(.Call(C_Cdqrls, x, y, tol, check = TRUE)))
-  if (is_known) {
+  if (identical(body(stats::.lm.fit), fit_calls$in_r)) {
     op <- operations$.lm.fit
     mask <- disguise(
       stats::.lm.fit, mask_shell, hooks = shell_hooks(), caller = new_caller(op, op$args, "inner"),
-      code = quote(.Call(C_Cdqrls, x, y, tol, check))
+      code = fit_calls$passed_on
     )
     .External(C_fit_routine, code_of(mask), environment(mask))
   }
@@ -99,7 +102,7 @@ with_plain_arguments <- function(f, name) {
   routine <- if (isTRUE(attr(known$arguments, "itself"))) ".make_itself_plain" else ".make_plain"
   steps <- lapply(lapply(known$arguments, as.name), function(x) {
     given <- if (x == "...") quote(list(...)) else x
-    bquote(if (!missing(.(x))) .External(.(call("$", hooks, as.name(routine))), .(given)))
+    bquote(if (!missing(.(x))) .(call(".External", call("$", hooks, as.name(routine)), given)))
   })
   disguise(f, bare_shell, code = bquote(splice = TRUE, {
     if (!is.null(.(hooks)$.make_plain) && .(c(attr(known$arguments, "when"), list(TRUE))[[1L]])) {

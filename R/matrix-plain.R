@@ -101,5 +101,5 @@ start_again <- function(number, ...) {
   given <- Filter(function(name) !eval(call("missing", as.name(name)), frame), names(formals(f)))
   list2env(list(...), frame)
   value <- eval(as.call(c(f, sapply(given, as.name))), frame)
-  do.call(return, list(value), envir = frame)
+  do.call("return", list(value), envir = frame)
 }
