@@ -9,7 +9,7 @@ declare_op(
   checks = list(solvers = checks_of(chol(spd), roundoffs = 128)),
   marks = function(x) marks_like(x),
   errors = list(indefinite = function(figure) pivot_error(chol.default(-1), figure)),
-  after_host = function(value, job) if (!is.null(attr(value, "pivot"))) job$like <- NULL
+  convert = function(job, pivot = FALSE) job$.stays <- isFALSE(pivot)
 )
 
 declare_op(

@@ -162,6 +162,12 @@ start_for_script <- function(job) {
   }
 }
 
+# What a matrix from base R is made like, or NULL. A declaration may say that none `.stays`.
+home_after_host <- function(job) {
+  stays <- has_asked(job) && !isFALSE(job$.stays) && op_of(job)$stays(are_resident(job))
+  if (stays) resident_operands(job)[[1L]]
+}
+
 host_kernel <- function(job) {
   if (!job$.has_resident && identical(job$.plan$family, "products")) "BLAS" else "base R"
 }
@@ -170,7 +176,7 @@ host_kernel <- function(job) {
 run_on_host <- function(job, failure) {
   op <- op_of(job)
   is_asked <- has_asked(job)
-  like <- if (is_asked && op$stays(are_resident(job))) resident_operands(job)[[1L]]
+  like <- home_after_host(job)
   plain <- lapply(mget(operand_names(job), job), as_plain)
   # Another package's class has its own method.
   f <- if (any(vapply(plain, isS4, NA))) get(op$name, topenv()) else r_function(op)
@@ -184,9 +190,8 @@ run_on_host <- function(job, failure) {
       with_host_room(max(job$.plan$cells, job$.cells, 0), as_base_r(in_base_r()))
     }
   })
-  job$like <- like
   with_job(op$after_host, job)
-  if (!is.null(job$like) && is.matrix(job$value) && is_plain_numbers(job$value)) {
-    job$value <- host_resident(job$value, job$like, job$.prec)
+  if (!is.null(like) && is.matrix(job$value) && is_plain_numbers(job$value)) {
+    job$value <- host_resident(job$value, like, job$.prec)
   }
 }
