@@ -28,14 +28,6 @@ is_resident <- function(x) {
   is.object(x) && (any(class(x) == "ggmlvk_matrix") || inherits(x, "ggmlvk_matrix"))
 }
 
-# These two are quicker than dim(), and are for what is not in format 1.
-is_resident_matrix <- function(x) is.object(x) && length(attr(x, "dim")) == 2L && is_resident(x)
-
-extent_of <- function(x, margin) {
-  shape <- attr(x, "dim", exact = TRUE)
-  if (length(shape) == 2L) as.double(shape[margin]) else 1
-}
-
 # Whether `x` is a result that an accelerated script has left on a device.
 is_unasked <- function(x) {
   is.object(x) && length(class(x)) == 4L && !is.null(unasked_classes[[class(x)[1L]]])

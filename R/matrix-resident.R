@@ -116,8 +116,7 @@ place <- function(x, route, prec) {
 
 upload <- function(x, route, prec) {
   handle <- copy_to_devices(list(x = x, shape = dim(x)), route, prec)
-  like <- if (is_unasked(route$keep)) route$keep
-  moved(x, handle, if (is.null(like)) placed_by(marked_ids(route), route$weights, prec) else like)
+  moved(x, handle, placed_by(marked_ids(route), route$weights, prec))
 }
 
 # The matrix `x` with the cells of `handle` and the home of `like`.
