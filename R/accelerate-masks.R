@@ -6,10 +6,12 @@ NULL
 
 mask_code <- quote(
   if (is.null(.value <- hooks$.offer) || is.null(.value <- .External2(.value, caller, FALSE)) ||
-        !hooks$.serve(.value)) {
+        is.environment(.value) && !hooks$.serve(.value)) {
     expression(code)
-  } else {
+  } else if (is.environment(.value)) {
     .Call(hooks$.end, .value)
+  } else {
+    .value
   }
 )
 
@@ -35,6 +37,9 @@ new_mask <- function(f, op, mode) {
   caller <- new_caller(op, names(formals(f)), mode)
   caller$hides_generic <- mode != "inner" && !isS4(f) && "package:ggmlvk" %in% search() &&
     exists(op$name, "package:ggmlvk", inherits = FALSE)
+  if (op$on_threads && !isS4(f) && !length(c(op$default, op$run, op$marks))) {
+    caller$hooks <- shell_hooks()
+  }
   disguise(f, mask_shell, hooks = shell_hooks(), caller = caller)
 }
 

@@ -9,28 +9,15 @@ NULL
 
 setGeneric("apply")
 
-margin_summaries <- list(
-  sum = sum, mean = base::mean, min = min, max = max, var = stats::var, sd = stats::sd
-)
-
-# The name of `f` among `margin_summaries`, or NULL. Packages put S4 generics in front of those.
-summary_name <- function(f) {
-  if (isS4(f) && methods::is(f, "standardGeneric")) {
-    f <- f@default
-    f <- if (isS4(f)) f@.Data else f
-  }
-  for (name in names(margin_summaries)) {
-    if (identical(f, margin_summaries[[name]])) {
-      return(name)
-    }
-  }
-}
-
 # nolint start: object_name_linter. The arguments are base R's.
 setMethod("apply", "ggmlvk_matrix", function(X, MARGIN, FUN, ..., simplify = TRUE) {
   FUN <- match.fun(FUN)
-  in_base_r <- function() base::apply(as_plain(X), MARGIN, FUN, ..., simplify = simplify)
-  name <- summary_name(FUN)
+  in_base_r <- function() {
+    # In an accelerated script, the host's threads may take the call.
+    apply <- if (is.null(state$masks)) base::apply else twin_of(.BaseNamespaceEnv)$apply
+    apply(as_plain(X), MARGIN, FUN, ..., simplify = simplify)
+  }
+  name <- name_in_r(FUN, c("sum", "mean", "min", "max", "var", "sd"), vector(typeof(X)))
   is_margin <- is.numeric(MARGIN) && isTRUE(MARGIN %in% 1:2)
   # Another function may never evaluate its `na.rm`.
   is_known <- is.character(name) && is_margin && isTRUE(simplify)

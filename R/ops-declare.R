@@ -15,21 +15,23 @@ operations <- new.env(parent = emptyenv())
 # - A matrix result is resident if `stays(are_resident)`, which is `all` or `any`.
 # - If it `spills`, work that does not fit runs on the host whoever chose the devices.
 # - If it `leads`, the functions that call it are accelerated too.
+# - One that runs `on_threads` has no device code. It may need a `proof`: see passes_proof().
 # - `checks` are for the self-test, by the family of kernels: see checks_of().
 #
 # The rest are functions, all optional. They name what they need of the call's arguments, the parts
 # of its result and the `job`.
 # - `convert` turns what users may give beside a resident matrix into operands, in the job.
 # - `marks` gives the output's attributes. With several outputs, it is a list of such functions.
-# - `run` takes the place of start_job(). It may give declined(), or the value.
+# - `run` takes the place of start_job() or start_on_threads(). It may give declined(), or the value.
 # - `value` puts the outputs and parts together.
 # - `errors` raise base R's errors for a resident matrix, by their names in the plan's file.
 # - `after_host` mends a `value` from base R.
 # - `shown` gives the arguments that layers see.
 declare_op <- function(name, args = operands, operands = args[1L], default = NULL, methods = "S4",
                        stays = function(are_resident) FALSE, spills = FALSE, leads = TRUE,
-                       checks = NULL, convert = NULL, marks = NULL, run = NULL, value = NULL,
-                       errors = NULL, after_host = NULL, shown = NULL) {
+                       on_threads = FALSE, proof = NULL, checks = NULL, convert = NULL,
+                       marks = NULL, run = NULL, value = NULL, errors = NULL, after_host = NULL,
+                       shown = NULL) {
   op <- as.list(environment())
   op$package <- sub("::.*", "", name)
   op$name <- sub(".*::", "", name)
@@ -42,6 +44,11 @@ declare_op <- function(name, args = operands, operands = args[1L], default = NUL
   if ("S4" %in% methods) {
     set_methods(op)
   }
+}
+
+# Declares an operation that has only the host's threads. See declare_op() for the rest.
+declare_threaded <- function(name, args, ..., methods = NULL) {
+  declare_op(name, args, ..., methods = methods, leads = FALSE, on_threads = TRUE)
 }
 
 # The operations of which `keep(op)` holds, in the order of their declarations.
@@ -65,14 +72,14 @@ passed_on <- function(names) `names<-`(lapply(names, as.name), replace(names, na
 
 # What the native code has to know of a function with these argument `names` that offers it calls.
 # The `mode` of a mask is "plain", "resident" or "inner", and anything else is a "method". If it
-# `goes_on`, it has R's own code for a call that gets no value.
+# `goes_on`, it has R's own code for a call that gets no value. See caller.rs for the rest.
 new_caller <- function(op, names, mode = "method", goes_on = mode != "method") {
   operands <- lapply(op$operands, as.name)
+  if (identical(op$operands, "...")) operands <- quote(list(...))
   list(
-    name = op$name, mode = mode,
-    operands = if (identical(op$operands, "...")) quote(list(...)) else operands,
+    name = op$name, mode = mode, operands = if (!op$on_threads || !is.null(op$methods)) operands,
     others = lapply(setdiff(names, op$args), as.name), dispatches = goes_on && !is.null(op$default),
-    hides_generic = FALSE, goes_on = goes_on, names = names,
+    hides_generic = FALSE, hooks = NULL, goes_on = goes_on, names = names,
     missing = as.call(c(quote(c), lapply(lapply(names, as.name), function(x) call("missing", x))))
   )
 }

@@ -76,7 +76,7 @@ arguments_of <- function(job) {
 # Gives the job what its dots hold. Returns whether the operation understands all its arguments.
 read_arguments <- function(job) {
   op <- op_of(job)
-  if ("..." %in% job$.given && !is.primitive(r_function(op))) {
+  if ("..." %in% job$.given && !"..." %in% op$args && !is.primitive(r_function(op))) {
     call <- as.call(c(quote(f), arguments_of(job)))
     call <- tryCatch(match.call(r_function(op, TRUE), call, envir = job$.frame), error = identity)
     if (!is.call(call) || !all(names(call)[-1L] %in% op$args)) {

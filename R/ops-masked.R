@@ -5,27 +5,32 @@ has_other_method <- function(job) {
   op <- op_of(job)
   f <- sys.function(job$.number)
   is_generic <- inherits(f, "standardGeneric")
+  class_of <- function(name) {
+    if (name %in% job$.given) class(eval(first_of(name), job$.frame))[1L] else "missing"
+  }
   has_method <- is_generic &&
-    if (job$.has_resident) identical(op$methods, "own") else has_s4_method(job, f)
+    if (job$.has_resident) identical(op$methods, "own") else has_s4_method(f, class_of)
   if (has_method) {
     TRUE
   } else if (!is.null(op$default)) {
-    has_s3_method(job, op$name, c(op$default, paste0(op$name, ".ggmlvk_matrix")))
+    has_s3_method(job[[op$operands[1L]]], op$name, op$default, calling_frame(job))
   } else {
     # R's own code starts with as.matrix().
     is_converted <- op$name %in% c("eigen", "svd", "La.svd", "dist") && is.object(job$x)
-    is_converted && has_s3_method(job, "as.matrix", paste0(
-      "as.matrix.", c("default", "data.frame", "ggmlvk_matrix")
-    ))
+    known <- paste0("as.matrix.", c("default", "data.frame"))
+    is_converted && has_s3_method(job$x, "as.matrix", known, calling_frame(job))
   }
 }
 
-# Whether the first operand's method for the `generic` is none of the `known` ones.
-has_s3_method <- function(job, generic, known) {
-  home <- asNamespace(if (exists(generic, baseenv())) "base" else op_of(job)$package)
-  for (name in paste(generic, c(.class2(job[[op_of(job)$operands[1L]]]), "default"), sep = ".")) {
-    registered <- home$.__S3MethodsTable__.[[name]]
-    method <- get0(name, calling_frame(job), "function", ifnotfound = registered)
+first_of <- function(name) as.name(if (name == "...") "..1" else name)
+
+# Whether the method of R's `generic` that a call in `frame` finds for `x` is none of the `known`
+# ones, nor the package's own.
+has_s3_method <- function(x, generic, known, frame) {
+  table <- environment(get(generic, asNamespace("stats")))$.__S3MethodsTable__.
+  known <- c(known, paste0(generic, ".ggmlvk_matrix"))
+  for (name in paste(generic, c(.class2(x), "default"), sep = ".")) {
+    method <- get0(name, frame, "function", ifnotfound = table[[name]])
     if (!is.null(method)) {
       is_own <- environmentName(environment(method)) %in% c("base", "stats", "ggmlvk")
       return(!is_own || !name %in% known || isS4(method))
@@ -34,14 +39,28 @@ has_s3_method <- function(job, generic, known) {
   TRUE
 }
 
-has_s4_method <- function(job, generic) {
-  class_of <- function(name) if (name %in% job$.given) class(job$.frame[[name]])[1L] else "missing"
-  classes <- vapply(setdiff(generic@signature, "..."), class_of, "")
+# The same for an S4 `generic`, whose argument of some name has the class `class_of(name)`.
+has_s4_method <- function(generic, class_of) {
+  classes <- vapply(generic@signature, class_of, "")
   method <- methods::selectMethod(generic@generic, classes, optional = TRUE, fdef = generic)
   # Matrix has methods of this kind that only call R's function.
   passes_on <- generic@package %in% c("base", "stats") && !is.null(method) &&
     all(method@defined %in% c("ANY", "missing"))
   !passes_on && !methods::is(method, "derivedDefaultMethod")
+}
+
+# Which of R's functions with these `names` is `f`, if it runs R's own code for a plain vector `x`,
+# or else NULL. Packages put S4 generics in front of such functions.
+name_in_r <- function(f, names, x) {
+  if (inherits(f, "standardGeneric")) {
+    first <- f@signature[1L]
+    is_other <- has_s4_method(f, function(name) if (name == first) class(x) else "missing")
+    f <- if (!is_other) f@default
+    f <- if (isS4(f)) f@.Data else f
+  }
+  name <- Find(function(name) !isS4(f) && identical(f, get(name, asNamespace("stats"))), names)
+  is_generic <- isTRUE(name %in% c("sort", "median", "quantile", "mean"))
+  if (!is_generic || !has_s3_method(x, name, paste0(name, ".default"), globalenv())) name
 }
 
 # The call of `f` with the mask's arguments. It has the mask's name, so that a traceback does not

@@ -87,7 +87,7 @@ shown_arguments <- function(job) {
 run_job <- function(job) {
   goes_on <- prepare_job(job)
   seen <- operation(job$.name, shown_arguments(job), {
-    failure <- try_devices(job, goes_on)
+    failure <- if (op_of(job)$on_threads) try_threads(job) else try_devices(job, goes_on)
     if (!is.null(failure) && goes_on) {
       return(leave_to_r(job, failure))
     }

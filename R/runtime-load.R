@@ -4,6 +4,7 @@
   # The native library outlives an unloaded namespace, and so does what it was told.
   apply_settings(state$settings)
   .Call(wrap__trace_clear)
+  .Call(wrap__claim_process)
   holder <- file.path(libname, pkgname, "lib", "ggmlvk-clocks")
   .Call(wrap__set_clock_holder, if (file.exists(holder)) normalizePath(holder) else "")
   state$loaded <- TRUE

@@ -51,6 +51,7 @@ print.ggmlvk_profile <- function(x, n = 10L, ...) {
   section("Ran on the GPU", x$route == "gpu", function(rows) {
     paste(bytes(rows$bytes_up), "up,", bytes(rows$bytes_down), "down")
   })
+  section("Ran on the host's threads", x$route == "threads", function(rows) rows$reason)
   section("Stayed on the host (the CPU)", x$route == "cpu" & !forced_download(x), function(rows) {
     rows$reason
   })

@@ -30,8 +30,9 @@
 #'
 #' Its attribute `seconds` divides the whole time into `device` (the GPU computes), `copies` (data
 #' moves and the GPU does not compute), `overhead` (starting the GPU, compiling for it and waiting),
-#' `host` (operations that ran on the CPU) and `R` (all other code). Its attribute `functions` is a
-#' data frame that divides the last: each function's `name`, `package` and `seconds`, and `advice`.
+#' `host` (operations that ran on the CPU, in R's code or on the package's threads) and `R` (all
+#' other code). Its attribute `functions` is a data frame that divides the last: each function's
+#' `name`, `package` and `seconds`, and `advice`.
 #' @examples
 #' ggml_accelerate()
 #' profile <- ggml_profile({
@@ -184,7 +185,7 @@ as_profile <- function(rows, total) {
   )
   all <- list2DF(Map(function(name, type) vapply(rows, `[[`, type, name), names(types), types))
   rest <- pmax(all$seconds - all$computing - all$copying, 0, na.rm = TRUE)
-  on_host <- all$route == "cpu" & all$op != "download"
+  on_host <- all$route != "gpu" & all$op != "download"
   seconds <- c(
     device = sum(all$computing), copies = sum(all$copying), overhead = sum(rest[!on_host]),
     host = sum(rest[on_host])

@@ -1,6 +1,5 @@
 #include <Rinternals.h>
 #include <R_ext/Rdynload.h>
-#include <R_ext/Utils.h>
 #include <R_ext/Visibility.h>
 
 #include "copies.h"
@@ -8,6 +7,7 @@
 /* These are defined in the Rust library. */
 SEXP ggmlvk_offer(SEXP call, SEXP primitive, SEXP arguments, SEXP frame);
 SEXP ggmlvk_describe(SEXP arguments);
+SEXP ggmlvk_on_threads(SEXP arguments);
 void R_init_ggmlvk_extendr(DllInfo *dll);
 void register_extendr_panic_hook(void);
 
@@ -15,18 +15,16 @@ void register_extendr_panic_hook(void);
 SEXP ggmlvk_make_all_plain(SEXP arguments);
 SEXP ggmlvk_make_itself_plain(SEXP arguments);
 
-/* R jumps out of this on an interrupt or a time limit, so it cannot be written in Rust. */
-static SEXP check_interrupt(SEXP arguments) {
-  (void)arguments;
-  R_CheckUserInterrupt();
-  return R_NilValue;
-}
+/* And these in interrupt.c. */
+SEXP ggmlvk_check_interrupt(SEXP arguments);
+void ggmlvk_prepare_interrupts(void);
 
 /* A library has one table for each interface, and extendr fills the one for .Call(). */
 static const R_ExternalMethodDef external_routines[] = {
-  {"C_check_interrupt", (DL_FUNC)&check_interrupt, 0},
+  {"C_check_interrupt", (DL_FUNC)&ggmlvk_check_interrupt, 0},
   {"C_offer", (DL_FUNC)&ggmlvk_offer, 2},
   {"C_describe", (DL_FUNC)&ggmlvk_describe, 1},
+  {"C_on_threads", (DL_FUNC)&ggmlvk_on_threads, 1},
   {"C_code_of", (DL_FUNC)&ggmlvk_code_of, 1},
   {"C_disguised", (DL_FUNC)&ggmlvk_disguised, 3},
   {"C_copy_routine", (DL_FUNC)&ggmlvk_copy_routine, 0},
@@ -40,6 +38,7 @@ void attribute_visible R_init_ggmlvk(DllInfo *dll) {
   /* Rust's own hook writes to stderr, and a package may print only through R. */
   register_extendr_panic_hook();
   R_init_ggmlvk_extendr(dll);
+  ggmlvk_prepare_interrupts();
   R_registerRoutines(dll, NULL, NULL, NULL, external_routines);
   R_useDynamicSymbols(dll, FALSE);
 }

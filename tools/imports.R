@@ -3,8 +3,8 @@
 
 # From the highest to the lowest. Other modules are small helpers, which use none of these.
 core_layers <- c(
-  "api", "route", "stats", "lapack", "blas", "dense", "matrix", "kernels", "runtime", "vulkan",
-  "plan"
+  "api", "host", "route", "stats", "lapack", "blas", "dense", "matrix", "kernels", "runtime",
+  "vulkan", "plan"
 )
 
 # The members of `uses`, a list of what each one uses, that are left when those that use nothing or

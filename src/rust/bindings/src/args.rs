@@ -26,6 +26,9 @@ pub enum Declined {
     Lacking(&'static str),
 }
 
+/// A call with no longer operand is left to R for its size, whatever else stands in the way.
+pub const TINY_CELLS: usize = 4096;
+
 pub const THESE_ARGUMENTS: Declined = Declined::Lacking("these arguments");
 
 pub type Planned<T> = Result<T, Declined>;
@@ -37,7 +40,7 @@ pub struct Matrix {
     pub shape: [usize; 2],
 }
 
-const MOST_ARGUMENTS: usize = 8;
+const MOST_ARGUMENTS: usize = 10;
 
 /// A symbol that has been asked for, and its value if it was given.
 type Argument = (SEXP, Option<SEXP>);
@@ -59,18 +62,23 @@ pub fn variable(env: SEXP, name: SEXP) -> Option<SEXP> {
     }
 }
 
+/// A call of base R's primitive `name` with one argument. It is made once, and kept in `slot`.
+fn primitive_call(slot: &RState<Option<SEXP>>, name: &'static CStr, argument: SEXP) -> SEXP {
+    // SAFETY: this is R's thread, and the call is preserved.
+    slot.with(|call| *call).unwrap_or_else(|| unsafe {
+        let call = rapi::Rf_lang2(rapi::Rf_eval(symbol(name), rapi::R_BaseEnv), argument);
+        rapi::R_PreserveObject(call);
+        slot.with(|slot| *slot.insert(call))
+    })
+}
+
 /// Whether the function that runs in `frame` was given the argument `name`.
 pub fn is_given(frame: SEXP, name: SEXP) -> bool {
     static QUESTION: RState<Option<SEXP>> = RState::new(None);
-    // SAFETY: this is R's thread, and the call is preserved. `missing()` runs no code that could
-    // change the call, and gives one logical.
+    let question = primitive_call(&QUESTION, c"missing", name);
+    // SAFETY: this is R's thread. `missing()` runs no code that could change the call, and gives
+    // one logical.
     unsafe {
-        let question = QUESTION.with(|question| *question).unwrap_or_else(|| {
-            let missing = rapi::Rf_eval(symbol(c"missing"), rapi::R_BaseEnv);
-            let question = rapi::Rf_lang2(missing, name);
-            rapi::R_PreserveObject(question);
-            QUESTION.with(|slot| *slot.insert(question))
-        });
         rapi::SETCAR(rapi::CDR(question), name);
         rapi::R_existsVarInFrame(frame, name) == Rboolean::TRUE
             && rapi::LOGICAL_ELT(rapi::Rf_eval(question, frame), 0) == 0
@@ -132,6 +140,22 @@ impl Args {
             keeps,
             read: Default::default(),
         }
+    }
+
+    pub fn frame(&self) -> SEXP {
+        self.frame
+    }
+
+    /// The value of `code` in the call's frame, which is not protected.
+    pub fn evaluate(&self, code: SEXP) -> SEXP {
+        // SAFETY: this is R's thread, and the caller keeps the code alive.
+        unsafe { rapi::Rf_eval(code, self.frame) }
+    }
+
+    /// The list of what the call's dots hold, which is not protected.
+    pub fn dots(&self) -> SEXP {
+        static LISTING: RState<Option<SEXP>> = RState::new(None);
+        self.evaluate(primitive_call(&LISTING, c"list", symbol(c"...")))
     }
 
     /// The argument with this symbol, unless it is missing.

@@ -8,6 +8,7 @@ mod args;
 mod assemble;
 mod bands;
 mod call;
+mod caller;
 mod cells;
 mod class;
 mod condition;
@@ -43,7 +44,9 @@ mod sexp;
 mod small;
 mod stats;
 mod testing;
+mod threads;
 mod values;
+mod vectors;
 
 extendr_module! {
     mod ggmlvk;
@@ -74,5 +77,6 @@ extendr_module! {
     use runner;
     use stats;
     use testing;
+    use threads;
     use values;
 }

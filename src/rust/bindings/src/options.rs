@@ -52,6 +52,11 @@ pub fn flag(name: &'static CStr) -> Result<Option<bool>> {
     checked(name, "NULL, TRUE or FALSE", values::flag)
 }
 
+/// Whether a masked call may go to R's own code for any reason, with no error.
+pub fn is_lenient() -> bool {
+    matches!(flag(c"ggmlvk.strict"), Ok(None | Some(false)))
+}
+
 /// What the option `ggmlvk.device` asks for.
 #[derive(PartialEq)]
 pub enum Wish {
@@ -86,17 +91,22 @@ pub fn memory_limit() -> Result<Option<usize>> {
     )
 }
 
-/// R's options, for an operation with this name.
-pub fn current(name: String) -> Result<Options> {
+/// The most host threads to use, if there is a limit.
+pub fn threads() -> Result<Option<usize>> {
     let checking = ["_R_CHECK_LIMIT_CORES_", "_R_CHECK_PACKAGE_NAME_"]
         .into_iter()
         .any(|name| host::text(name).is_some_and(|value| !value.eq_ignore_ascii_case("false")));
+    let wanted = positive(c"ggmlvk.threads", "NULL or one positive number of threads")?;
+    Ok(wanted.or(checking.then_some(THREADS_UNDER_CHECK)))
+}
+
+/// R's options, for an operation with this name.
+pub fn current(name: String) -> Result<Options> {
     Ok(Options {
         name,
         emulate: flag(c"ggmlvk.emulate")?,
         memory_limit: memory_limit()?,
-        threads: positive(c"ggmlvk.threads", "NULL or one positive number of threads")?
-            .or(checking.then_some(THREADS_UNDER_CHECK)),
+        threads: threads()?,
         clock_holder: match flag(c"ggmlvk.hold_clocks")? {
             Some(false) => None,
             _ => CLOCK_HOLDER.with(|program| program.clone()),

@@ -77,10 +77,10 @@ fn decide(name: &str, offer: Offer) -> Result<Option<Outcome>> {
             reason: explain(reason).into(),
         }))
     };
-    let wish = wish()?;
     if let Some(reason) = reason_for_host(offer.work, true) {
         return left(reason);
     }
+    let wish = wish()?;
     if wish == Wish::Host || forked() {
         return Ok(None);
     }
@@ -118,7 +118,7 @@ fn decide(name: &str, offer: Offer) -> Result<Option<Outcome>> {
             }
             None => {
                 let reason = "the matrix is singular, indefinite or not finite".to_owned();
-                report::left_to_r(name, &reason);
+                report::left_to_r(name.to_owned(), reason.clone());
                 Outcome {
                     is_served: false,
                     reason,
@@ -143,7 +143,7 @@ fn after_failure(name: &str, error: &Error) -> Outcome {
         });
         TOLD.with(|told| told.push(reason.clone()));
     }
-    report::left_to_r(name, &reason);
+    report::left_to_r(name.to_owned(), reason.clone());
     Outcome {
         is_served: false,
         reason,

@@ -18,6 +18,7 @@ extern "C" {
     pub fn Rf_inherits(x: SEXP, class: *const c_char) -> Rboolean;
     pub fn Rf_installChar(name: SEXP) -> SEXP;
     pub fn Rf_lang2(function: SEXP, argument: SEXP) -> SEXP;
+    pub fn Rf_lang3(function: SEXP, first: SEXP, second: SEXP) -> SEXP;
     pub fn Rf_mkString(text: *const c_char) -> SEXP;
     pub fn Rf_shallow_duplicate(x: SEXP) -> SEXP;
     pub fn SETCAR(pair: SEXP, value: SEXP) -> SEXP;

@@ -1,5 +1,6 @@
 //! What the last operation did.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 use std::time::Instant;
 
@@ -19,17 +20,26 @@ enum Operation {
     OnDevices(Watch, Option<String>),
     /// Asking for its report has it computed.
     Deferred(DeferredWatch),
+    /// R's own code was about to make this call, so its time is not known.
+    LeftToR(Cow<'static, str>),
+    /// With the number of threads, and the seconds.
+    OnThreads(&'static str, usize, f64),
 }
 
 /// The last operation, and the reason for its route.
-static LAST: RState<Option<(Operation, String)>> = RState::new(None);
+static LAST: RState<Option<(Operation, Cow<'static, str>)>> = RState::new(None);
 
 /// The bytes that R code has fetched since.
 static DOWNLOADED: RState<f64> = RState::new(0.0);
 
 fn keep(operation: Operation, reason: &str) {
+    remember(operation, reason.to_owned().into());
+}
+
+/// A loop of small calls has no time for allocations.
+fn remember(operation: Operation, reason: Cow<'static, str>) {
     DOWNLOADED.with(|total| *total = 0.0);
-    LAST.with(|last| *last = Some((operation, reason.into())));
+    LAST.with(|last| *last = Some((operation, reason)));
 }
 
 pub fn follow(watch: Watch, reason: &str) {
@@ -40,31 +50,30 @@ pub fn follow_deferred(watch: DeferredWatch, reason: &str) {
     keep(Operation::Deferred(watch), reason);
 }
 
-/// For a call that R's own code is about to make, so that its time is not known.
-pub fn left_to_r(op: &str, reason: &str) {
-    // A loop of small calls has no time for allocations.
-    let is_renamed = LAST.with(|last| match last {
-        Some((Operation::Finished(report), why)) if report.seconds.is_nan() && why == reason => {
-            op.clone_into(&mut report.op);
-            true
-        }
-        _ => false,
-    });
-    if is_renamed {
-        return DOWNLOADED.with(|total| *total = 0.0);
-    }
-    let report = Report {
-        op: op.into(),
-        kernel: Some("base R".into()),
-        seconds: f64::na(),
-        ..Report::default()
+/// For a call that R's own code is about to make.
+pub fn left_to_r(op: impl Into<Cow<'static, str>>, reason: impl Into<Cow<'static, str>>) {
+    remember(Operation::LeftToR(op.into()), reason.into());
+}
+
+/// For an operation that has run on this many `threads` since it `started`.
+pub fn on_threads(op: &'static str, threads: usize, is_forced: bool, started: f64) {
+    let reason = match is_forced {
+        true => "the option `ggmlvk.device` asks for a GPU, and this operation has only threads",
+        false => "the host's threads are expected to be faster than R's own code",
     };
-    keep(Operation::Finished(report), reason);
+    let seconds = clock() - started;
+    remember(Operation::OnThreads(op, threads, seconds), reason.into());
+    if log::is_enabled(Level::Info) && !forked() {
+        let millis = seconds * 1e3;
+        log::write(Level::Info, || {
+            format!("{op}: on the host's threads, {millis:.3} ms")
+        });
+    }
 }
 
 #[extendr]
 fn report_left_to_r(op: &str, reason: &str) {
-    left_to_r(op, reason);
+    left_to_r(op.to_owned(), reason.to_owned());
 }
 
 /// Gives the last operation, if it ran on devices, the name and the reason of the one it served.
@@ -72,10 +81,10 @@ fn report_left_to_r(op: &str, reason: &str) {
 fn report_as(op: &str, reason: &str) {
     LAST.with(|last| match last {
         Some((Operation::OnDevices(_, name), why)) => {
-            (*name, *why) = (Some(op.into()), reason.into());
+            (*name, *why) = (Some(op.into()), reason.to_owned().into());
         }
         Some((Operation::Deferred(watch), why)) => {
-            (watch.plan.op, *why) = (op.into(), reason.into());
+            (watch.plan.op, *why) = (op.into(), reason.to_owned().into());
         }
         _ => {}
     });
@@ -144,14 +153,14 @@ fn report_composite(fields: List, started: f64) -> Robj {
 }
 
 /// The last operation, after queueing its work if that was deferred.
-fn last_operation() -> Result<Option<(Operation, String)>> {
+fn last_operation() -> Result<Option<(Operation, Cow<'static, str>)>> {
     let last = LAST.with(|last| last.clone());
     let Some((Operation::Deferred(deferred), reason)) = last else {
         return Ok(last);
     };
     let reason = match apart(|| deferred.result().map(|x| x.compute()).transpose()) {
         Err(full @ Error::Memory(_)) => return Err(full),
-        Err(error) => format!("it failed: {error}"),
+        Err(error) => format!("it failed: {error}").into(),
         Ok(()) => reason,
     };
     let operation = match deferred.watch() {
@@ -165,25 +174,32 @@ fn last_operation() -> Result<Option<(Operation, String)>> {
 #[extendr]
 fn report() -> Robj {
     reply(|| {
-        let (on_devices, report, reason) = match last_operation()? {
-            Some((Operation::Finished(report), reason)) => {
-                (!report.bands.is_empty(), report, reason)
+        let on_host = |op: &str, kernel: String, seconds| Report {
+            op: op.into(),
+            kernel: Some(kernel),
+            seconds,
+            ..Report::default()
+        };
+        let Some((operation, mut reason)) = last_operation()? else {
+            return Ok(Robj::from(()));
+        };
+        let (route, report) = match operation {
+            Operation::Finished(report) if report.bands.is_empty() => ("cpu", report),
+            Operation::Finished(report) => ("gpu", report),
+            Operation::LeftToR(op) => ("cpu", on_host(&op, "base R".into(), f64::na())),
+            Operation::OnThreads(op, threads, seconds) => {
+                let kernel = format!("{threads} thread{}", if threads == 1 { "" } else { "s" });
+                ("threads", on_host(op, kernel, seconds))
             }
-            Some((Operation::OnDevices(watch, name), reason)) if !forked() => {
-                let reason = match watch.is_finished(TURN) {
-                    Ok(true) => reason,
+            Operation::OnDevices(watch, name) if !forked() => {
+                match watch.is_finished(TURN) {
+                    Ok(true) => {}
                     Ok(false) => return Ok(Robj::from(false)),
-                    Err(error) => format!("it failed: {error}"),
-                };
+                    Err(error) => reason = format!("it failed: {error}").into(),
+                }
                 let report = watch.report();
-                (
-                    true,
-                    Report {
-                        op: name.unwrap_or(report.op),
-                        ..report
-                    },
-                    reason,
-                )
+                let op = name.unwrap_or(report.op);
+                ("gpu", Report { op, ..report })
             }
             _ => return Ok(Robj::from(())),
         };
@@ -196,8 +212,8 @@ fn report() -> Robj {
         };
         Ok(Robj::from(list!(
             op = &report.op,
-            route = if on_devices { "gpu" } else { "cpu" },
-            reason = reason,
+            route = route,
+            reason = &*reason,
             prec = report.prec.map_or("f64", Precision::name),
             kernel = report.kernel.as_deref().unwrap_or("none"),
             seconds = report.seconds,

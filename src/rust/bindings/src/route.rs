@@ -11,7 +11,7 @@ use ggmlvk_core::api::{
 
 use crate::call::{run, Started};
 use crate::context::context;
-use crate::options::{self, wish, Wish};
+use crate::options::{self, is_lenient, wish, Wish};
 use crate::reply::{reply, RState};
 use crate::values::Fields;
 
@@ -38,7 +38,7 @@ static START: RState<Start> = RState::new(Start::NotBegun);
 /// Takes the start a step further, and waits for nothing. Returns whether it has found no device,
 /// which R has yet to tell.
 #[extendr]
-fn start_ahead() -> bool {
+pub fn start_ahead() -> bool {
     let step = || {
         if !context().start(Duration::ZERO)? {
             return Ok(Start::Begun);
@@ -63,14 +63,16 @@ fn reset_start(told: bool) {
 /// of an accelerated script `may_start` Vulkan. If that finds no device, R is asked and says so.
 pub fn reason_for_host(work: Work, may_start: bool) -> Option<Reason> {
     wish().ok().filter(|wish| *wish == Wish::Auto)?;
-    // R then asks in the usual way, and meets any error again.
-    let reason = catching(|| api::reason_for_host(context(), work, Precision::F64)).ok()?;
     let start = START.with(|start| *start);
+    if work.is_tiny() && start != Start::Begun {
+        return Some(Reason::Small);
+    }
+    // R then asks in the usual way, and meets any error again.
+    let reason = api::reason_for_host(context(), work, Precision::F64).ok()?;
     let is_large = || {
         work.bytes_read.max(work.bytes_written + work.bytes_kept) >= LARGE_BYTES
             || context().seconds_on_host() >= LONG_SECONDS
     };
-    let is_lenient = || options::flag(c"ggmlvk.strict") != Ok(Some(true));
     match reason {
         Some(Reason::Small) if start != Start::Begun => reason,
         _ if !may_start => reason,

@@ -11,103 +11,94 @@
 use std::time::Duration;
 
 use extendr_api::prelude::*;
+use ggmlvk_core::api::threaded::Unfinished;
 use ggmlvk_core::api::{catching, Reason, Work};
 
-use crate::args::{is_given, variable, Args, Declined, Planned};
+use crate::args::{variable, Args, Declined, Planned, TINY_CELLS};
 use crate::call::{run, Started};
+use crate::caller::{Caller, Mode};
 use crate::class::has_class;
 use crate::loans::Loans;
 use crate::object::{current_handle, is_bare, plain_forms, resident_result};
-use crate::plan::{Launch, Op, Plan};
-use crate::rapi::{self, R_NilValue, Rboolean, CAR, CDR, SEXP, SEXPTYPE, TYPEOF, VECTOR_ELT};
-use crate::reply::{Error, Result};
+use crate::ops::Entry;
+use crate::plan::{Launch, Plan};
+use crate::rapi::{self, R_NilValue, Rboolean, CAR, CDR, SEXP, SEXPTYPE};
+use crate::reply::{reply, Error, Result};
 use crate::route::{explain, reason_for_host, work_for_r, WITH_OPERANDS};
-use crate::sexp::{attribute, is_object, is_s4, length, raw, robj, symbol, word};
-use crate::values::elements;
+use crate::sexp::{attribute, is_object, is_s4, length, raw, robj, symbol};
+use crate::threads::{Gate, Left, Stage, ThreadOp};
+use crate::values::{elements, flag};
 use crate::{handle::Handle, ops, options, profile, registry, report, small};
 
-/// A call with no longer operand is left to R for its size, whatever else stands in the way.
-const TINY_CELLS: usize = 4096;
-
-/// What `new_caller()` in R says of the function that makes a call.
-struct Caller<'a> {
-    name: &'a str,
-    /// "plain", "resident" or "inner" for a mask, and otherwise "method".
-    mode: &'a [u8],
-    /// Symbols, or a call that lists the dots.
-    operands: SEXP,
-    /// The symbols of the arguments that no plan reads.
-    others: SEXP,
-    /// Whether another class of first operand has its own method, which may not evaluate the rest.
-    dispatches: bool,
-    /// Whether it hides a generic of this package's, which must get any S4 operand.
-    hides_generic: bool,
-}
-
-impl Caller<'_> {
-    fn read(list: SEXP) -> Self {
-        // SAFETY: R passes such a list, which outlives the call.
-        let field = |n| unsafe { VECTOR_ELT(list, n) };
-        Self {
-            name: std::str::from_utf8(word(field(0)).unwrap_or_default()).unwrap_or_default(),
-            mode: word(field(1)).unwrap_or_default(),
-            operands: field(2),
-            others: field(3),
-            dispatches: crate::values::flag(field(4)) == Some(true),
-            hides_generic: crate::values::flag(field(5)) == Some(true),
-        }
+fn plan_for(entry: Entry, args: &Args) -> Planned<Plan> {
+    let Entry::Devices(op) = entry else {
+        return Err(Declined::NotOurs);
+    };
+    let mut plan = (op.plan)(args)?;
+    if args.keeps && plan.outputs.iter().any(|output| output.may_stay) {
+        plan.work = plan.work.kept();
     }
-
-    fn is_mask(&self) -> bool {
-        self.mode != b"method"
-    }
-
-    fn op(&self) -> Planned<&'static Op> {
-        ops::find(self.name.as_bytes()).ok_or(Declined::NotOurs)
-    }
-
-    fn plan(&self, args: &Args) -> Planned<Plan> {
-        let mut plan = (self.op()?.plan)(args)?;
-        if args.keeps && plan.outputs.iter().any(|output| output.may_stay) {
-            plan.work = plan.work.kept();
-        }
-        Ok(plan)
-    }
-
-    /// The operands that were given, which this evaluates.
-    fn operands<'a>(&self, args: &'a Args) -> impl Iterator<Item = SEXP> + Clone + 'a {
-        elements(self.operands).filter_map(|name| args.by_symbol(name))
-    }
-
-    /// Whether any operand `is` so, of those that R's own code is sure to evaluate.
-    fn has(&self, args: &Args, frame: SEXP, is: fn(SEXP) -> bool) -> bool {
-        // SAFETY: the caller's list keeps its operands alive.
-        if unsafe { TYPEOF(self.operands) } == SEXPTYPE::LANGSXP {
-            // SAFETY: this is R's thread, and the list of the dots is read before R next allocates.
-            return elements(unsafe { rapi::Rf_eval(self.operands, frame) }).any(is);
-        }
-        let is_foreign = |x| self.dispatches && is_object(x) && !has_class(x);
-        let mut found = false;
-        for (n, x) in self.operands(args).enumerate() {
-            found |= is(x);
-            if n == 0 && is_foreign(x) {
-                break;
-            }
-        }
-        found
-    }
+    Ok(plan)
 }
 
 /// What the first question finds.
 enum Verdict {
     /// R's own code goes on.
     LeftToR,
-    Value(Robj),
+    /// It is not protected.
+    Value(SEXP),
     /// With the reason, if the work is known to belong on the host for its size.
     Job(Option<Reason>),
 }
 
-fn for_plain(caller: &Caller, args: &Args, plan: Planned<Plan>) -> Verdict {
+/// The small steps inside a function such as lm() must not hide its large one in the report.
+fn left_to_r(caller: Caller, name: &'static str, reason: Reason) -> Verdict {
+    if caller.mode != Mode::Inner || reason != Reason::Small {
+        report::left_to_r(name, explain(reason));
+    }
+    Verdict::LeftToR
+}
+
+fn for_threads(caller: Caller, op: &'static ThreadOp, args: &Args) -> Verdict {
+    let (left, is_slight) = match Gate::open(op, Stage::Offer(caller), args) {
+        (Ok(value), _) => return Verdict::Value(value),
+        (Err(left), is_slight) => (left, is_slight),
+    };
+    let is_quiet = || !profile::is_on() && options::is_lenient();
+    match left {
+        Left::Declined(Declined::NotOurs) => Verdict::LeftToR,
+        Left::Small => left_to_r(caller, op.name, Reason::Small),
+        Left::Declined(_) | Left::Unfinished(Unfinished::Undecided(_)) if is_slight => {
+            left_to_r(caller, op.name, Reason::Small)
+        }
+        left => match reason_to_leave(&left).filter(|_| is_quiet()) {
+            Some(reason) => {
+                report::left_to_r(op.name, reason);
+                Verdict::LeftToR
+            }
+            None => Verdict::Job(None),
+        },
+    }
+}
+
+/// Follows "because", if R's own code may simply go on.
+fn reason_to_leave(left: &Left) -> Option<String> {
+    match left {
+        Left::Declined(Declined::Lacking(what)) => {
+            Some(format!("the threads have no code for {what}"))
+        }
+        Left::Declined(_) => Some("the threads have no code for these arguments".into()),
+        Left::Small => Some(explain(Reason::Small).into()),
+        Left::Unwanted => Some(r#"`device` is "cpu""#.into()),
+        Left::Unfinished(Unfinished::Undecided(reason)) => Some((*reason).into()),
+        Left::Unfinished(Unfinished::Failed(full @ Error::Memory(_))) => {
+            Some(format!("the threads failed: {full}"))
+        }
+        _ => None,
+    }
+}
+
+fn for_plain(caller: Caller, name: &'static str, args: &Args, plan: Planned<Plan>) -> Verdict {
     let is_tiny = || {
         caller
             .operands(args)
@@ -122,19 +113,13 @@ fn for_plain(caller: &Caller, args: &Args, plan: Planned<Plan>) -> Verdict {
         Err(_) => None,
     };
     match reason {
-        Some(reason) if caller.is_mask() && !profile::is_on() => {
-            // The small steps inside a function such as lm() must not hide its large one.
-            if caller.mode != b"inner" || reason != Reason::Small {
-                report::left_to_r(caller.name, &explain(reason));
-            }
-            Verdict::LeftToR
-        }
+        Some(reason) if caller.is_mask() && !profile::is_on() => left_to_r(caller, name, reason),
         reason => Verdict::Job(reason),
     }
 }
 
 /// Queues work that needs nothing from R: its operands are alike, bare and on their devices.
-fn queued(caller: &Caller, args: &Args, plan: Plan) -> Option<Robj> {
+fn queued(caller: Caller, name: &str, args: &Args, plan: Plan) -> Option<Robj> {
     registry::start_turn();
     let like = caller.operands(args).next()?;
     let state = current_handle(like)?.state();
@@ -148,7 +133,7 @@ fn queued(caller: &Caller, args: &Args, plan: Plan) -> Option<Robj> {
     let is_usual = plan.is_certain && plan.cells() > 0 && state.kind == SEXPTYPE::REALSXP;
     let shape = plan.outputs.first().filter(|_| is_usual)?.shape;
     caller.operands(args).all(is_ready).then_some(())?;
-    let (options, mut loans) = (options::current(caller.name.into()).ok()?, Loans::default());
+    let (options, mut loans) = (options::current(name.into()).ok()?, Loans::default());
     let mut started = plan.run?(&mut Launch::new(&options, &mut loans, None, plan.outputs)).ok()?;
     let found = started.advance(Duration::ZERO, true).ok()??;
     report::follow(started.watch(), WITH_OPERANDS);
@@ -166,19 +151,27 @@ fn for_base_r(args: &Args, cells: usize) -> Option<Robj> {
     small::is_quick(&given, cells as f64).then(|| plain_forms(&given))?
 }
 
-fn for_resident(caller: &Caller, args: &Args, plan: Planned<Plan>, is_direct: bool) -> Verdict {
+fn for_resident(
+    caller: Caller,
+    name: &str,
+    args: &Args,
+    plan: Planned<Plan>,
+    is_direct: bool,
+) -> Verdict {
     let Ok(plan) = plan else {
         return Verdict::Job(None);
     };
     let is_small = small::is_small(caller.operands(args), plan.cells());
     let at_once = || match is_small {
         true => for_base_r(args, plan.cells()),
-        false => queued(caller, args, plan),
+        false => queued(caller, name, args, plan),
     };
     // R meets any error again.
     let value = is_direct.then(|| catching(|| Ok(at_once())).ok()?);
     let job = Verdict::Job(is_small.then_some(Reason::Small));
-    value.flatten().map_or(job, Verdict::Value)
+    value
+        .flatten()
+        .map_or(job, |value| Verdict::Value(raw(&value)))
 }
 
 /// The first question. `.External2()` passes a caller, whether a method may do without a job, and
@@ -191,26 +184,33 @@ fn for_resident(caller: &Caller, args: &Args, plan: Planned<Plan>, is_direct: bo
 pub unsafe extern "C" fn ggmlvk_offer(_: SEXP, _: SEXP, given: SEXP, frame: SEXP) -> SEXP {
     // SAFETY: R passes a list of pairs, whose first holds the routine itself.
     let (list, is_direct) = unsafe { (CAR(CDR(given)), CAR(CDR(CDR(given)))) };
-    let caller = Caller::read(list);
-    let args = Args::new(frame, None, caller.mode == b"resident");
-    let has_resident = caller.has(&args, frame, has_class);
-    let is_direct = has_resident
-        && crate::values::flag(is_direct) == Some(true)
-        && !elements(caller.others).any(|name| is_given(frame, name));
-    let plan = caller.plan(&args);
-    let cells = plan.as_ref().map_or(0, Plan::cells);
-    let verdict = match has_resident {
-        true => for_resident(&caller, &args, plan, is_direct),
-        false if plan.is_err() && caller.hides_generic && caller.has(&args, frame, is_s4) => {
-            Verdict::Job(None)
+    let caller = Caller::new(list);
+    let args = Args::new(frame, None, caller.mode == Mode::Resident);
+    let (entry, mut cells) = (ops::named(caller.name()), 0);
+    // Only a method knows what to do with an S4 operand.
+    let has_object = caller.has(&args, is_object);
+    let has_resident = has_object && caller.has(&args, has_class);
+    let is_for_generic = has_object && caller.hides_generic() && caller.has(&args, is_s4);
+    let verdict = match entry {
+        Entry::Devices(op) => {
+            let plan = plan_for(entry, &args);
+            cells = plan.as_ref().map_or(0, Plan::cells);
+            let is_direct = || flag(is_direct) == Some(true) && !caller.has_others(frame);
+            match has_resident {
+                true => for_resident(caller, op.name, &args, plan, is_direct()),
+                false if plan.is_err() && is_for_generic => Verdict::Job(None),
+                false => for_plain(caller, op.name, &args, plan),
+            }
         }
-        false => for_plain(&caller, &args, plan),
+        _ if has_resident || is_for_generic => Verdict::Job(None),
+        Entry::Threads(op) => for_threads(caller, op, &args),
+        Entry::Absent => Verdict::LeftToR,
     };
     // SAFETY: this is R's thread, and each new object is protected until the job or R holds it.
     unsafe {
         let reason = match verdict {
             Verdict::LeftToR => return R_NilValue,
-            Verdict::Value(value) => return raw(&value),
+            Verdict::Value(value) => return value,
             Verdict::Job(reason) => reason,
         };
         let job = rapi::Rf_protect(rapi::R_NewEnv(frame, 0, 0));
@@ -229,17 +229,66 @@ pub unsafe extern "C" fn ggmlvk_offer(_: SEXP, _: SEXP, given: SEXP, frame: SEXP
     }
 }
 
-/// The plan for a job as it now stands, whose arguments R may have converted.
-fn replan(job: SEXP) -> (Planned<&'static Op>, Planned<Plan>) {
+/// The operation of a job, and its arguments as they now stand, which R may have converted.
+fn reread(job: SEXP) -> Option<(Entry, Args)> {
     let field = |name| variable(job, symbol(name));
-    let (Some(caller), Some(frame)) = (field(c".caller").map(Caller::read), field(c".frame"))
-    else {
-        return (Err(Declined::NotOurs), Err(Declined::NotOurs));
+    let caller = Caller::new(field(c".caller")?);
+    let args = Args::new(field(c".frame")?, Some(job), caller.mode == Mode::Resident);
+    Some((ops::named(caller.name()), args))
+}
+
+fn replan(job: SEXP) -> (Entry, Planned<Plan>) {
+    let Some((entry, args)) = reread(job) else {
+        return (Entry::Absent, Err(Declined::NotOurs));
     };
-    let args = Args::new(frame, Some(job), caller.mode == b"resident");
-    let plan = caller.plan(&args);
+    let plan = plan_for(entry, &args);
     args.copy_to(job);
-    (caller.op(), plan)
+    (entry, plan)
+}
+
+/// For `.External()`: gives a job its `value` from the threads, and returns `NULL`. Or else it gives
+/// the operation that `needs_proof` first, a `reason` for R's own code to go on, or a failure.
+///
+/// # Safety
+/// Only R may call it.
+#[no_mangle]
+pub unsafe extern "C" fn ggmlvk_on_threads(given: SEXP) -> SEXP {
+    // SAFETY: R passes a list of pairs, whose first holds the routine itself.
+    let job = unsafe { CAR(CDR(given)) };
+    let Some((Entry::Threads(op), args)) = reread(job) else {
+        return raw(&reply(|| Err::<(), _>(Error::internal("no routine"))));
+    };
+    let stage = args
+        .setting(c".is_proof")
+        .map_or(Stage::Job, |_| Stage::Proof);
+    let left = match Gate::open(op, stage, &args).0 {
+        // SAFETY: this is R's thread, and the value is protected until the job holds it.
+        Ok(value) => unsafe {
+            rapi::Rf_protect(value);
+            rapi::Rf_defineVar(symbol(c"value"), value, job);
+            rapi::Rf_unprotect(1);
+            return R_NilValue;
+        },
+        Err(left) => left,
+    };
+    raw(&reply(|| match (reason_to_leave(&left), left) {
+        (Some(reason), left) => Ok(list!(
+            reason = reason,
+            is_fault = matches!(left, Left::Declined(Declined::NotOurs)),
+            is_choice = matches!(left, Left::Small | Left::Unwanted)
+        )),
+        (_, Left::NeedsProof(name)) => Ok(list!(needs_proof = name)),
+        (_, Left::Unfinished(Unfinished::Failed(error))) => Err(error),
+        _ => Err(Error::internal("a job was left for no reason")),
+    }))
+}
+
+/// Notes whether an operation on the threads has `passed` its proof, or with `NULL` forgets that.
+#[extendr]
+fn set_proven(name: &str, passed: Robj) {
+    if let Entry::Threads(op) = ops::find(name.as_bytes()) {
+        op.set_proven(passed.as_bool());
+    }
 }
 
 /// For `.External()`: what R needs to know of a job's plan, or what the package is `lacking` for it.
@@ -250,7 +299,7 @@ fn replan(job: SEXP) -> (Planned<&'static Op>, Planned<Plan>) {
 pub unsafe extern "C" fn ggmlvk_describe(given: SEXP) -> SEXP {
     // SAFETY: R passes a list of pairs, whose first holds the routine itself.
     let described = match replan(unsafe { CAR(CDR(given)) }) {
-        (Ok(op), Ok(plan)) => {
+        (Entry::Devices(op), Ok(plan)) => {
             let describe = |output: &crate::plan::Output| {
                 let shape = output.shape.map(|n| n as f64);
                 let name = output.name.to_str().unwrap_or_default();
@@ -325,5 +374,6 @@ extendr_module! {
     mod runner;
     fn job_start;
     fn job_end;
+    fn set_proven;
     fn holds_resident;
 }

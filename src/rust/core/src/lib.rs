@@ -8,6 +8,7 @@ mod blas;
 mod dense;
 mod env;
 mod error;
+mod host;
 mod kernels;
 mod lapack;
 mod log;

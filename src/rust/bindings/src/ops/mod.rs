@@ -5,22 +5,29 @@ mod chol2inv;
 mod covariance;
 mod determinant;
 mod distances;
+mod draws;
 mod eigen;
 mod fetch;
+mod fourier;
 mod hatvalues;
 mod least_squares;
+mod margins;
+mod order;
 mod passes;
 mod product;
 mod qr;
 mod reflect;
 mod solve;
+mod statistics;
 mod svd;
 mod transpose;
 mod triangular;
 
 use crate::plan::Op;
+use crate::rapi::{self, SEXP};
+use crate::reply::RState;
+use crate::threads::ThreadOp;
 
-/// Those that loops call on small matrices come first.
 static OPS: &[&[Op]] = &[
     product::OPS,
     transpose::OPS,
@@ -41,7 +48,45 @@ static OPS: &[&[Op]] = &[
     fetch::OPS,
 ];
 
-pub fn find(name: &[u8]) -> Option<&'static Op> {
-    let mut all = OPS.iter().copied().flatten();
-    all.find(|op| op.name.as_bytes() == name)
+static THREAD_OPS: [&[ThreadOp]; 4] = [&draws::OPS, &order::OPS, &margins::OPS, &fourier::OPS];
+
+/// An operation, by its back end.
+#[derive(Clone, Copy)]
+pub enum Entry {
+    Devices(&'static Op),
+    Threads(&'static ThreadOp),
+    /// It has methods for resident matrices, and nothing else.
+    Absent,
+}
+
+pub fn find(name: &[u8]) -> Entry {
+    let on_devices = OPS
+        .iter()
+        .copied()
+        .flatten()
+        .find(|op| op.name.as_bytes() == name);
+    let on_threads = THREAD_OPS
+        .into_iter()
+        .flatten()
+        .find(|op| op.name.as_bytes() == name);
+    let found = on_devices
+        .map(Entry::Devices)
+        .or(on_threads.map(Entry::Threads));
+    found.unwrap_or(Entry::Absent)
+}
+
+/// As [`find`], for one of R's shared strings. The last ones are kept by their address.
+pub fn named(name: SEXP) -> Entry {
+    static KNOWN: RState<[Option<(SEXP, Entry)>; 251]> = RState::new([None; 251]);
+    let place = name as usize % 251;
+    match KNOWN.with(|known| known[place]) {
+        Some((own, entry)) if own == name => entry,
+        // SAFETY: this is R's thread. R never collects a symbol, nor so its name.
+        _ => unsafe {
+            let kept = rapi::PRINTNAME(rapi::Rf_installChar(name));
+            let entry = find(std::ffi::CStr::from_ptr(rapi::R_CHAR(name)).to_bytes());
+            KNOWN.with(|known| known[place] = Some((kept, entry)));
+            entry
+        },
+    }
 }

@@ -44,6 +44,11 @@ pub mod host {
     pub use crate::vulkan::loader_is_mapped;
 }
 
+/// Routines that run on the host's threads, on the caller's memory, and return when they are done.
+pub mod threaded {
+    pub use crate::host::*;
+}
+
 /// Text that any thread may queue, for the caller to print.
 pub mod log {
     pub use crate::log::{is_enabled, is_pending, set_level, take, write, Level};

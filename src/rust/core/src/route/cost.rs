@@ -259,7 +259,7 @@ impl Work {
     }
 
     /// Whether even the slowest BLAS is done before any device could answer.
-    pub(super) fn is_tiny(self) -> bool {
+    pub fn is_tiny(self) -> bool {
         self.flops.max(self.scalar_steps) <= 6e5
             && self.bytes_read <= 7e4 * CELL_BYTES
             && self.bytes_written + self.bytes_kept <= 3e5 * CELL_BYTES

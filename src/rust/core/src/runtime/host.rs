@@ -44,6 +44,35 @@ pub enum Run<'a> {
 }
 
 impl Run<'_> {
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        match self {
+            Run::Real(cells) => cells.len(),
+            Run::Integer(cells) => cells.len(),
+        }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    /// One cell, as a double.
+    #[inline(always)]
+    pub fn at(self, place: usize) -> f64 {
+        match self {
+            Run::Real(cells) => cells[place],
+            Run::Integer(cells) if cells[place] == i32::MIN => NA_REAL,
+            Run::Integer(cells) => cells[place].into(),
+        }
+    }
+
+    pub fn part(self, places: std::ops::Range<usize>) -> Self {
+        match self {
+            Run::Real(cells) => Run::Real(&cells[places]),
+            Run::Integer(cells) => Run::Integer(&cells[places]),
+        }
+    }
+
     /// Calls `visit` with each cell, as a double, and the matching item of `with`.
     #[inline(always)]
     pub fn zip<T>(self, with: impl Iterator<Item = T>, mut visit: impl FnMut(f64, T)) {
@@ -381,7 +410,7 @@ impl HostResult {
 
 /// Page faults dominate the first write to a fresh result, and huge pages take fewer.
 #[cfg(target_os = "linux")]
-fn prefer_huge_pages(start: *mut u8, bytes: usize) {
+pub fn prefer_huge_pages(start: *mut u8, bytes: usize) {
     const HUGE: usize = 2 << 20;
     let skipped = start.align_offset(HUGE);
     let length = bytes.saturating_sub(skipped) / HUGE * HUGE;
@@ -392,7 +421,7 @@ fn prefer_huge_pages(start: *mut u8, bytes: usize) {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn prefer_huge_pages(_start: *mut u8, _bytes: usize) {}
+pub fn prefer_huge_pages(_start: *mut u8, _bytes: usize) {}
 
 #[cfg(test)]
 mod tests {

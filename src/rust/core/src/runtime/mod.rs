@@ -38,7 +38,7 @@ mod worker;
 
 pub use compiler::{compile, inlined_size};
 pub use device::Device;
-pub use host::{HostMatrix, HostResult, Lease, Run};
+pub use host::{prefer_huge_pages, HostMatrix, HostResult, Lease, Run};
 pub use host_memory::{host_memory_available, require_host_memory, reserve, try_collect};
 pub use lifecycle::{forked, Config, DeviceConfig, Inventory, Runtime};
 pub use memory::Memory;

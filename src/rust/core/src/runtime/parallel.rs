@@ -25,6 +25,7 @@ static POOL: Mutex<Option<Arc<Pool>>> = Mutex::new(None);
 
 struct Pool {
     wanted: usize,
+    process: u32,
     rayon: Option<ThreadPool>,
     threads: Vec<JoinHandle<()>>,
 }
@@ -51,6 +52,7 @@ impl Pool {
         let rayon = rayon.map_err(|error| Error::Memory(error.to_string().into()))?;
         Ok(Self {
             wanted,
+            process: std::process::id(),
             rayon,
             threads: handles,
         })
@@ -59,6 +61,10 @@ impl Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
+        // A forked child has none of its parent's threads.
+        if self.process != std::process::id() {
+            return std::mem::forget((self.rayon.take(), std::mem::take(&mut self.threads)));
+        }
         self.rayon = None;
         self.threads
             .drain(..)
@@ -74,10 +80,16 @@ pub fn set_threads(threads: Option<usize>) {
 fn pool() -> Result<Arc<Pool>> {
     let wanted = WANTED.load(Ordering::Relaxed);
     let mut slot = lock(&POOL);
-    Ok(match slot.as_ref().filter(|pool| pool.wanted == wanted) {
+    let fits = |pool: &&Arc<Pool>| pool.wanted == wanted && pool.process == std::process::id();
+    Ok(match slot.as_ref().filter(fits) {
         Some(pool) => pool.clone(),
         None => slot.insert(Arc::new(Pool::new(wanted)?)).clone(),
     })
+}
+
+/// How many share the work of [`for_each`], with the thread that asks.
+pub fn threads() -> Result<usize> {
+    Ok(pool()?.threads.len() + 1)
 }
 
 /// Keeps the pool's threads awake for a moment. A transfer's next chunk follows within that, and

@@ -1,0 +1,50 @@
+# Runs a job on the host's threads: see threads.rs.
+
+# Gives the job its `value`. Returns NULL, or declined().
+try_threads <- function(job) {
+  op <- op_of(job)
+  if (!read_arguments(job)) {
+    return(declined(no_threads_code("these arguments")))
+  }
+  failure <- if (is.null(op$run)) start_on_threads(job) else with_job(op$run, job)
+  marks <- if (is.null(failure)) with_job(op$marks, job)
+  if (!is.null(marks)) {
+    attributes(job$value) <- marks
+  }
+  failure
+}
+
+no_threads_code <- function(what) paste("the threads have no code for", what)
+
+# Runs the job's native routine, after giving it the settings in `...`.
+start_on_threads <- function(job, ...) {
+  list2env(list(...), job)
+  while (!is.null((found <- checked(.External(C_on_threads, job)))$needs_proof)) {
+    .Call(wrap__set_proven, found$needs_proof, passes_proof(operations[[found$needs_proof]]))
+  }
+  print_log()
+  if (!is.null(found)) do.call(declined, found)
+}
+
+# Whether the threads give what this process's R does, for each list of arguments in the operation's
+# `proof`. Versions and builds of R differ in how they round, and in how they draw.
+passes_proof <- function(op) {
+  seed <- globalenv()$.Random.seed
+  rewind <- function() if (!is.null(seed)) list2env(list(.Random.seed = seed), globalenv())
+  on.exit(rewind())
+  outcome <- function(value) {
+    rewind()
+    list(value, globalenv()$.Random.seed)
+  }
+  on_threads <- function(arguments) {
+    job <- do.call(new_job, c(op$name, arguments, .is_proof = TRUE))
+    if (is.null(try_threads(job))) job$value
+  }
+  all(vapply(op$proof(), function(arguments) {
+    in_r <- outcome(do.call(r_function(op, worker = TRUE), arguments))
+    identical(outcome(on_threads(arguments)), in_r, num.eq = FALSE)
+  }, NA))
+}
+
+# Values for a proof, whose sums and differences all round. It takes no random numbers.
+uneven_values <- function(n) sin(seq_len(n) * 7.3) * 10^(seq_len(n) %% 5 - 2)

@@ -1,0 +1,28 @@
+# Random numbers. A proof draws from the seed as it stands, and puts that back.
+
+#' @include ops-declare.R
+NULL
+
+# `parameters` are the names of those after `n`, and `...` has the arguments for each call of the
+# proof but `n`.
+declare_sampler <- function(name, parameters, ...) {
+  calls <- list(...)
+  declare_threaded(name, c("n", parameters), proof = function() lapply(calls, c, n = 700))
+}
+
+declare_sampler("stats::runif", c("min", "max"), list(), list(min = c(-0.3, 2), max = c(1.7, 2, 9)))
+declare_sampler("stats::rnorm", c("mean", "sd"), list(), list(mean = c(0.3, -7), sd = c(1.7, 0, 9)))
+declare_sampler("stats::rexp", "rate", list(), list(rate = c(0.3, 7)))
+declare_sampler(
+  "stats::rbinom", c("size", "prob"), list(size = 2, prob = 0.3),
+  list(size = c(1, 0, 17, 59), prob = c(0.5, 0, 0.93, 1, 0.07)), list(size = 1e9, prob = 2e-8)
+)
+declare_sampler("stats::rpois", "lambda", list(lambda = 3), list(lambda = c(0.01, 0, 1, 9.99)))
+
+declare_threaded("base::sample.int", c("n", "size", "replace", "prob"), proof = function() {
+  lapply(c(1, 6, 2^16, 2^16 + 1, 2^31 - 1), function(n) list(n = n, size = 300, replace = TRUE))
+})
+
+declare_threaded("base::sample", c("x", "size", "replace", "prob"), proof = function() {
+  lapply(list(6, 1e5, c(a = 0.5, b = 2, c = 3)), function(x) list(x = x, size = 300, replace = TRUE))
+})

@@ -1,0 +1,85 @@
+//! A vector that several threads fill in, each at places of its own.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+use crate::runtime::{prefer_huge_pages, reserve};
+use crate::Result;
+
+#[derive(Clone, Copy)]
+pub enum Filled<'a> {
+    Real(&'a [AtomicU64]),
+    /// Integers or logicals, where the smallest value stands for `NA`.
+    Integer(&'a [AtomicU32]),
+}
+
+impl<'a> Filled<'a> {
+    pub fn reals(cells: &'a mut [f64]) -> Self {
+        prefer_huge_pages(cells.as_mut_ptr().cast(), size_of_val(cells));
+        // SAFETY: the types have one size, R aligns its vectors for both, and the borrow is unique.
+        Self::Real(unsafe { &*(std::ptr::from_mut(cells) as *const [AtomicU64]) })
+    }
+
+    pub fn integers(cells: &'a mut [i32]) -> Self {
+        prefer_huge_pages(cells.as_mut_ptr().cast(), size_of_val(cells));
+        // SAFETY: the types have one layout, and the borrow is unique.
+        Self::Integer(unsafe { &*(std::ptr::from_mut(cells) as *const [AtomicU32]) })
+    }
+
+    pub(super) fn len(self) -> usize {
+        match self {
+            Self::Real(cells) => cells.len(),
+            Self::Integer(cells) => cells.len(),
+        }
+    }
+
+    pub(super) fn part(self, range: Range<usize>) -> Self {
+        match self {
+            Self::Real(cells) => Self::Real(&cells[range]),
+            Self::Integer(cells) => Self::Integer(&cells[range]),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn set(self, place: usize, value: f64) {
+        match self {
+            Self::Real(cells) => cells[place].store(value.to_bits(), Relaxed),
+            Self::Integer(cells) => {
+                let whole = if value.is_nan() {
+                    i32::MIN
+                } else {
+                    value as i32
+                };
+                cells[place].store(whole as u32, Relaxed);
+            }
+        }
+    }
+}
+
+/// Working memory whose pages are first touched by the threads that use them.
+pub(super) fn scratch<T: Zeroed>(length: usize) -> Result<Vec<T>> {
+    if length == 0 {
+        return Ok(Vec::new());
+    }
+    // SAFETY: the layout is that of a vector of this length, and zeros are a `T`.
+    unsafe {
+        let layout = std::alloc::Layout::array::<T>(length);
+        let start = layout.map_or(std::ptr::null_mut(), |all| std::alloc::alloc_zeroed(all));
+        if start.is_null() {
+            // This has the words for a lack of room.
+            reserve(&mut Vec::<T>::new(), length)?;
+            return scratch(length);
+        }
+        prefer_huge_pages(start, length * size_of::<T>());
+        Ok(Vec::from_raw_parts(start.cast(), length, length))
+    }
+}
+
+/// # Safety
+/// The type must have a size, and a value whose bytes are all zero.
+pub(super) unsafe trait Zeroed {}
+
+// SAFETY: it is a number.
+unsafe impl Zeroed for AtomicU32 {}
+// SAFETY: it is a number.
+unsafe impl Zeroed for std::sync::atomic::AtomicU16 {}

@@ -1,0 +1,20 @@
+//! Routines for the host's threads: those whose data a device would take longer to fetch than the
+//! host takes to do the work. No result depends on the number of threads.
+
+mod filled;
+mod fourier;
+mod margins;
+mod order;
+mod random;
+mod statistic;
+mod team;
+mod triangle;
+
+pub use filled::Filled;
+pub use fourier::{Complex, Fourier, Signal};
+pub use margins::{over_margin, Margin};
+pub use order::{count_missing, order_by, Adjustment, MissingAt, Quantiles, Sorting, Ties};
+pub use random::{draw, Law, Twister};
+pub use statistic::{Mad, Statistic, Sums};
+pub use team::{Caller, Finished, Team, Unfinished};
+pub use triangle::lower_triangle;
