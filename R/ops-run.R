@@ -109,7 +109,9 @@ try_devices <- function(job, goes_on) {
   failure <- on_route(route, if (goes_on) run_as_r_would(job) else run_on_devices(job))
   if (is.null(failure) && !is.null(job$warning)) {
     text <- gettext(job$warning, domain = op_of(job)$package)
-    if (goes_on) warning(simpleWarning(text, call_of(job))) else warn(text)
+    for (time in seq_len(max(job$times, 1))) {
+      if (goes_on) warning(simpleWarning(text, call_of(job))) else warn(text)
+    }
   }
   failure
 }
@@ -132,7 +134,7 @@ route_for <- function(job) {
   }
   route <- job$.route
   if (job$.has_resident) {
-    route <- resident_route(resident_operands(job), cells = max(plan$cells, plain_cells(job)))
+    route <- resident_route(resident_operands(job), cells = max(plan$weight, plain_cells(job)))
   } else if (is.null(route)) {
     if (is_masked(job)) start_for_script(job)
     device <- if (exists(".device", job, inherits = FALSE)) job$.device else "auto"

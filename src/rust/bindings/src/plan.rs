@@ -93,6 +93,14 @@ impl Plan {
         let cells = |output: &Output| output.shape[0].saturating_mul(output.shape[1]);
         self.outputs.iter().map(cells).max().unwrap_or(0)
     }
+
+    /// The cells that tell whether work on resident matrices is small. A few cells count as many
+    /// if R would take long over them.
+    pub fn weight(&self) -> usize {
+        const STEPS_PER_CELL: f64 = 400.0;
+        self.cells()
+            .max((self.work.scalar_steps / STEPS_PER_CELL) as usize)
+    }
 }
 
 /// How a routine ended.
@@ -107,6 +115,16 @@ pub enum Outcome {
 
 pub const DONE: Outcome = Outcome::Done(Vec::new());
 pub const NOT_FINITE: Outcome = Outcome::Undecided("not_finite");
+
+impl Outcome {
+    /// The outputs are written, and R's own code would give this warning so many `times`.
+    pub fn warning(text: &'static str, times: f64) -> Self {
+        match times > 0.0 {
+            true => Self::Done(vec![("warning", text.into()), ("times", times.into())]),
+            false => DONE,
+        }
+    }
+}
 
 impl From<Solution> for Outcome {
     fn from(solution: Solution) -> Self {

@@ -170,7 +170,7 @@ fn for_resident(caller: &Caller, args: &Args, plan: Planned<Plan>, is_direct: bo
     let Ok(plan) = plan else {
         return Verdict::Job(None);
     };
-    let is_small = small::is_small(caller.operands(args), plan.cells());
+    let is_small = small::is_small(caller.operands(args), plan.weight());
     let at_once = || match is_small {
         true => for_base_r(args, plan.cells()),
         false => queued(caller, args, plan),
@@ -265,6 +265,7 @@ pub unsafe extern "C" fn ggmlvk_describe(given: SEXP) -> SEXP {
                 needs_doubles = plan.needs_doubles,
                 work = work_for_r(plan.work),
                 cells = plan.cells() as f64,
+                weight = plan.weight() as f64,
                 outputs = List::from_pairs(outputs)
             )
         }
