@@ -17,8 +17,11 @@ NULL
 #' also computed as matrix products. That would lose accuracy for a pair whose shared rows lie far
 #' from a column's mean, so such a pair is centred and summed again on its own.
 #'
-#' Kendall's method, and Spearman's with pairwise deletion, run base R's code on the CPU, and
-#' [ggml_vulkan_report()] says so.
+#' Kendall's method, and Spearman's with pairwise deletion, count in whole numbers on one GPU, so
+#' their sums are exact. Columns in the same order have a correlation of exactly 1, which base R's
+#' rounding sometimes misses. The time for Kendall's method grows with the square of the number of
+#' rows. It takes up to 2^23 rows, and pairwise Spearman up to 2^21. With more, base R's code runs on
+#' the CPU, and [ggml_vulkan_report()] says so.
 #'
 #' One operand must be resident. The other may be a plain matrix, vector or data frame.
 #'
@@ -27,24 +30,32 @@ NULL
 #' x <- as_gpu_matrix(airquality[1:4])
 #' as.matrix(cor(x, use = "pairwise.complete.obs"))
 #' as.matrix(cor(x, use = "complete.obs", method = "spearman"))
+#' as.matrix(cor(x, use = "pairwise.complete.obs", method = "kendall"))
 #' as.matrix(var(x, airquality$Month, na.rm = TRUE))
 #' @name ggmlvk_matrix-covariance
 #' @evalRd method_aliases("var", "cov", "cor")
 #' @importFrom stats var cov cor
 NULL
 
-declare_covariance <- function(name, options, operands, leads = TRUE) {
+declare_covariance <- function(name, options, operands, ...) {
   declare_op(
-    paste0("stats::", name), c("x", "y", "use", options), operands, stays = any, leads = leads,
+    paste0("stats::", name), c("x", "y", "use", options), operands, stays = any, ...,
     convert = function(job) {
       for (name in operand_names(job)) job[[name]] <- as_observations(job[[name]], name)
     },
-    marks = function(x, y = NULL) labelled(colnames(x), colnames(if (is.null(y)) x else y)),
+    marks = function(x, y = NULL) {
+      if (is.null(y)) y <- x
+      if (is.null(c(dim(x), dim(y)))) list(dim = NULL) else labelled(colnames(x), colnames(y))
+    },
     errors = list(missing = function() as_base_r(stats::var(cbind(c(1, NA)), use = "all.obs")))
   )
 }
 
-declare_covariance("cor", "method", c("y", "x"))
+# nolint start: object_usage_linter. The checks' names are selftest_data()'s.
+declare_covariance("cor", "method", c("y", "x"), checks = list(products = checks_of(
+  cor(x, method = "kendall"), cor(gaps, use = "pairwise", method = "spearman"), roundoffs = 8
+)))
+# nolint end
 declare_covariance("cov", "method", c("y", "x"))
 # sd() would lead to this one.
 declare_covariance("var", "na.rm", c("x", "y"), leads = FALSE)

@@ -3,7 +3,7 @@
 #' @include ops-declare.R
 NULL
 
-device_metrics <- c("euclidean", "maximum", "manhattan")
+device_metrics <- c("euclidean", "maximum", "manhattan", "canberra", "binary")
 
 #' Distances between rows
 #'
@@ -18,8 +18,13 @@ device_metrics <- c("euclidean", "maximum", "manhattan")
 #' distance above 1e19 overflows, with a warning, and one below 1e-19 loses its accuracy.
 #'
 #' As in base R, a column is left out of a distance if either row is missing there or both hold the
-#' same infinity. Euclidean and Manhattan sums are scaled up to make up for it, and a pair with no
-#' column left is `NA`.
+#' same infinity. `"canberra"` also leaves out a column in which both rows are 0. Sums are scaled up
+#' to make up for it, and a pair with no column left is `NA`.
+#'
+#' `"binary"` takes logical matrices as they are, and any number but 0 as `TRUE`. It leaves out
+#' infinite values too, with a warning. `ggml_dist()` warns once, and `dist()` warns as often as base
+#' R does: for each such value and each row that it is compared with. If that is thousands of times,
+#' the warnings may take longer than the distances, and base R's code then runs on the CPU.
 #'
 #' A result that is not resident is copied back to R as it is computed, so it need not fit in the
 #' GPU's memory.
@@ -27,8 +32,9 @@ device_metrics <- c("euclidean", "maximum", "manhattan")
 #' @param x,y Matrices with the same number of columns, resident or (for `ggml_dist()`) plain. A
 #'   vector is one column. Without `y`, the rows of `x` are compared with each other, and the
 #'   diagonal is 0.
-#' @param method `"euclidean"`, `"maximum"` or `"manhattan"`. `dist()` takes the other methods of
-#'   [stats::dist()] too, and runs them on the CPU; [ggml_vulkan_report()] says so.
+#' @param method `"euclidean"`, `"maximum"`, `"manhattan"`, `"canberra"` or `"binary"`, as in
+#'   [stats::dist()]. `dist()` takes `"minkowski"` too, and runs it on the CPU;
+#'   [ggml_vulkan_report()] says so.
 #' @return `dist()` returns an object of class `dist`. `ggml_dist()` returns a matrix with a row for
 #'   each row of `x` and a column for each row of `y`, named after them. It is resident if `x` or
 #'   `y` is.
@@ -42,7 +48,8 @@ device_metrics <- c("euclidean", "maximum", "manhattan")
 #' @evalRd method_aliases("dist")
 #' @importFrom stats dist
 #' @export
-ggml_dist <- function(x, y = NULL, method = c("euclidean", "maximum", "manhattan")) {
+ggml_dist <- function(x, y = NULL,
+                      method = c("euclidean", "maximum", "manhattan", "canberra", "binary")) {
   x <- as_matrix_operand(x, "x")
   y <- if (!is.null(y)) as_matrix_operand(y, "y")
   method <- check_choice(method, "method", device_metrics)
@@ -61,16 +68,25 @@ declare_op(
   "ggmlvk::host_distances", c("x", "y", "method"), c("x", "y"), methods = NULL, stays = any,
   leads = FALSE, marks = function(x, y) labelled(rownames(x), rownames(if (is.null(y)) x else y)),
   checks = list(
-    distances = checks_of(ggml_dist(x), ggml_dist(gaps, method = "manhattan"), roundoffs = 32)
+    distances = checks_of(
+      ggml_dist(x), ggml_dist(gaps, method = "manhattan"), ggml_dist(a, method = "canberra"),
+      ggml_dist(round(x), method = "binary"), roundoffs = 32
+    )
   )
 )
 # nolint end
 
 host_distances <- function(x, y, method) {
   labels <- labelled(rownames(x), rownames(if (is.null(y)) x else y))$dimnames
-  if (is.null(y)) {
-    return(own_distances(x, method, labels))
-  }
+  # stats::dist() warns of each infinite term.
+  has_warned <- FALSE
+  once <- function(w) if (has_warned) invokeRestart("muffleWarning") else has_warned <<- TRUE
+  withCallingHandlers(warning = once, {
+    if (is.null(y)) own_distances(x, method, labels) else distances_between(x, y, method, labels)
+  })
+}
+
+distances_between <- function(x, y, method, labels) {
   result <- new_result(c(nrow(x), nrow(y)), labels)
   # stats::dist() compares the rows of one set, so blocks of both sets are stacked for it.
   size <- min(max(min(dim(result)), 32L), 512L)

@@ -52,6 +52,31 @@ show_row(label("dist", x), seconds, "base R", base$seconds, relative_error(found
 show_row(label("dist", x), seconds, "CuPy", cupy[["dist"]], note = "CuPy by products")
 show_profile(dist(as_gpu_matrix(x)))
 
+# An unchanged script's `call` on `x`, against base R's. If base R gets only `some` of the columns
+# for a correlation, its time is scaled by the number of pairs, over each of which it takes as long.
+show_masked <- function(work, call, x, some = ncol(x)) {
+  base <- timed(eval(call, list(x = x[, seq_len(some)]), asNamespace("stats")))
+  ggml_accelerate()
+  on.exit(ggml_accelerate(FALSE))
+  seconds <- time_paused(found <- eval(call, list(x = x), globalenv()), idle = pause / 2)
+  note <- ggml_vulkan_report()$route
+  if (some < ncol(x)) {
+    found <- found[seq_len(some), seq_len(some)]
+    note <- sprintf("%s; base R scaled from %d columns", note, some)
+  }
+  in_base_r <- base$seconds * choose(ncol(x) + 1, 2) / choose(some + 1, 2)
+  show_row(label(work, x), seconds, "base R", in_base_r, relative_error(found, base$value), note)
+}
+
+x <- normal_matrix(scaled(2000), 50)
+show_masked("Kendall", quote(cor(x, method = "kendall")), x, some = 16L)
+x <- normal_matrix(scaled(1000), 150)
+x[sample(length(x), length(x) %/% 20)] <- NA
+show_masked("pairwise Spearman", quote(cor(x, use = "pairwise", method = "spearman")), x)
+x <- pmax(normal_matrix(scaled(2000), 200), 0)
+show_masked("dist, canberra", quote(dist(x, "canberra")), x)
+show_masked("dist, binary", quote(dist(x, "binary")), x > 0)
+
 # Singular value j is close to 1 / j of the first.
 x <- normal_matrix(rows, 2 * cols)
 for (j in seq_len(ncol(x))) {

@@ -4,15 +4,20 @@
 \alias{ggml_dist}
 \title{Distances between rows}
 \usage{
-ggml_dist(x, y = NULL, method = c("euclidean", "maximum", "manhattan"))
+ggml_dist(
+  x,
+  y = NULL,
+  method = c("euclidean", "maximum", "manhattan", "canberra", "binary")
+)
 }
 \arguments{
 \item{x, y}{Matrices with the same number of columns, resident or (for \code{ggml_dist()}) plain. A
 vector is one column. Without \code{y}, the rows of \code{x} are compared with each other, and the
 diagonal is 0.}
 
-\item{method}{\code{"euclidean"}, \code{"maximum"} or \code{"manhattan"}. \code{dist()} takes the other methods of
-\code{\link[stats:dist]{stats::dist()}} too, and runs them on the CPU; \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} says so.}
+\item{method}{\code{"euclidean"}, \code{"maximum"}, \code{"manhattan"}, \code{"canberra"} or \code{"binary"}, as in
+\code{\link[stats:dist]{stats::dist()}}. \code{dist()} takes \code{"minkowski"} too, and runs it on the CPU;
+\code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} says so.}
 }
 \value{
 \code{dist()} returns an object of class \code{dist}. \code{ggml_dist()} returns a matrix with a row for
@@ -32,8 +37,13 @@ lie. Matrices in \code{"f32"} or \code{"f16"} are compared in single precision, 
 distance above 1e19 overflows, with a warning, and one below 1e-19 loses its accuracy.
 
 As in base R, a column is left out of a distance if either row is missing there or both hold the
-same infinity. Euclidean and Manhattan sums are scaled up to make up for it, and a pair with no
-column left is \code{NA}.
+same infinity. \code{"canberra"} also leaves out a column in which both rows are 0. Sums are scaled up
+to make up for it, and a pair with no column left is \code{NA}.
+
+\code{"binary"} takes logical matrices as they are, and any number but 0 as \code{TRUE}. It leaves out
+infinite values too, with a warning. \code{ggml_dist()} warns once, and \code{dist()} warns as often as base
+R does: for each such value and each row that it is compared with. If that is thousands of times,
+the warnings may take longer than the distances, and base R's code then runs on the CPU.
 
 A result that is not resident is copied back to R as it is computed, so it need not fit in the
 GPU's memory.

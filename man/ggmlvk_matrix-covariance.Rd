@@ -20,8 +20,11 @@ With \code{use = "pairwise.complete.obs"}, the sums over the rows that each pair
 also computed as matrix products. That would lose accuracy for a pair whose shared rows lie far
 from a column's mean, so such a pair is centred and summed again on its own.
 
-Kendall's method, and Spearman's with pairwise deletion, run base R's code on the CPU, and
-\code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} says so.
+Kendall's method, and Spearman's with pairwise deletion, count in whole numbers on one GPU, so
+their sums are exact. Columns in the same order have a correlation of exactly 1, which base R's
+rounding sometimes misses. The time for Kendall's method grows with the square of the number of
+rows. It takes up to 2^23 rows, and pairwise Spearman up to 2^21. With more, base R's code runs on
+the CPU, and \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} says so.
 
 One operand must be resident. The other may be a plain matrix, vector or data frame.
 }
@@ -29,6 +32,7 @@ One operand must be resident. The other may be a plain matrix, vector or data fr
 x <- as_gpu_matrix(airquality[1:4])
 as.matrix(cor(x, use = "pairwise.complete.obs"))
 as.matrix(cor(x, use = "complete.obs", method = "spearman"))
+as.matrix(cor(x, use = "pairwise.complete.obs", method = "kendall"))
 as.matrix(var(x, airquality$Month, na.rm = TRUE))
 }
 \alias{var,ggmlvk_matrix,ANY-method}

@@ -66,7 +66,7 @@ test_that("errors and warnings are base R's, with the user's call", {
 test_that("what no device can take is left to R, and the report says so", {
   local_accelerated()
   expect_as_base_r(env = operands(), route = "cpu", alist(
-    eigen(A), chol(S, pivot = TRUE), cor(X, method = "kendall"), dist(X, "canberra"), t(I),
+    eigen(A), chol(S, pivot = TRUE), cor(X[1, , drop = FALSE]), dist(X, "minkowski"), t(I),
     outer(v, v, function(a, b) a + b), sweep(X, 2, v, function(a, b) a * b)
   ))
   expect_as_base_r(env = operands(), route = NULL, alist(

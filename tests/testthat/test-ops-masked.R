@@ -4,8 +4,8 @@ test_that("under `ggmlvk.strict`, a fall back is an error that gives the reason"
   set.seed(1)
   env <- script_env(A = random_matrix(9, 9), S = diag(9))
   reasons <- alist(
-    `not symmetric` = eigen(A), Kendall = cor(A, method = "kendall"), pivot = chol(S, pivot = TRUE),
-    canberra = dist(A, "canberra"), complex = solve(S + 1i), `missing or inf` = det(S / 0),
+    `not symmetric` = eigen(A), `single row` = cor(t(1:3)), pivot = chol(S, pivot = TRUE),
+    minkowski = dist(A, "minkowski"), complex = solve(S + 1i), `missing or inf` = det(S / 0),
     `these arguments` = svd(A, 1.5), `this function` = outer(1:2, 1:2, atan2)
   )
   for (reason in names(reasons)) {
@@ -34,7 +34,7 @@ test_that("size, and the user's own wish for the host, are no fall back", {
 test_that("a refusal comes before any data moves, and a call is routed once", {
   local_accelerated()
   env <- script_env(X = random_matrix(30, 30))
-  for (call in alist(dist(X, "canberra"), cor(X, method = "kendall"), eigen(X))) {
+  for (call in alist(dist(X, "minkowski"), cor(X[1, , drop = FALSE]), eigen(X))) {
     profile <- eval(bquote(ggml_profile(.(call))), env)
     expect_identical(list(profile$route, profile$bytes_up), list("cpu", 0), label = deparse1(call))
   }

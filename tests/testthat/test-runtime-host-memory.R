@@ -1,6 +1,6 @@
 # Each has small inputs, and needs at least 8 GiB on the host.
 huge_requests <- expression(
-  ggml_dist(tall), ggml_dist(tall, tall), ggml_dist(held), dist(held), dist(held, "canberra"),
+  ggml_dist(tall), ggml_dist(tall, tall), ggml_dist(held), dist(held), dist(held, "minkowski"),
   ggml_tcrossprod(tall), ggml_tcrossprod(tall, device = "cpu"),
   ggml_vulkan_split_mul_mat(tall, tall), tcrossprod(held), held %*% t(tall), cov(rbind(t(held), 2)),
   held[, rep(1, 1e5)], ggml_vulkan_split_row_ranges(10, 2^31 - 1), as_gpu_matrix(1:2e9, "cpu"),

@@ -111,16 +111,6 @@ test_that("Spearman's method ranks ties, infinities and the right rows", {
   }
 })
 
-test_that("what has no device form runs on the host, and the report says so", {
-  x <- suppressMessages(as_gpu_matrix(airquality))
-  for (method in c("kendall", "spearman")) {
-    found <- cor(x, use = "pairwise", method = method)
-    expect_identical(ggml_vulkan_report()[1:2], list(op = "cor", route = "cpu"))
-    expect_match(ggml_vulkan_report()$reason, method, ignore.case = TRUE)
-    expect_identical(as.matrix(found), cor(airquality, use = "pairwise", method = method))
-  }
-})
-
 test_that("bad arguments and empty matrices end as in base R", {
   calls <- alist(
     cor(x, use = "some"), cov(x, method = "rank"), cor(x, 1:2), cor(x, letters[1:16]), var(NULL, x),
@@ -140,7 +130,7 @@ test_that("a plain operand's large mean costs no digits beside a matrix in singl
   need_devices()
   x <- cbind(c(1, 2, 3, 5))
   y <- 1e9 + c(1, 30, 20, NA)
-  for (method in c("pearson", "spearman")) {
+  for (method in c("pearson", "kendall", "spearman")) {
     found <- cor(as_gpu_matrix(x, 0, "f32"), y, "complete.obs", method)
     expect_on_devices(0)
     expect_equal(as.matrix(found), stats::cor(x, y, "complete.obs", method), tolerance = 1e-6)

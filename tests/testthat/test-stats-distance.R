@@ -73,6 +73,60 @@ test_that("rows longer than one launch are summed in passes", {
   expect_base_dist(x, "maximum")
 })
 
+# Mostly zeros and small counts, with some of the `odd` values.
+sparse_matrix <- function(rows, cols, odd = c(NA, NaN)) {
+  values <- c(numeric(12L), 1:3, stats::rnorm(5L), odd)
+  matrix(sample(values, rows * cols, TRUE), rows, cols)
+}
+
+test_that("Canberra and binary distances are base R's, bit for bit", {
+  need_devices()
+  withr::local_seed(7)
+  shapes <- list(c(0, 2), c(1, 3), c(3, 0), c(30, 1), c(65, 9), c(67, 33), c(7, 129), c(5, 1024))
+  for (shape in shapes) {
+    x <- sparse_matrix(shape[1], shape[2])
+    for (method in c("canberra", "binary")) expect_base_dist(x, method, tolerance = 0)
+  }
+  edges <- c(0, -0, 1, -2, NA, NaN, 1e-308, 2^-1022, 2.3e-308, 1e308, 1.7e308, -1.7e308)
+  expect_base_dist(cbind(c(edges, Inf, Inf, -Inf)), "canberra", tolerance = 0)
+  expect_base_dist(cbind(edges), "binary", tolerance = 0)
+})
+
+test_that("Canberra and binary distances take long rows, several devices and singles", {
+  need_devices(3)
+  withr::local_seed(8)
+  long <- sparse_matrix(5, 8300)
+  long[1, 1:8192] <- long[2, 8193:8300] <- NA
+  long[3:4, ] <- 0
+  x <- rbind(sparse_matrix(70, 5, NULL), 0, 0, 2e38, 3e38)
+  for (method in c("canberra", "binary")) {
+    expect_base_dist(long, method, tolerance = 1e-13)
+    expect_base_dist(x, method, device = 0:2, tolerance = 0)
+    expect_no_warning(expect_base_dist(x, method, prec = "f32", tolerance = 1e-6))
+    found <- ggml_dist(as_gpu_matrix(x, 0:1), x[1:9, ], method)
+    expect_on_devices(0:1)
+    expect_identical(as.matrix(found), base_between(x, x[1:9, ], method))
+  }
+})
+
+test_that("a script's binary distances take logicals, and warn of infinities as base R does", {
+  local_accelerated()
+  withr::local_seed(9)
+  x <- with_labels(sparse_matrix(12, 7, c(NA, Inf, -Inf)))
+  env <- script_env(x = x, flags = x > 0, many = sparse_matrix(60, 20, Inf))
+  expect_as_base_r(env = env, alist(
+    dist(flags, "binary"), dist(data.frame(flags), "can"), dist(x, "bin"), dist(x, "canberra")
+  ))
+  expect_as_base_r(alist(dist(many, "binary")), env, "cpu")
+  for (device in c("gpu", "cpu")) {
+    withr::local_options(ggmlvk.device = device)
+    found <- outcome_of(unname(ggml_dist(x, x[1:4, ], "binary")))
+    expect_identical(ggml_vulkan_report()$route, device)
+    expect_identical(found$warnings, "treating non-finite values as NA")
+    expect_identical(found$value, suppressWarnings(base_between(x, x[1:4, ], "binary")))
+  }
+})
+
 test_that("several devices and lower precisions give the same distances", {
   need_devices(3)
   withr::local_seed(5)
@@ -129,20 +183,18 @@ for (device in c("gpu", "cpu")) {
   })
 }
 
-test_that("other methods run on the host, and the report says so", {
+test_that("Minkowski's method runs on the host, and the report says so", {
   x <- suppressMessages(as_gpu_matrix(mtcars))
-  for (method in c("canberra", "binary", "minkowski")) {
-    expect_identical(dist(x, method, p = 3), dist(mtcars, method, p = 3), ignore_attr = "call")
-    expect_identical(ggml_vulkan_report()$route, "cpu")
-    expect_match(ggml_vulkan_report()$reason, method)
-  }
+  expect_identical(dist(x, "mink", p = 3), dist(mtcars, "mink", p = 3), ignore_attr = "call")
+  expect_identical(ggml_vulkan_report()$route, "cpu")
+  expect_match(ggml_vulkan_report()$reason, "minkowski")
 })
 
 test_that("bad arguments are input errors", {
   x <- as_gpu_matrix(mtcars, "cpu")
   expect_error(dist(x, "cosine"), "invalid distance method", class = "ggmlvk_error_input")
   expect_error(dist(x, "minkowski", p = -1), "invalid p", class = "ggmlvk_error_input")
-  expect_error(ggml_dist(x, method = "binary"), "`method`", class = "ggmlvk_error_input")
+  expect_error(ggml_dist(x, method = "minkowski"), "`method`", class = "ggmlvk_error_input")
   expect_error(ggml_dist(x, longley), "`y` has 7", class = "ggmlvk_error_input")
   expect_error(ggml_dist(iris), "`x`", class = "ggmlvk_error_input")
 })

@@ -1,10 +1,10 @@
 //! `cor()`, `cov()` and `var()`.
 
-use ggmlvk_core::api::{self, Covariance, Covariances, Family, Missing, Work};
+use ggmlvk_core::api::{self, Covariance, Covariances, Family, Method, Missing, Work};
 
-use crate::args::{require, Args, Declined, Planned};
+use crate::args::{require, Args, Declined, Matrix, Planned};
 use crate::context::context;
-use crate::plan::{Op, Outcome, Plan, DONE, VALUE};
+use crate::plan::{Op, Outcome, Plan, VALUE};
 
 const fn op(name: &'static str, plan: fn(&Args) -> Planned<Plan>) -> Op {
     Op {
@@ -28,22 +28,46 @@ const USES: [(&str, Missing); 5] = [
     ("pairwise.complete.obs", Missing::Pairwise),
 ];
 
-/// Whether each method uses ranks.
-const METHODS: [(&str, Planned<bool>); 3] = [
-    ("pearson", Ok(false)),
-    ("kendall", Err(Declined::Lacking("Kendall's method"))),
-    ("spearman", Ok(true)),
+const METHODS: [(&str, Method); 3] = [
+    ("pearson", Method::Pearson),
+    ("kendall", Method::Kendall),
+    ("spearman", Method::Spearman),
 ];
 
-fn plan(args: &Args, correlates: bool) -> Planned<Plan> {
+/// `x`, any `y`, and whether both are vectors. Those give a single number, for which only Kendall's
+/// method takes R long.
+fn operands(args: &Args) -> Planned<(Matrix, Option<Matrix>, bool)> {
     let has_y = args.present(c"y").is_some();
-    // Two vectors give a single number.
-    let (x, y) = match args.table(c"x") {
-        Ok(x) if !has_y => (x, None),
-        Ok(x) => (x, Some(args.table(c"y").or_else(|_| args.columns(c"y"))?)),
-        Err(_) if has_y => (args.columns(c"x")?, Some(args.table(c"y")?)),
-        Err(declined) => return Err(declined),
+    match args.table(c"x") {
+        Ok(x) if !has_y => Ok((x, None, false)),
+        Ok(x) => Ok((
+            x,
+            Some(args.table(c"y").or_else(|_| args.columns(c"y"))?),
+            false,
+        )),
+        Err(_) if has_y => match (args.columns(c"x")?, args.table(c"y")) {
+            (x, Err(_)) if args.choice(c"method", &METHODS) == Ok(Method::Kendall) => {
+                Ok((x, Some(args.columns(c"y")?), true))
+            }
+            (x, y) => Ok((x, Some(y?), false)),
+        },
+        Err(declined) => Err(declined),
+    }
+}
+
+fn work(extents: [usize; 3], symmetric: bool, method: Method, is_pairwise: bool) -> Work {
+    let [m, n, rows] = extents;
+    let of_ranks = match (method, is_pairwise) {
+        (Method::Pearson, _) => return Work::covariances(extents, symmetric),
+        (Method::Kendall, _) => Work::kendall(extents, symmetric, is_pairwise),
+        (Method::Spearman, true) => Work::pairwise_spearman(extents, symmetric),
+        (Method::Spearman, false) => Work::covariances(extents, symmetric),
     };
+    of_ranks.after_ranking(if symmetric { m } else { m + n }, rows)
+}
+
+fn plan(args: &Args, correlates: bool) -> Planned<Plan> {
+    let (x, y, are_vectors) = operands(args)?;
     let ([rows, m], [other_rows, n]) = (x.shape, y.unwrap_or(x).shape);
     require(rows == other_rows, Declined::NotOurs)?;
     require(rows > 1, Declined::Lacking("a single row"))?;
@@ -51,16 +75,26 @@ fn plan(args: &Args, correlates: bool) -> Planned<Plan> {
         true => Missing::DropRows,
         false => args.choice(c"use", &USES)?,
     };
-    let ranks = args.choice(c"method", &METHODS)??;
-    let lacking = Declined::Lacking("Spearman's method on each pair's own rows");
-    require(!ranks || missing != Missing::Pairwise, lacking)?;
-    let plan = Plan::new(Work::covariances([m, n, rows], !has_y)).matrix(VALUE, [m, n]);
+    let method = args.choice(c"method", &METHODS)?;
+    let is_pairwise = missing == Missing::Pairwise;
+    if is_pairwise && method != Method::Pearson {
+        require(correlates, Declined::NotOurs)?;
+        // Whether R gives an error for that depends on how the column's own correlation rounds.
+        require(m > 1 || y.is_some(), Declined::Lacking("a single column"))?;
+    }
+    let lacking = Declined::Lacking("this method with so many rows");
+    require(rows <= method.most_rows(missing), lacking)?;
+    let plan = Plan::new(work([m, n, rows], y.is_none(), method, is_pairwise));
+    let plan = match are_vectors {
+        true => plan.plain(VALUE, [1, 1]),
+        false => plan.matrix(VALUE, [m, n]),
+    };
     Ok(plan.run(move |launch| {
         let job = Covariance {
             x: launch.operand(x)?,
             y: launch.optional(y)?,
             correlates,
-            ranks,
+            method,
             missing,
         };
         let call = api::covariance(context(), job, launch.output(VALUE)?, launch.options);
@@ -70,10 +104,9 @@ fn plan(args: &Args, correlates: bool) -> Planned<Plan> {
 
 fn outcome(found: Covariances) -> Outcome {
     match found {
-        Covariances::Computed {
-            zero_deviation: true,
-        } => Outcome::Done(vec![("warning", "the standard deviation is zero".into())]),
-        Covariances::Computed { .. } => DONE,
+        Covariances::Computed { zero_deviations } => {
+            Outcome::warning("the standard deviation is zero", zero_deviations as f64)
+        }
         Covariances::HasMissing => Outcome::Refused("missing", 0.0),
         Covariances::TooFewRows => Outcome::Undecided("too_few_rows"),
     }

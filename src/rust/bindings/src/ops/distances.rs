@@ -1,10 +1,10 @@
 //! `dist()`, `as.matrix()` of its result, and `ggml_dist()`.
 
-use ggmlvk_core::api::{self, Distances, Family, MatrixRef, Metric, Work};
+use ggmlvk_core::api::{self, Distances, Family, MatrixRef, Metric, Terms, Work};
 
 use crate::args::{require, usual_shape, Args, Declined, Matrix, Planned};
 use crate::context::context;
-use crate::plan::{Launch, Op, Outcome, Plan, VALUE};
+use crate::plan::{Launch, Op, Outcome, Plan, NOT_FINITE, VALUE};
 use crate::rapi::{SEXP, SEXPTYPE};
 use crate::reply::Error;
 use crate::sexp::{attribute, inherits, length, type_of, word};
@@ -32,13 +32,29 @@ const METRICS: [(&str, Planned<Metric>); 6] = [
     ("euclidean", Ok(Metric::Euclidean)),
     ("maximum", Ok(Metric::Maximum)),
     ("manhattan", Ok(Metric::Manhattan)),
-    ("canberra", lacking("the method \"canberra\"")),
-    ("binary", lacking("the method \"binary\"")),
-    ("minkowski", lacking("the method \"minkowski\"")),
+    ("canberra", Ok(Metric::Canberra)),
+    ("binary", Ok(Metric::Binary)),
+    (
+        "minkowski",
+        Err(Declined::Lacking("the method \"minkowski\"")),
+    ),
 ];
 
-const fn lacking(method: &'static str) -> Planned<Metric> {
-    Err(Declined::Lacking(method))
+const NOT_FINITE_WARNING: &str = "treating non-finite values as NA";
+/// `dist()` warns of each infinite term. R code takes as long over one warning as R's own loop does
+/// over this many terms, so R's loop gets a matrix with more than a few of them.
+const TERMS_PER_WARNING: f64 = 2500.0;
+const FEW_WARNINGS: f64 = 1000.0;
+
+fn warning_of_each(terms: Terms) -> Outcome {
+    match terms.infinite > FEW_WARNINGS.max(terms.all / TERMS_PER_WARNING) {
+        true => NOT_FINITE,
+        false => Outcome::warning(NOT_FINITE_WARNING, terms.infinite),
+    }
+}
+
+fn warning_once(terms: Terms) -> Outcome {
+    Outcome::warning(NOT_FINITE_WARNING, terms.infinite.min(1.0))
 }
 
 fn metric(args: &Args) -> Planned<Metric> {
@@ -58,7 +74,14 @@ fn computing(plan: Plan, x: Matrix, y: Option<Matrix>, metric: Metric, packed: b
             packed,
         };
         let call = api::distances(context(), job, launch.output(VALUE)?, launch.options);
-        launch.queue(call, Outcome::from)
+        launch.queue(
+            call,
+            if packed {
+                warning_of_each
+            } else {
+                warning_once
+            },
+        )
     })
 }
 
@@ -71,7 +94,7 @@ fn lower_triangle(args: &Args) -> Planned<Plan> {
     let x = args.table(c"x").or_else(|_| points(args.required(c"x")?))?;
     let ([points, depth], metric) = (x.shape, metric(args)?);
     let pairs = points * points.saturating_sub(1) / 2;
-    let plan = Plan::new(Work::distances(points, depth)).plain(VALUE, [pairs, 1]);
+    let plan = Plan::new(Work::distances(points, depth, metric)).plain(VALUE, [pairs, 1]);
     Ok(computing(plan, x, None, metric, true))
 }
 
@@ -79,7 +102,7 @@ fn between_sets(args: &Args) -> Planned<Plan> {
     let x = points(args.required(c"x")?)?;
     let (y, metric) = (args.present(c"y").map(points).transpose()?, metric(args)?);
     let shape = [x.shape[0], y.unwrap_or(x).shape[0]];
-    let plan = Plan::new(Work::distances(shape[0], x.shape[1])).matrix(VALUE, shape);
+    let plan = Plan::new(Work::distances(shape[0], x.shape[1], metric)).matrix(VALUE, shape);
     Ok(computing(plan, x, y, metric, false))
 }
 

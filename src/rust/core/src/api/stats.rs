@@ -8,8 +8,8 @@ pub use crate::kernels::distance::Metric;
 use crate::matrix::{MatrixMut, MatrixRef};
 use crate::runtime::HostMatrix;
 pub use crate::stats::argmax::{Ties, MAX_ARGMAX_COLUMNS};
-pub use crate::stats::covariance::{Covariance, Covariances, Missing};
-pub use crate::stats::distance::Distances;
+pub use crate::stats::covariance::{Covariance, Covariances, Method, Missing};
+pub use crate::stats::distance::{Distances, Terms};
 pub use crate::stats::svd::{TruncatedSvd, Truncation};
 use crate::{stats, Result};
 
@@ -24,7 +24,12 @@ pub fn covariance(
     })
 }
 
-pub fn distances(context: &Context, job: Distances, to: MatrixMut, options: &Options) -> Call<()> {
+pub fn distances(
+    context: &Context,
+    job: Distances,
+    to: MatrixMut,
+    options: &Options,
+) -> Call<Terms> {
     context.call(options, async move |scope| {
         stats::distance::distances(scope, &job, &to).await
     })

@@ -8,11 +8,10 @@ use crate::{Precision, Result};
 
 /// The side of a workgroup's tile of pairs.
 pub const TILE: usize = 64;
-/// The most columns that one launch covers. Mesa's software driver ends a shader after 65,535
-/// loop iterations without an error, and one workgroup must stay clear of the watchdog.
-pub const PASS_DEPTH: usize = 8192;
 /// A term takes up to as long as this many operations of a matrix product.
 const TERM_COST: f64 = 8.0;
+/// The same for one that divides.
+const QUOTIENT_COST: f64 = 64.0;
 
 /// Numbered as the kernel numbers them.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -20,6 +19,10 @@ pub enum Metric {
     Euclidean,
     Maximum,
     Manhattan,
+    /// A term whose numerator and denominator are zero is left out.
+    Canberra,
+    /// A term with an infinity is left out, and nothing is scaled.
+    Binary,
 }
 
 /// Terms that are not numbers are left out, and sums are scaled up to make up for them.
@@ -37,12 +40,14 @@ pub struct Pairs<'a> {
 
 impl Pairs<'_> {
     /// Writes the distances to `to`, which has no gaps. With several blocks, or more than
-    /// [`PASS_DEPTH`] columns, it needs `tallies`, with four bytes for each distance.
+    /// [`Metric::pass_depth`] columns, it needs `tallies`, with four bytes for each distance.
     pub fn run(&self, stream: &Stream, to: &View, tallies: Option<&View>) -> Result<()> {
         let mut passes = Vec::new();
         for (x, y) in self.x.iter().zip(self.y) {
             assert!(y.cols == x.cols && x.prec == to.prec && y.prec == to.prec);
-            for terms in cuts(0..x.cols, PASS_DEPTH).chain((x.cols == 0).then_some(0..0)) {
+            for terms in
+                cuts(0..x.cols, self.metric.pass_depth()).chain((x.cols == 0).then_some(0..0))
+            {
                 passes.push([x, y].map(|side| side.window(0..side.rows, terms.clone())));
             }
         }
@@ -56,7 +61,7 @@ impl Pairs<'_> {
             .pipeline(stream)?;
         let tallies = tallies.unwrap_or(to);
         let [x_first, y_first] = self.origins.unwrap_or_default();
-        let engine = to.prec.name();
+        let (engine, [most_flops, flops]) = self.metric.engine(to.prec);
         let (mut first, depth) = (0, self.x.iter().map(|x| x.cols).sum());
         for [x, y] in &passes {
             let numbers: [&[usize]; 3] = [
@@ -69,7 +74,8 @@ impl Pairs<'_> {
             let tile_terms = (TILE * TILE * x.cols.max(8)) as f64;
             let mut rest = 0..x.rows.div_ceil(TILE) * y.rows.div_ceil(TILE);
             while !rest.is_empty() {
-                let allowed = (stream.flops_per_launch(engine) / (TERM_COST * tile_terms)) as usize;
+                let allowed =
+                    (stream.flops_per_launch(engine) / (most_flops * tile_terms)) as usize;
                 let tiles = allowed
                     .max(cores(stream.caps()))
                     .min(60_000)
@@ -83,27 +89,51 @@ impl Pairs<'_> {
                     writes: &[&to.buffer, &tallies.buffer],
                     work: Some(Work {
                         engine,
-                        flops: 2.0 * tile_terms * tiles as f64,
+                        flops: flops * tile_terms * tiles as f64,
                     }),
                 })?;
                 rest.start += tiles;
             }
             first += x.cols;
         }
-        // With no terms, every distance is rightly NA.
-        match depth {
-            0 => Ok(()),
+        // With no terms, every distance is rightly NA. So may a sum of fractions be, which cannot
+        // overflow.
+        match (depth, self.metric) {
+            (0, _) | (_, Metric::Canberra | Metric::Binary) => Ok(()),
             _ => overflow::check(stream, to, &self.x.iter().chain(self.y).collect::<Vec<_>>()),
         }
     }
 }
 
 impl Metric {
+    /// The most columns that one launch covers. Mesa's software driver ends a shader after 65,535
+    /// loop iterations without an error, and one workgroup must stay clear of the watchdog.
+    pub fn pass_depth(self) -> usize {
+        match self {
+            Self::Canberra => 1024,
+            _ => 8192,
+        }
+    }
+
+    /// The engine whose rate sizes its launches, with the operations that a term may take and those
+    /// that it is counted as. The time of quotients and of bits says nothing of a product's.
+    fn engine(self, prec: Precision) -> (&'static str, [f64; 2]) {
+        match self {
+            Self::Canberra => (Work::STREAMING, [QUOTIENT_COST; 2]),
+            Self::Binary => (Work::STREAMING, [1.0; 2]),
+            _ => (prec.name(), [TERM_COST, 2.0]),
+        }
+    }
+
     /// Tests the distances among more than one tile of rows, in two passes if `in_passes`.
     pub fn prove(self, stream: &Stream, prec: Precision, in_passes: bool) -> Result<()> {
         stream.prove((Family::Distances, prec), (self, in_passes), || {
-            let (rows, cols) = (TILE + 5, 11);
-            let x = Sample::random(rows, cols, prec, 1);
+            // Bits come 32 to a word.
+            let (rows, cols) = (TILE + 5, if matches!(self, Self::Binary) { 45 } else { 11 });
+            let mut x = Sample::random(rows, cols, prec, 1);
+            if matches!(self, Self::Binary) {
+                x.cells[rows..].iter_mut().for_each(|x| *x = x.max(0.0));
+            }
             let whole = x.upload(stream, prec)?;
             let blocks = cuts(0..cols, if in_passes { 6 } else { cols });
             let blocks: Vec<_> = blocks.map(|cols| whole.window(0..rows, cols)).collect();
@@ -123,6 +153,15 @@ impl Metric {
                     Self::Euclidean => gaps.map(|gap| gap * gap).sum::<f64>().sqrt(),
                     Self::Maximum => gaps.fold(0.0, f64::max),
                     Self::Manhattan => gaps.sum(),
+                    Self::Canberra => {
+                        let sizes = (0..cols).map(|k| x.at(i, k).abs() + x.at(j, k).abs());
+                        gaps.zip(sizes).map(|(gap, size)| gap / size).sum()
+                    }
+                    Self::Binary => {
+                        let bits = (0..cols).map(|k| (x.at(i, k) != 0.0, x.at(j, k) != 0.0));
+                        let differing = bits.clone().filter(|(a, b)| a != b).count();
+                        differing as f64 / bits.filter(|(a, b)| a | b).count() as f64
+                    }
                 }
             };
             Sample::from_fn(rows, rows, distance).is_in(stream, &to, 16.0)

@@ -12,6 +12,7 @@ mod known_answers;
 pub mod math;
 pub mod overflow;
 pub mod pick;
+pub mod rank_pairs;
 pub mod reduce;
 pub mod residual;
 mod runs;

@@ -1,6 +1,7 @@
 //! The cost model.
 
 use crate::env;
+use crate::kernels::distance::Metric;
 use crate::kernels::gemm::emulation_efficiency;
 
 /// The size of a cell on the host, whatever the precision on the device.
@@ -36,6 +37,11 @@ const SMALL_CELLS: usize = 1 << 16;
 /// if the operands are on a device.
 pub fn is_small(cells: usize) -> bool {
     cells <= SMALL_CELLS && !env::switch("GGMLVK_TEST_NOTHING_SMALL")
+}
+
+/// The steps of one call of R's `rank()` for this many values.
+fn ranking_steps(values: f64) -> f64 {
+    1e4 + 8.0 * values * values.log2()
 }
 
 /// All that the model needs to know of an operation.
@@ -158,13 +164,77 @@ impl Work {
         }
     }
 
-    /// The distances among `points` with this many coordinates. Each term takes a subtraction too.
-    pub fn distances(points: usize, coordinates: usize) -> Self {
-        let pairs = Self::covariances([points, points, coordinates], true);
+    /// The same work after this many columns, with `depth` observations, have been ranked. R calls
+    /// `rank()` for each, and a device waits for each pass of a merge sort.
+    pub fn after_ranking(self, columns: usize, depth: usize) -> Self {
+        let [k, n] = [columns, depth].map(|n| n as f64);
+        let passes = n.log2().ceil();
+        let flops = 8.0 * k * n * passes * passes;
         Self {
-            flops: 2.0 * pairs.flops,
-            native_flops: 2.0 * pairs.flops,
+            flops: self.flops + flops,
+            native_flops: self.native_flops + flops,
+            bytes_held: self.bytes_held + 2.0 * self.bytes_read,
+            launches: self.launches + 20.0 * passes,
+            scalar_steps: self.scalar_steps + k * ranking_steps(n),
+            ..self
+        }
+    }
+
+    /// Work for each pair of `m` and `n` ranked variables with `depth` observations, which takes a
+    /// device this many `flops` and R this many `steps`.
+    fn by_pairs(extents: [usize; 3], symmetric: bool, flops: f64, steps: f64) -> Self {
+        let ([m, n, _], product) = (extents.map(|n| n as f64), Self::product(extents, symmetric));
+        let pairs = if symmetric {
+            m * (m + 1.0) / 2.0
+        } else {
+            m * n
+        };
+        let bytes_read = CELL_BYTES * if symmetric { m } else { m + n } * extents[2] as f64;
+        Self {
+            flops: pairs * flops,
+            native_flops: pairs * flops,
+            bytes_read,
+            bytes_held: 2.0 * bytes_read + product.bytes_written,
+            launches: 20.0,
+            scalar_steps: pairs * steps,
+            ..product
+        }
+    }
+
+    /// Kendall's statistics of ranks. R compares every row with every other for each pair of
+    /// variables, and if the rows are `pairwise` it ranks both again and compares each with itself.
+    /// A device compares the rows once for each variable, and then takes 32 pairs of them at a time.
+    pub fn kendall(extents @ [m, n, depth]: [usize; 3], symmetric: bool, pairwise: bool) -> Self {
+        let (rows, variables_per_pair) = (depth as f64, 1.0 / m as f64 + 1.0 / n as f64);
+        let steps = match pairwise {
+            true => 6.0 * rows * rows + 2.0 * ranking_steps(rows),
+            false => 4.0 * rows * rows,
+        };
+        let flops = 100.0 + (0.5 + 3.0 * variables_per_pair) * rows * rows;
+        Self::by_pairs(extents, symmetric, flops, steps)
+    }
+
+    /// Spearman's correlations of ranks on each pair's own rows, for which R ranks both again.
+    pub fn pairwise_spearman(extents: [usize; 3], symmetric: bool) -> Self {
+        let rows = extents[2] as f64;
+        let flops = 100.0 + 100.0 * rows;
+        Self::by_pairs(extents, symmetric, flops, 2.0 * ranking_steps(rows))
+    }
+
+    /// The distances among `points` with this many coordinates.
+    pub fn distances(points: usize, coordinates: usize, metric: Metric) -> Self {
+        let pairs = Self::covariances([points, points, coordinates], true);
+        // What a term takes a device and R, as multiples of a product's term.
+        let (on_device, on_host) = match metric {
+            Metric::Canberra => (16.0, 2.0),
+            Metric::Binary => (0.5, 2.0),
+            _ => (2.0, 1.0),
+        };
+        Self {
+            flops: on_device * pairs.flops,
+            native_flops: on_device * pairs.flops,
             bytes_held: pairs.bytes_read,
+            scalar_steps: pairs.scalar_steps + (on_host - 1.0) * pairs.flops,
             ..pairs
         }
     }
@@ -372,7 +442,14 @@ mod tests {
             (Work::qr([100_000, 1000], 1), [true, true]),
             (Work::reflections([20_000, 2000], 2000), [true, true]),
             (Work::covariances([1000, 1000, 10_000], true), [true, true]),
-            (Work::distances(5000, 200), [true, true]),
+            (Work::distances(5000, 200, Metric::Euclidean), [true, true]),
+            (Work::distances(5000, 200, Metric::Canberra), [true, true]),
+            (Work::distances(100, 20, Metric::Binary), [false, false]),
+            (Work::kendall([20, 20, 200], true, false), [true, true]),
+            (Work::kendall([1, 1, 5000], false, false), [true, true]),
+            (Work::kendall([5, 5, 50], true, true), [false, false]),
+            (Work::pairwise_spearman([30, 30, 100], true), [true, true]),
+            (Work::pairwise_spearman([4, 4, 100], true), [false, false]),
             // These do not fit.
             (Work::cholesky(35_000, false), [false, false]),
             (Work::lu(20_000, 20_000), [false, false]),
@@ -396,7 +473,10 @@ mod tests {
         let seconds =
             |work: Work, gain| work.estimate(costs(1.0, 1.0), &[gaming_card(gain)]).devices;
         let speed_up = |work| seconds(work, 1.0) / seconds(work, 9.0);
-        assert_eq!(speed_up(Work::distances(20_000, 2000)), 1.0);
+        assert_eq!(
+            speed_up(Work::distances(20_000, 2000, Metric::Euclidean)),
+            1.0
+        );
         assert_eq!(speed_up(Work::eigen(8000, 0)), 1.0);
         assert!((1.2..2.5).contains(&speed_up(Work::eigen(8000, 8000))));
         assert!((2.5..6.0).contains(&speed_up(Work::cholesky(8000, false))));

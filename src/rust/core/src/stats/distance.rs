@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::sync::mpsc::channel;
 use std::sync::Arc;
 
-use crate::kernels::distance::{Metric, Pairs, PASS_DEPTH, TILE};
+use super::infinite_terms::infinite_terms;
+use crate::kernels::distance::{Metric, Pairs, TILE};
 use crate::matrix::{MatrixMut, MatrixRef, Resident, Scope};
 use crate::plan::bands::{bands, triangle_bands};
 use crate::plan::cuts;
@@ -25,8 +26,16 @@ pub struct Distances {
     pub packed: bool,
 }
 
+/// How many terms the distances have, with one for each column of each pair of rows.
+#[derive(Clone, Copy, Debug)]
+pub struct Terms {
+    pub all: f64,
+    /// Those that [`Metric::Binary`] leaves out for an infinity, and not for a missing value.
+    pub infinite: f64,
+}
+
 /// A host result is downloaded as it is computed, so that it need not fit on a device.
-pub async fn distances(scope: &Scope<'_>, job: &Distances, to: &MatrixMut) -> Result<()> {
+pub async fn distances(scope: &Scope<'_>, job: &Distances, to: &MatrixMut) -> Result<Terms> {
     let operands = || [&job.x].into_iter().chain(&job.y);
     let [[rows, depth], [cols, y_depth]] =
         [&job.x, job.y.as_ref().unwrap_or(&job.x)].map(MatrixRef::shape);
@@ -57,10 +66,21 @@ pub async fn distances(scope: &Scope<'_>, job: &Distances, to: &MatrixMut) -> Re
         metric: job.metric,
         prec,
     };
+    let pairs = match job.y {
+        Some(_) => rows as f64 * cols as f64,
+        None => rows as f64 * (rows as f64 - 1.0) / 2.0,
+    };
+    let all = pairs * depth as f64;
+    let infinite = match job.metric {
+        Metric::Binary if all > 0.0 => infinite_terms(scope, &points.x, points.y.as_ref()).await?,
+        _ => 0.0,
+    };
+    scope.token.clear_bands();
     match to {
-        MatrixMut::Host(to) => points.download(layout, to, scope.token),
-        MatrixMut::Resident(_) => to.deliver(points.resident(scope).await?, scope.token),
+        MatrixMut::Host(to) => points.download(layout, to, scope.token)?,
+        MatrixMut::Resident(_) => to.deliver(points.resident(scope).await?, scope.token)?,
     }
+    Ok(Terms { all, infinite })
 }
 
 struct Points {
@@ -95,7 +115,7 @@ impl Points {
     }
 
     fn in_passes(&self, device: &Device) -> bool {
-        self.x.cols > PASS_DEPTH.min(self.block_width(device))
+        self.x.cols > self.metric.pass_depth().min(self.block_width(device))
     }
 
     fn tallies(&self, device: &Arc<Device>, cells: usize, token: &Token) -> Result<Option<View>> {

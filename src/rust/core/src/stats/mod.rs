@@ -3,6 +3,7 @@
 pub mod argmax;
 pub mod covariance;
 pub mod distance;
+mod infinite_terms;
 pub mod square_form;
 mod steps;
 pub mod svd;

@@ -22,6 +22,21 @@ pub struct Column {
     pub is_constant: bool,
 }
 
+/// What decides whether a column has correlations.
+pub struct Kind {
+    pub has_missing: bool,
+    pub is_constant: bool,
+}
+
+impl Column {
+    pub fn kind(&self) -> Kind {
+        Kind {
+            has_missing: self.has_missing,
+            is_constant: self.is_constant,
+        }
+    }
+}
+
 pub struct Centred {
     /// The cells less their column's mean, in their column's unit, with 0 for a missing one.
     pub cells: Resident,

@@ -1,7 +1,9 @@
 //! Covariances and correlations between columns.
 
 mod centre;
+mod counted;
 mod moments;
+mod observations;
 mod pairwise;
 mod parts;
 mod ranks;
@@ -9,19 +11,42 @@ mod sides;
 mod ties;
 
 use centre::{centre, Centred, Column};
+use observations::observations;
 use parts::Parts;
-use sides::{Goal, Pairs, Sides};
+use sides::{meets_constant, Goal, Pairs, Sides};
 
-use super::steps::{column_norms, crossprod, kernel, map, numbers};
+use super::steps::{column_norms, crossprod, kernel, numbers};
 use crate::blas::elementwise::Operand;
-use crate::blas::reduce::{self, Summary, Sums};
-use crate::dense::Dense;
-use crate::kernels::pick::Axis;
+use crate::blas::reduce;
+use crate::kernels::rank_pairs::Statistic;
 use crate::kernels::reduce::Margin;
-use crate::matrix::assemble::select;
 use crate::matrix::{MatrixMut, MatrixRef, Resident, Scope};
-use crate::runtime::{HostMatrix, HostResult};
 use crate::{Error, Precision, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Method {
+    Pearson,
+    /// Its covariance is R's: the sum over all ordered pairs of rows, not divided by their number.
+    Kendall,
+    Spearman,
+}
+
+impl Method {
+    /// The statistic that is counted pair by pair, where products of columns will not do.
+    fn counted(self, missing: Missing) -> Option<Statistic> {
+        match (self, missing) {
+            (Self::Kendall, _) => Some(Statistic::Kendall),
+            (Self::Spearman, Missing::Pairwise) => Some(Statistic::Spearman),
+            _ => None,
+        }
+    }
+
+    /// The most rows that it can take.
+    pub fn most_rows(self, missing: Missing) -> usize {
+        self.counted(missing)
+            .map_or(usize::MAX, Statistic::most_rows)
+    }
+}
 
 /// What to do about `NA` and `NaN`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,17 +67,27 @@ pub struct Covariance {
     pub y: Option<MatrixRef>,
     /// Whether to give correlations.
     pub correlates: bool,
-    /// Whether to use ranks, as Spearman does. It cannot go with [`Missing::Pairwise`].
-    pub ranks: bool,
+    pub method: Method,
+    /// With ranks, only correlations can be [`Missing::Pairwise`].
     pub missing: Missing,
+}
+
+impl Covariance {
+    fn sides(&self) -> Sides<MatrixRef> {
+        Sides {
+            x: self.x.clone(),
+            y: self.y.clone(),
+        }
+    }
 }
 
 /// Only `Computed` has written a result.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Covariances {
     Computed {
-        /// Whether some correlation is `NA` because a column is constant.
-        zero_deviation: bool,
+        /// How often R warns that a correlation is `NA` because a column is constant. That is once
+        /// at most, except for pairwise ranks, where it is once for each such pair.
+        zero_deviations: u64,
     },
     HasMissing,
     /// There are fewer than two rows to use.
@@ -60,48 +95,40 @@ pub enum Covariances {
 }
 
 pub async fn covariance(scope: &Scope<'_>, job: Covariance, to: &MatrixMut) -> Result<Covariances> {
-    let given = Sides { x: job.x, y: job.y };
+    let given = job.sides();
     let [[rows, width], [y_rows, y_width]] = given.both().map(MatrixRef::shape);
-    if rows != y_rows || width.min(y_width) == 0 || (job.ranks && job.missing == Missing::Pairwise)
-    {
+    let (is_ranked, is_pairwise) = (
+        job.method != Method::Pearson,
+        job.missing == Missing::Pairwise,
+    );
+    let has_shapes = rows == y_rows && width.min(y_width) > 0;
+    let is_defined = job.correlates || !(is_ranked && is_pairwise);
+    if !has_shapes || !is_defined || rows > job.method.most_rows(job.missing) {
         return Err(Error::Input(
             "These matrices have no such covariances.".into(),
         ));
     }
     to.require_shape([width, y_width])?;
+    if let Some(statistic) = job.method.counted(job.missing) {
+        return counted::covariance(scope, &job, statistic, to).await;
+    }
     let (placement, prec) = (
         scope.placement(given.iter())?,
         scope.precision(given.iter()),
     );
     let (working, token) = (prec.accumulator(), scope.token);
-    let on_devices = async |side: &MatrixRef| match side {
-        MatrixRef::Host(x) if working < Precision::F64 => {
-            Resident::upload(&before_rounding(x, job.ranks)?, working, &placement, token)
-        }
-        _ => side.on_devices(&placement, working, token),
-    };
-    let mut sides = given.map(on_devices).await?;
-    if job.missing == Missing::DropRows && rows > 0 {
-        sides = complete_rows(scope, sides).await?;
-    }
-    if sides.x.rows < 2 {
+    let Some(sides) = observations(scope, &job, &placement, working).await? else {
         return Ok(Covariances::TooFewRows);
-    }
-    if job.ranks {
-        sides = sides
-            .map(async |x| ranks::column_ranks(scope, x).await)
-            .await?;
-    }
+    };
     let samples = ties::Samples::take(scope, &sides).await?;
     let centred = sides.map(async |x| centre(scope, x).await).await?;
     let any = |is: fn(&Column) -> bool| centred.iter().flat_map(|side| &side.columns).any(is);
     if job.missing == Missing::Refuse && any(|c| c.has_missing) {
         return Ok(Covariances::HasMissing);
     }
-    let is_pairwise = job.missing == Missing::Pairwise;
     let has_gaps = is_pairwise && any(|c| c.has_missing || c.has_infinite || c.is_constant);
     let mut in_parts =
-        working == Precision::F64 && (job.ranks || samples.suggest_ties(scope).await?);
+        working == Precision::F64 && (is_ranked || samples.suggest_ties(scope).await?);
     let Pairs {
         result,
         zero_deviation,
@@ -123,61 +150,9 @@ pub async fn covariance(scope: &Scope<'_>, job: Covariance, to: &MatrixMut) -> R
     token.clear_bands();
     result.note(token);
     to.deliver(result, token)?;
-    Ok(Covariances::Computed { zero_deviation })
-}
-
-/// A matrix with the covariances of `x` that rounding to single precision will not spoil.
-fn before_rounding(x: &HostMatrix, ranks: bool) -> Result<HostMatrix> {
-    let mut copy = Dense::copy_of(x)?;
-    for column in copy.columns_mut() {
-        if ranks {
-            ranks::rank(column);
-            continue;
-        }
-        let finite = || column.iter().filter(|x| x.is_finite());
-        let count = finite().count() as f64;
-        let mean: f64 = finite().map(|x| x / count).sum();
-        column
-            .iter_mut()
-            .filter(|x| x.is_finite())
-            .for_each(|x| *x -= mean);
-    }
-    Ok(copy.into_host())
-}
-
-async fn complete_rows(scope: &Scope<'_>, sides: Sides<Resident>) -> Result<Sides<Resident>> {
-    let rows = sides.x.rows;
-    let mut complete = vec![true; rows];
-    for x in sides.iter() {
-        let seen = reduce::extremes(scope, x, Margin::Whole).await?[0];
-        if seen.na || seen.nan {
-            let (missing, gaps) = (
-                map(scope, "r_is_na(a1)", x, vec![]).await?,
-                HostResult::owned(rows, 1)?,
-            );
-            let by_row = Sums {
-                summary: Summary::Sum,
-                margin: Margin::Rows,
-                skip_na: false,
-            };
-            reduce::sums(scope, &missing, by_row, &gaps, None).await?;
-            scope.finish().await;
-            complete
-                .iter_mut()
-                .zip(gaps.into_vec()?)
-                .for_each(|(complete, gaps)| *complete &= gaps == 0.0);
-        }
-    }
-    let kept: Vec<_> = (0..rows as u32)
-        .filter(|&row| complete[row as usize])
-        .collect();
-    if kept.len() == rows {
-        return Ok(sides);
-    }
-    let (count, kept) = (kept.len(), Axis::List(kept.into()));
-    sides
-        .map(async |x| select(scope, x, [kept.clone(), Axis::From(0)], [count, x.cols]).await)
-        .await
+    Ok(Covariances::Computed {
+        zero_deviations: zero_deviation.into(),
+    })
 }
 
 async fn all_pairs(
@@ -205,9 +180,10 @@ async fn all_pairs(
         (false, true) => moments::from_parts(scope, goal, terms, None).await?,
         (false, false) => in_one_product(scope, goal, centred).await?,
     };
+    let kinds = async |side: &Centred| Ok(side.columns.iter().map(Column::kind).collect());
     Ok(Pairs {
         result,
-        zero_deviation: goal.correlates && meets_constant(centred),
+        zero_deviation: goal.correlates && meets_constant(&centred.map(kinds).await?),
     })
 }
 
@@ -238,21 +214,9 @@ async fn in_one_product(
     kernel(scope, code, goal.prec, &sums, operands).await
 }
 
-/// Whether R would divide by a constant column's deviation. It passes over the diagonal, and over
-/// the pairs with a missing value, except in one matrix where that is in the earlier column.
-fn meets_constant(centred: &Sides<Centred>) -> bool {
-    let has_whole = |columns: &[Column]| columns.iter().any(|column| !column.has_missing);
-    let mut columns = centred.iter().flat_map(|side| &side.columns);
-    columns.any(|column| column.is_constant && !column.has_missing)
-        && match &centred.y {
-            Some(y) => has_whole(&centred.x.columns) && has_whole(&y.columns),
-            None => has_whole(&centred.x.columns[1..]),
-        }
-}
-
 #[cfg(test)]
 mod tests {
-    use crate::api::{covariance, Covariance, Covariances, Missing};
+    use crate::api::{covariance, Covariance, Covariances, Method, Missing};
     use crate::dense::Dense;
     use crate::testing::*;
 
@@ -286,26 +250,21 @@ mod tests {
                 .step_by(9)
                 .for_each(|x| *x = f64::NAN);
             let cases = [
-                (&whole, &whole, false, Missing::Refuse),
-                (&whole, &ranked, true, Missing::DropRows),
-                (&gapped, &gapped, false, Missing::Pairwise),
+                (&whole, &whole, Method::Pearson, Missing::Refuse),
+                (&whole, &ranked, Method::Spearman, Missing::DropRows),
+                (&gapped, &gapped, Method::Pearson, Missing::Pairwise),
             ];
-            for (x, like, ranks, missing) in cases {
+            for (x, like, method, missing) in cases {
                 let job = Covariance {
                     x: test.operand(x),
                     y: None,
                     correlates: false,
-                    ranks,
+                    method,
                     missing,
                 };
                 let to = test.result(5, 5);
                 let outcome = test.run(covariance(test.context, job, to.clone(), &test.options));
-                assert_eq!(
-                    outcome,
-                    Covariances::Computed {
-                        zero_deviation: false
-                    }
-                );
+                assert_eq!(outcome, Covariances::Computed { zero_deviations: 0 });
                 let expected = from_fn(5, 5, |i, j| by_formula(like, i, j));
                 test.assert_residual(&test.fetch(to), &expected, norm(&expected), x.rows);
             }

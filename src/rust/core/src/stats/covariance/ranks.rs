@@ -5,8 +5,8 @@ use crate::matrix::{Placement, Resident, Scope};
 use crate::stats::steps::kernel;
 use crate::Result;
 
-/// The ranks of a matrix with at least two rows. Missing values are kept, and leave the other
-/// ranks in their column without meaning.
+/// The ranks of a matrix with at least two rows. Missing values are kept, and the others are ranked
+/// among themselves.
 pub async fn column_ranks(scope: &Scope<'_>, x: &Resident) -> Result<Resident> {
     // Every step reads whole columns, so the bands meet on one device first.
     let whole = x.moved(

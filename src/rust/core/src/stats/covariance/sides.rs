@@ -1,6 +1,6 @@
 //! The one or two matrices whose columns are paired, and what is made of them.
 
-use super::centre::Column;
+use super::centre::{Column, Kind};
 use crate::blas::elementwise::Operand;
 use crate::matrix::Resident;
 use crate::{Precision, Result};
@@ -28,6 +28,18 @@ impl<T> Sides<T> {
         };
         Ok(Sides { x, y })
     }
+}
+
+/// Whether R would divide by a constant column's deviation. It passes over the diagonal, and over
+/// the pairs with a missing value, except in one matrix where that is in the earlier column.
+pub fn meets_constant(kinds: &Sides<Vec<Kind>>) -> bool {
+    let has_whole = |columns: &[Kind]| columns.iter().any(|column| !column.has_missing);
+    let mut columns = kinds.iter().flatten();
+    columns.any(|column| column.is_constant && !column.has_missing)
+        && match &kinds.y {
+            Some(y) => has_whole(&kinds.x) && has_whole(y),
+            None => has_whole(&kinds.x[1..]),
+        }
 }
 
 /// What is wanted of each pair.
