@@ -22,9 +22,9 @@ device_metrics <- c("euclidean", "maximum", "manhattan", "canberra", "binary")
 #' to make up for it, and a pair with no column left is `NA`.
 #'
 #' `"binary"` takes logical matrices as they are, and any number but 0 as `TRUE`. It leaves out
-#' infinite values too, with a warning. `ggml_dist()` warns once, and `dist()` warns as often as base
-#' R does: for each such value and each row that it is compared with. If that is thousands of times,
-#' the warnings may take longer than the distances, and base R's code then runs on the CPU.
+#' infinite values too, with a warning. `ggml_dist()` warns once, and `dist()` warns as often as
+#' base R does: for each such value and each row that it is compared with. If that is thousands of
+#' times, the warnings may take longer than the distances, and base R's code then runs on the CPU.
 #'
 #' A result that is not resident is copied back to R as it is computed, so it need not fit in the
 #' GPU's memory.

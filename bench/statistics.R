@@ -58,7 +58,7 @@ show_masked <- function(work, call, x, some = ncol(x)) {
   base <- timed(eval(call, list(x = x[, seq_len(some)]), asNamespace("stats")))
   ggml_accelerate()
   on.exit(ggml_accelerate(FALSE))
-  seconds <- time_paused(found <- eval(call, list(x = x), globalenv()), idle = pause / 2)
+  seconds <- time_paused(found <- eval(call, list(x = x), globalenv()))
   note <- ggml_vulkan_report()$route
   if (some < ncol(x)) {
     found <- found[seq_len(some), seq_len(some)]

@@ -41,9 +41,9 @@ same infinity. \code{"canberra"} also leaves out a column in which both rows are
 to make up for it, and a pair with no column left is \code{NA}.
 
 \code{"binary"} takes logical matrices as they are, and any number but 0 as \code{TRUE}. It leaves out
-infinite values too, with a warning. \code{ggml_dist()} warns once, and \code{dist()} warns as often as base
-R does: for each such value and each row that it is compared with. If that is thousands of times,
-the warnings may take longer than the distances, and base R's code then runs on the CPU.
+infinite values too, with a warning. \code{ggml_dist()} warns once, and \code{dist()} warns as often as
+base R does: for each such value and each row that it is compared with. If that is thousands of
+times, the warnings may take longer than the distances, and base R's code then runs on the CPU.
 
 A result that is not resident is copied back to R as it is computed, so it need not fit in the
 GPU's memory.

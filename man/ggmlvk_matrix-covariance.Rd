@@ -23,8 +23,8 @@ from a column's mean, so such a pair is centred and summed again on its own.
 Kendall's method, and Spearman's with pairwise deletion, count in whole numbers on one GPU, so
 their sums are exact. Columns in the same order have a correlation of exactly 1, which base R's
 rounding sometimes misses. The time for Kendall's method grows with the square of the number of
-rows. It takes up to 2^23 rows, and pairwise Spearman up to 2^21. With more, base R's code runs on
-the CPU, and \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} says so.
+rows. It takes up to 2^23 rows, and pairwise Spearman up to 2^21. With more, base R's code runs
+on the CPU, and \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} says so.
 
 One operand must be resident. The other may be a plain matrix, vector or data frame.
 }
