@@ -23,11 +23,15 @@ ranked_matrix <- function(rows, cols, missing = 0) {
   replace(x, gaps, sample(c(NA, NaN), length(gaps), TRUE))
 }
 
+# If a column with a missing value comes before one with none, R's Kendall correlation of one matrix
+# warns of a zero deviation on some runs, though there is none.
+whole_first <- function(x) x[, order(colSums(is.na(x)) > 0)]
+
 test_that("rank correlations are base R's on ragged sizes, with ties, infinities and gaps", {
   need_devices()
   withr::local_seed(1)
   for (rows in c(2, 3, 32, 33, 34, 65, 66, 130)) {
-    x <- cbind(ranked_matrix(rows, 2), ranked_matrix(rows, 3, missing = 0.2))
+    x <- whole_first(cbind(ranked_matrix(rows, 2), ranked_matrix(rows, 3, missing = 0.2)))
     expect_like_base(counted, list(x = x, y = ranked_matrix(rows, 2)), on_one, 1e-15)
   }
 })
@@ -36,7 +40,8 @@ test_that("a script gets base R's value and conditions for every use and kind of
   local_accelerated()
   withr::local_seed(2)
   x <- with_labels(ranked_matrix(40, 3, missing = 0.05))
-  env <- script_env(x = x, frame = data.frame(x, flag = x[, 1] > 0), u = x[, 1], v = 40:1 %/% 3L)
+  frame <- whole_first(data.frame(x, flag = x[, 1] > 0))
+  env <- script_env(x = x, frame = frame, u = x[, 1], v = 40:1 %/% 3L)
   calls <- alist(cor(frame), cor(v, x), cor(x, u), cor(u, v), cor(u, y = rep(1, 40)))
   expect_as_base_r(by_method(calls, "kendall", uses[-2]), env)
   expect_as_base_r(by_method(alist(cov(x), cov(u, v)), "kendall", uses[3]), env)
@@ -59,7 +64,7 @@ test_that("constant columns and pairs with few shared rows give base R's values 
     plain = c(1, 4, 2, 8, 5), flat = 0.1, gap = c(NA, 1:4), flat_gap = c(1, NA, 1, 1, 1),
     infinite = Inf, step = c(0, 1, 1, 1, 1), one = c(1, NA, NA, NA, NA), none = NaN
   )
-  for (cols in list(1:8, 2:3, 3:2, c(3, 6), 7:8)) {
+  for (cols in list(1:8, 2:3, 3:2, c(6, 3), 7:8)) {
     expect_like_base(counted, list(x = kinds[, cols], y = kinds[, c(3, cols[1])]), on_one, 1e-15)
   }
 })
