@@ -14,6 +14,7 @@ reference:
       - ggmlvk_matrix-methods
       - ggmlvk_matrix-products
       - ggmlvk_matrix-elementwise
+      - ggmlvk_matrix-distributions
       - ggml_vulkan_synchronize
   - title: Solve, decompose, correlate and cluster
     contents:

@@ -18,7 +18,8 @@ NULL
 #' * The [Math][methods::S4groupGeneric] group, with `log(x, base)`, `round()` and `signif()`.
 #' * `is.na()`, `is.nan()`, `is.finite()`, `is.infinite()`.
 #' * `ifelse()`, `pmax()`, `pmin()`, `sweep()`.
-#' * `plogis()`, `pnorm()`, `dnorm()`.
+#' * `plogis()`, `pnorm()`, `dnorm()`. See also the other
+#'   [distribution functions][ggmlvk_matrix-distributions].
 #'
 #' `cumsum()`, `cumprod()`, `cummax()` and `cummin()` run on the CPU instead. So does an operation
 #' with an operand that is empty or is not ordinary numbers. [ggml_vulkan_report()] says so.

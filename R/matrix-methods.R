@@ -14,6 +14,8 @@
 #' * [Elementwise operations][ggmlvk_matrix-elementwise]: the operators, `exp()` and its kin,
 #'   `is.na()`, `is.finite()`, `ifelse()`, `pmax()`, `pmin()`, `plogis()`, `pnorm()`, `dnorm()`,
 #'   `sweep()`.
+#' * [Distribution functions][ggmlvk_matrix-distributions]: `pnorm()`, `qnorm()`, `pt()`, `pchisq()`,
+#'   `pgamma()`, `pf()`, `pbeta()`.
 #' * [Factorisations][ggmlvk_matrix-solve]: `chol()`, `solve()`, `backsolve()`, `chol2inv()`,
 #'   `det()`, and `rcond()` of a square matrix.
 #' * [Decompositions][ggmlvk_matrix-decompositions]: `eigen()`, `svd()`, `qr()`, `lm.fit()`,
@@ -29,8 +31,8 @@
 #' * `outer()` and `kronecker()` with an arithmetic operator, `pmin` or `pmax`. These two return a
 #'   plain array.
 #'
-#' In `log()`, `plogis()`, `pnorm()`, `dnorm()` and the summaries, the resident matrix must be the
-#' first argument: `max(x, 0)` runs on the device, and `max(0, x)` on the CPU.
+#' In `log()`, `plogis()`, `dnorm()`, the distribution functions and the summaries, the resident
+#' matrix must be the first argument: `max(x, 0)` runs on the device, and `max(0, x)` on the CPU.
 #'
 #' `dim()`, `length()`, `typeof()`, attributes and dimnames are read and set without touching a
 #' cell. `print()` and `str()` say where the matrix is, and fetch only a corner. vctrs, and so
@@ -65,7 +67,7 @@
 #'   `drop`.
 #' * `unclass(x)` is still marked as an S4 object, which `dput()` and `str()` cannot show. Use
 #'   `as.matrix(x)`.
-#' * A function that keeps attributes, such as `qnorm()`, leaves the class on its result. That is a
+#' * A function that keeps attributes, such as `qlogis()`, leaves the class on its result. That is a
 #'   valid matrix in main memory, and is uploaded each time that a device needs it. So is a matrix
 #'   to which C code has had a pointer that it could write through, as `fft()` has. Pass it through
 #'   [as_gpu_matrix()] to upload it only once.

@@ -3,6 +3,7 @@
 # Why base R has to give the answer after all, by the names in plan.rs.
 host_reasons <- c(
   not_finite = "the matrix has missing or infinite values",
+  out_of_range = "a value or a parameter is outside the range that the GPU code covers",
   too_few_rows = "there are fewer than two complete rows",
   unstable = "the pivots grow so much that the result depends on how sums are rounded"
 )

@@ -10,7 +10,7 @@ local({
     `base::drop` = "x", `base::norm` = "x", `base::rcond` = "x", `base::which` = "x",
     `base::which.max` = "x", `base::which.min` = "x", `base::max.col` = "m", `base::apply` = "X",
     `base::all.equal` = c("target", "current"), `base::ifelse` = "test", `base::pmax` = "...",
-    `base::pmin` = "...", `stats::dnorm` = "x", `stats::plogis` = "q", `stats::pnorm` = "q"
+    `base::pmin` = "...", `stats::dnorm` = "x", `stats::plogis` = "q"
   )
   for (name in names(operands)) {
     declare_op(name, operands = operands[[name]], args = NULL, methods = "own", leads = FALSE)

@@ -62,6 +62,9 @@ selftest_groups <- function(info) {
   large <- if (info$kind == "software") 91L else 1031L
   groups <- lapply(precisions[c(TRUE, TRUE, info$fp16)], function(prec) {
     checks <- if (prec != "f64" || info$fp64) selftest_checks()
+    if (prec != "f64") {
+      checks <- lapply(checks, Filter, f = function(check) is.null(check$only_in_doubles))
+    }
     if (length(checks) && prec != "f16") {
       checks$elementwise <- c(checks$elementwise, selftest_functions)
     } else {

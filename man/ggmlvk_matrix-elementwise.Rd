@@ -46,7 +46,8 @@ intermediate matrices. That changes no bit of the result. See also \code{\link[=
 \item The \link[methods:S4groupGeneric]{Math} group, with \code{log(x, base)}, \code{round()} and \code{signif()}.
 \item \code{is.na()}, \code{is.nan()}, \code{is.finite()}, \code{is.infinite()}.
 \item \code{ifelse()}, \code{pmax()}, \code{pmin()}, \code{sweep()}.
-\item \code{plogis()}, \code{pnorm()}, \code{dnorm()}.
+\item \code{plogis()}, \code{pnorm()}, \code{dnorm()}. See also the other
+\link[=ggmlvk_matrix-distributions]{distribution functions}.
 }
 
 \code{cumsum()}, \code{cumprod()}, \code{cummax()} and \code{cummin()} run on the CPU instead. So does an operation

@@ -68,6 +68,8 @@ A result that is a matrix stays resident, and a vector or a scalar is plain.
 \item \link[=ggmlvk_matrix-elementwise]{Elementwise operations}: the operators, \code{exp()} and its kin,
 \code{is.na()}, \code{is.finite()}, \code{ifelse()}, \code{pmax()}, \code{pmin()}, \code{plogis()}, \code{pnorm()}, \code{dnorm()},
 \code{sweep()}.
+\item \link[=ggmlvk_matrix-distributions]{Distribution functions}: \code{pnorm()}, \code{qnorm()}, \code{pt()}, \code{pchisq()},
+\code{pgamma()}, \code{pf()}, \code{pbeta()}.
 \item \link[=ggmlvk_matrix-solve]{Factorisations}: \code{chol()}, \code{solve()}, \code{backsolve()}, \code{chol2inv()},
 \code{det()}, and \code{rcond()} of a square matrix.
 \item \link[=ggmlvk_matrix-decompositions]{Decompositions}: \code{eigen()}, \code{svd()}, \code{qr()}, \code{lm.fit()},
@@ -84,8 +86,8 @@ A result that is a matrix stays resident, and a vector or a scalar is plain.
 plain array.
 }
 
-In \code{log()}, \code{plogis()}, \code{pnorm()}, \code{dnorm()} and the summaries, the resident matrix must be the
-first argument: \code{max(x, 0)} runs on the device, and \code{max(0, x)} on the CPU.
+In \code{log()}, \code{plogis()}, \code{dnorm()}, the distribution functions and the summaries, the resident
+matrix must be the first argument: \code{max(x, 0)} runs on the device, and \code{max(0, x)} on the CPU.
 
 \code{dim()}, \code{length()}, \code{typeof()}, attributes and dimnames are read and set without touching a
 cell. \code{print()} and \code{str()} say where the matrix is, and fetch only a corner. vctrs, and so
@@ -125,7 +127,7 @@ dispatch, which finds a package's method for \code{"matrix"} but not one for \co
 \code{drop}.
 \item \code{unclass(x)} is still marked as an S4 object, which \code{dput()} and \code{str()} cannot show. Use
 \code{as.matrix(x)}.
-\item A function that keeps attributes, such as \code{qnorm()}, leaves the class on its result. That is a
+\item A function that keeps attributes, such as \code{qlogis()}, leaves the class on its result. That is a
 valid matrix in main memory, and is uploaded each time that a device needs it. So is a matrix
 to which C code has had a pointer that it could write through, as \code{fft()} has. Pass it through
 \code{\link[=as_gpu_matrix]{as_gpu_matrix()}} to upload it only once.

@@ -13,7 +13,7 @@ analysis <- c(
   "  B <- square(A)",
   "}",
   "e <- eigen(A)",
-  "q <- qnorm(B * 0 + 0.5)",
+  "q <- qlogis(B * 0 + 0.5)",
   "Sys.sleep(0.05)"
 )
 
@@ -25,7 +25,7 @@ test_that("a profile has a row for each line and operation", {
     profile, c("line", "op", "route", "reason", "count", "seconds", "bytes_up", "bytes_down")
   )
   expect_identical(profile$line, paste0("analysis.R:", c(
-    "3: x %*% x", "8: e <- eigen(A)", rep("9: q <- qnorm(B * 0 + 0.5)", 3)
+    "3: x %*% x", "8: e <- eigen(A)", rep("9: q <- qlogis(B * 0 + 0.5)", 3)
   )))
   expect_identical(profile$op, c("%*%", "eigen", "*", "+", "download"))
   expect_identical(profile$route, c("gpu", "cpu", "gpu", "gpu", "cpu"))

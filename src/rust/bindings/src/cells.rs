@@ -37,7 +37,7 @@ pub fn formula(fields: &Robj) -> Result<Formula> {
 }
 
 /// The fewest whole columns whose repetition recycles a vector of this `length` over `shape`.
-fn tile_shape(length: usize, [rows, cols]: [usize; 2]) -> [usize; 2] {
+pub fn tile_shape(length: usize, [rows, cols]: [usize; 2]) -> [usize; 2] {
     let (mut divisor, mut rest) = (length, rows);
     while rest > 0 {
         (divisor, rest) = (rest, divisor % rest);
@@ -58,6 +58,16 @@ pub fn plain_operand(
         let lent = loans.shaped(x, [rows, cols])?;
         return Ok((Operand::Matrix(lent), Bounds::UNKNOWN));
     }
+    copied_operand(x, own_shape.is_none(), [rows, cols], prec)
+}
+
+/// A copy of `x` that is recycled to fill a tile of this shape, unless it `may_be_scalar` and is one.
+pub fn copied_operand(
+    x: &Robj,
+    may_be_scalar: bool,
+    [rows, cols]: [usize; 2],
+    prec: Precision,
+) -> Result<(Operand, Bounds)> {
     let (values, real) = (doubles(x)?, prec.accumulator());
     let overflows = |x: &f64| x.is_finite() && real.round(*x).is_infinite();
     if real != Precision::F64 && values.iter().any(overflows) {
@@ -65,7 +75,7 @@ pub fn plain_operand(
     }
     let bounds = Bounds::of(values.iter().copied());
     let tile = match values.len() {
-        1 if own_shape.is_none() => return Ok((Operand::Scalar(values[0]), bounds)),
+        1 if may_be_scalar => return Ok((Operand::Scalar(values[0]), bounds)),
         length if length == rows * cols => values,
         length => try_collect((0..rows * cols).map(|cell| values[cell % length]))?,
     };

@@ -5,6 +5,7 @@ mod chol2inv;
 mod covariance;
 mod determinant;
 mod distances;
+mod distributions;
 mod eigen;
 mod fetch;
 mod hatvalues;
@@ -25,6 +26,7 @@ static OPS: &[&[Op]] = &[
     product::OPS,
     transpose::OPS,
     passes::OPS,
+    distributions::OPS,
     solve::OPS,
     chol::OPS,
     chol2inv::OPS,

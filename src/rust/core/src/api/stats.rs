@@ -1,15 +1,18 @@
-//! Covariances, distances, the places of maxima and the truncated singular value decomposition.
+//! Covariances, distances, distribution functions, the places of maxima and the truncated singular
+//! value decomposition.
 
 use super::blas::reduction;
 use super::call::Call;
 use super::context::{Context, Options};
 use crate::dense::Dense;
 pub use crate::kernels::distance::Metric;
+pub use crate::kernels::distribution::Distribution;
 use crate::matrix::{MatrixMut, MatrixRef};
 use crate::runtime::HostMatrix;
 pub use crate::stats::argmax::{Ties, MAX_ARGMAX_COLUMNS};
 pub use crate::stats::covariance::{Covariance, Covariances, Missing};
 pub use crate::stats::distance::Distances;
+pub use crate::stats::distribution::{Evaluation, Probabilities};
 pub use crate::stats::svd::{TruncatedSvd, Truncation};
 use crate::{stats, Result};
 
@@ -27,6 +30,19 @@ pub fn covariance(
 pub fn distances(context: &Context, job: Distances, to: MatrixMut, options: &Options) -> Call<()> {
     context.call(options, async move |scope| {
         stats::distance::distances(scope, &job, &to).await
+    })
+}
+
+/// A distribution function or a quantile function of each cell. It is computed in double precision,
+/// and a resident result is stored as a resident argument is.
+pub fn distribution(
+    context: &Context,
+    job: Probabilities,
+    to: MatrixMut,
+    options: &Options,
+) -> Call<Evaluation> {
+    context.call(options, async move |scope| {
+        stats::distribution::distribution(scope, job, &to).await
     })
 }
 

@@ -33,7 +33,7 @@ impl Elementwise {
     }
 
     /// How a kernel reads the operands, if the resident ones are in `prec`.
-    pub(super) fn accesses(&self, prec: Precision) -> Vec<Access> {
+    pub(crate) fn accesses(&self, prec: Precision) -> Vec<Access> {
         let access = |operand: &Operand| match operand {
             Operand::Scalar(_) => Access::Scalar,
             Operand::Matrix(MatrixRef::Resident(_)) => Access::Aligned(prec),

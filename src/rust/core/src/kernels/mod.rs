@@ -4,6 +4,7 @@ pub mod bisection;
 mod builtins;
 pub mod copy;
 pub mod distance;
+pub mod distribution;
 pub mod elementwise;
 pub mod factor;
 pub mod gemm;

@@ -3,6 +3,7 @@
 pub mod argmax;
 pub mod covariance;
 pub mod distance;
+pub mod distribution;
 pub mod square_form;
 mod steps;
 pub mod svd;

@@ -14,6 +14,8 @@ const LIBRARY: &str = concat!(
     include_str!("gamma.glsl"),
     include_str!("operators.glsl"),
     include_str!("normal.glsl"),
+    include_str!("quantile.glsl"),
+    include_str!("incomplete.glsl"),
 );
 
 /// A function with its name, or any other line.

@@ -80,3 +80,8 @@ precise real r_log_normal_density(real x, real mean, real sd) {
     if (!m_finite(z)) return -m_infinity();
     return m_watched(-((M_LOG_SQRT_2PI + (M_HALF * z) * z) + r_log(sd)), true);
 }
+
+real m_pnorm(real q, real mean, real sd, bool lower, bool in_logs) {
+    real z = m_flip_sign(r_normal_score(q, mean, sd), !lower);
+    return in_logs ? r_log_normal(z) : r_normal(z);
+}
