@@ -14,8 +14,8 @@
 #' * [Elementwise operations][ggmlvk_matrix-elementwise]: the operators, `exp()` and its kin,
 #'   `is.na()`, `is.finite()`, `ifelse()`, `pmax()`, `pmin()`, `plogis()`, `pnorm()`, `dnorm()`,
 #'   `sweep()`.
-#' * [Distribution functions][ggmlvk_matrix-distributions]: `pnorm()`, `qnorm()`, `pt()`, `pchisq()`,
-#'   `pgamma()`, `pf()`, `pbeta()`.
+#' * [Distribution functions][ggmlvk_matrix-distributions]: `pnorm()`, `qnorm()`, `pt()`,
+#'   `pchisq()`, `pgamma()`, `pf()`, `pbeta()`.
 #' * [Factorisations][ggmlvk_matrix-solve]: `chol()`, `solve()`, `backsolve()`, `chol2inv()`,
 #'   `det()`, and `rcond()` of a square matrix.
 #' * [Decompositions][ggmlvk_matrix-decompositions]: `eigen()`, `svd()`, `qr()`, `lm.fit()`,

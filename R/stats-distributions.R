@@ -5,16 +5,17 @@ NULL
 
 #' Distribution functions on the GPU
 #'
-#' `pnorm()`, `qnorm()`, `pt()`, `pchisq()`, `pgamma()`, `pf()` and `pbeta()` run on a device (a GPU)
-#' when their first argument is a [resident][ggmlvk-package] matrix. After [ggml_accelerate()], they
-#' also do so for a large plain vector, matrix or array. They have the arguments of the functions in
-#' stats, with `lower.tail` and `log.p`, and recycle their parameters as those do. Beside a resident
-#' matrix, a parameter may be a resident matrix of the same shape. Write `pt(x, 5)` and not
-#' `stats::pt(x, 5)`, which always runs on the CPU.
+#' `pnorm()`, `qnorm()`, `pt()`, `pchisq()`, `pgamma()`, `pf()` and `pbeta()` run on a GPU (a
+#' device) if their first argument is a [resident][ggmlvk-package] matrix. After
+#' [ggml_accelerate()], they also do so for a large plain vector, matrix or array. They have the
+#' arguments of the functions in stats, with `lower.tail` and `log.p`, and recycle their parameters
+#' as those do. Beside a resident matrix, a parameter may be a resident matrix of the same shape.
+#' Write `pt(x, 5)` and not `stats::pt(x, 5)`, which always runs on the CPU.
 #'
 #' @section Accuracy:
-#' The error is at most 1e-12 of each value, however far into a tail it lies, down to 2.2e-308, below
-#' which doubles lose digits. For `qnorm()` with a `mean`, that holds before the mean is added.
+#' The error is at most 1e-12 of each value, however far into a tail it lies, down to 2.2e-308,
+#' below which doubles lose digits. For `qnorm()` with a `mean`, that holds before the mean is
+#' added.
 #'
 #' A matrix in `"f32"` or `"f16"` is worked on in double precision, and the result is rounded to the
 #' matrix's own. Only `pnorm()` is an [elementwise operation][ggmlvk_matrix-elementwise] like any
@@ -42,8 +43,8 @@ NULL
 #' * In `pchisq()`, `pgamma()`, `pf()` and `pbeta()`, an argument inside the support that is below
 #'   about 1e-280 or above 1e280 once it is scaled. In `pt()`, a finite one beyond about 1e140.
 #' * In `pbeta()` with one shape between 1 and 40 and the other above 40, a tail below about 1e-235
-#'   on the side away from the bulk. R's own values may underflow there, with a warning, and a script
-#'   keeps both. The same holds in `pf()`, whose shapes are half its degrees of freedom.
+#'   on the side away from the bulk. R's own values may underflow there, with a warning, and a
+#'   script keeps both. The same holds in `pf()`, whose shapes are half its degrees of freedom.
 #' * Any call on a device that has no double precision.
 #'
 #' @return What the function in stats gives, with the attributes of the first argument. It is
@@ -64,16 +65,19 @@ declare_distribution <- function(name, args, check, methods = "S4") {
   declare_op(
     paste0("stats::", name), c(args, "lower.tail", "log.p"), methods = methods, stays = any,
     leads = FALSE, checks = list(elementwise = check),
-    marks = function(job) marks_like(job[[args[1L]]]),
+    marks = function(job) {
+      # marks_for() has put the output's shape in the place of pgamma()'s argument.
+      job$shape <- job$.shape_argument
+      marks_like(job[[args[1L]]])
+    },
     run = function(job) {
       resident <- Filter(function(name) is_resident(job[[name]]), args[-1L])
       for (name in resident) job[[name]] <- current_form(job[[name]])
       if (!ready(c(resident_operands(job), mget(resident, job)))) {
         return(declined(in_main_memory))
       }
-      # The job's `shape` is the output's while that is marked, and must then be pgamma()'s again.
-      shape <- job$shape
-      start_job(job, shape = shape)
+      job$.shape_argument <- job$shape
+      start_job(job)
     }
   )
 }

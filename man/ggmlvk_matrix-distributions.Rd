@@ -8,17 +8,18 @@ What the function in stats gives, with the attributes of the first argument. It 
 resident if that is.
 }
 \description{
-\code{pnorm()}, \code{qnorm()}, \code{pt()}, \code{pchisq()}, \code{pgamma()}, \code{pf()} and \code{pbeta()} run on a device (a GPU)
-when their first argument is a \link[=ggmlvk-package]{resident} matrix. After \code{\link[=ggml_accelerate]{ggml_accelerate()}}, they
-also do so for a large plain vector, matrix or array. They have the arguments of the functions in
-stats, with \code{lower.tail} and \code{log.p}, and recycle their parameters as those do. Beside a resident
-matrix, a parameter may be a resident matrix of the same shape. Write \code{pt(x, 5)} and not
-\code{stats::pt(x, 5)}, which always runs on the CPU.
+\code{pnorm()}, \code{qnorm()}, \code{pt()}, \code{pchisq()}, \code{pgamma()}, \code{pf()} and \code{pbeta()} run on a GPU (a
+device) if their first argument is a \link[=ggmlvk-package]{resident} matrix. After
+\code{\link[=ggml_accelerate]{ggml_accelerate()}}, they also do so for a large plain vector, matrix or array. They have the
+arguments of the functions in stats, with \code{lower.tail} and \code{log.p}, and recycle their parameters
+as those do. Beside a resident matrix, a parameter may be a resident matrix of the same shape.
+Write \code{pt(x, 5)} and not \code{stats::pt(x, 5)}, which always runs on the CPU.
 }
 \section{Accuracy}{
 
-The error is at most 1e-12 of each value, however far into a tail it lies, down to 2.2e-308, below
-which doubles lose digits. For \code{qnorm()} with a \code{mean}, that holds before the mean is added.
+The error is at most 1e-12 of each value, however far into a tail it lies, down to 2.2e-308,
+below which doubles lose digits. For \code{qnorm()} with a \code{mean}, that holds before the mean is
+added.
 
 A matrix in \code{"f32"} or \code{"f16"} is worked on in double precision, and the result is rounded to the
 matrix's own. Only \code{pnorm()} is an \link[=ggmlvk_matrix-elementwise]{elementwise operation} like any
@@ -48,8 +49,8 @@ too:
 \item In \code{pchisq()}, \code{pgamma()}, \code{pf()} and \code{pbeta()}, an argument inside the support that is below
 about 1e-280 or above 1e280 once it is scaled. In \code{pt()}, a finite one beyond about 1e140.
 \item In \code{pbeta()} with one shape between 1 and 40 and the other above 40, a tail below about 1e-235
-on the side away from the bulk. R's own values may underflow there, with a warning, and a script
-keeps both. The same holds in \code{pf()}, whose shapes are half its degrees of freedom.
+on the side away from the bulk. R's own values may underflow there, with a warning, and a
+script keeps both. The same holds in \code{pf()}, whose shapes are half its degrees of freedom.
 \item Any call on a device that has no double precision.
 }
 }

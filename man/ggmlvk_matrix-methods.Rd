@@ -68,8 +68,8 @@ A result that is a matrix stays resident, and a vector or a scalar is plain.
 \item \link[=ggmlvk_matrix-elementwise]{Elementwise operations}: the operators, \code{exp()} and its kin,
 \code{is.na()}, \code{is.finite()}, \code{ifelse()}, \code{pmax()}, \code{pmin()}, \code{plogis()}, \code{pnorm()}, \code{dnorm()},
 \code{sweep()}.
-\item \link[=ggmlvk_matrix-distributions]{Distribution functions}: \code{pnorm()}, \code{qnorm()}, \code{pt()}, \code{pchisq()},
-\code{pgamma()}, \code{pf()}, \code{pbeta()}.
+\item \link[=ggmlvk_matrix-distributions]{Distribution functions}: \code{pnorm()}, \code{qnorm()}, \code{pt()},
+\code{pchisq()}, \code{pgamma()}, \code{pf()}, \code{pbeta()}.
 \item \link[=ggmlvk_matrix-solve]{Factorisations}: \code{chol()}, \code{solve()}, \code{backsolve()}, \code{chol2inv()},
 \code{det()}, and \code{rcond()} of a square matrix.
 \item \link[=ggmlvk_matrix-decompositions]{Decompositions}: \code{eigen()}, \code{svd()}, \code{qr()}, \code{lm.fit()},

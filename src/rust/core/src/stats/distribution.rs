@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::blas::elementwise::{flagging, Elementwise, Operand};
 use crate::kernels::distribution::Distribution;
+use crate::kernels::elementwise::Access;
 use crate::matrix::{MatrixMut, MatrixRef, Resident, Scope};
 use crate::{Precision, Result};
 
@@ -41,7 +42,16 @@ pub async fn distribution(
         shape,
     };
     for device in placement.devices.iter() {
-        let accesses = cells.accesses(Precision::F64);
+        let mut accesses = cells.accesses(Precision::F64);
+        // A resident operand is read as it is stored.
+        for (access, operand) in accesses.iter_mut().zip(&cells.operands) {
+            match operand {
+                Operand::Matrix(MatrixRef::Resident(x)) if device.caps().stores(x.prec()) => {
+                    *access = Access::Aligned(x.prec());
+                }
+                _ => {}
+            }
+        }
         device.queue(token, &[], move |stream| {
             distribution.prove(stream, &accesses)
         });
