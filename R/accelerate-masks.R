@@ -67,7 +67,7 @@ primitive_shells <- sapply(simplify = FALSE, c("%*%", "crossprod", "tcrossprod")
 primitive_mask <- function(op, mode) {
   f <- as.function(c(formals_named("..."), call(op$name, quote(...))), .BaseNamespaceEnv)
   caller <- new_caller(op, c("x", "y"), mode)
-  caller$missing <- quote(c(FALSE, nargs() == 1L))
+  caller$missing <- quote(c(FALSE, ...length() == 1L))
   # With any other number of arguments, the primitive gets the very call.
   call <- bquote(`[[<-`(sys.call(), 1L, as.name(.(op$name))))
   code <- bquote(eval(.(call), mget(.(op$name), baseenv()), parent.frame()))

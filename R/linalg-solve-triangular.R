@@ -7,7 +7,7 @@ declare_triangular <- function(name, triangle, checks = NULL) {
   declare_op(
     name, c(triangle, "x", "k", "upper.tri", "transpose"), c(triangle, "x"), stays = all,
     checks = checks, convert = function(job) as_system(job),
-    marks = function(shape, job) if (!is.matrix(job$.frame$x) && any(shape == 1L)) list(dim = NULL),
+    marks = function(job) if (!is.matrix(job$.frame$x) && any(job$.shape == 1L)) list(dim = NULL),
     errors = list(singular = function(figure) pivot_error(base::backsolve(0, 0), figure))
   )
 }

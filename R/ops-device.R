@@ -3,6 +3,7 @@
 # Why base R has to give the answer after all, by the names in plan.rs.
 host_reasons <- c(
   not_finite = "the matrix has missing or infinite values",
+  out_of_range = "a value or a parameter is outside the range that the GPU code covers",
   too_few_rows = "there are fewer than two complete rows",
   unstable = "the pivots grow so much that the result depends on how sums are rounded"
 )
@@ -65,9 +66,9 @@ home_for <- function(job, output) {
 
 marks_for <- function(job, name) {
   marks <- op_of(job)$marks
-  job$shape <- as.integer(job$.plan$outputs[[name]]$shape)
+  job$.shape <- as.integer(job$.plan$outputs[[name]]$shape)
   marks <- with_job(if (is.list(marks)) marks[[name]] else marks, job)
-  if ("dim" %in% names(marks)) marks else c(list(dim = job$shape), marks)
+  if ("dim" %in% names(marks)) marks else c(list(dim = job$.shape), marks)
 }
 
 # Runs the job's native routine, after giving it the settings or other operands in `...`.

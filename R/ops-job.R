@@ -4,14 +4,14 @@
 # - `.caller`, from new_caller(), with its `.frame`, the `.number` of that, and the arguments that
 #   it was `.given`.
 # - `.has_resident`, and the `.small` reason if the work is known to belong on the host.
-# - `.name`, `.route` and `.prec`, and the `.plan` from the native code.
+# - `.name`, `.route` and `.prec`, the `.plan` from the native code, and an output's `.shape`.
 
-# A job for the operation `name`, with the arguments in `...`.
-new_job <- function(name, ...) {
+# A job for the operation with this name, and the arguments in `...`.
+new_job <- function(.op, ...) {
   job <- list2env(list(...), parent = emptyenv())
   given <- ...names()[!startsWith(...names(), ".")]
   list2env(envir = job, list(
-    .caller = new_caller(operations[[name]], given), .frame = job, .given = given,
+    .caller = new_caller(operations[[.op]], given), .frame = job, .given = given,
     .has_resident = any_resident(...)
   ))
 }

@@ -71,9 +71,9 @@ declare_op(
 
 declare_op(
   "base::as.matrix", "x", default = "as.matrix.dist", methods = "own", leads = FALSE,
-  marks = function(x, shape) {
+  marks = function(x, .shape) {
     labels <- attr(x, "Labels")
-    labels <- rep(list(if (is.null(labels)) seq_len(shape[1L]) else labels), 2L)
-    list(dimnames = valid_dimnames(shape, labels))
+    labels <- rep(list(if (is.null(labels)) seq_len(.shape[1L]) else labels), 2L)
+    list(dimnames = valid_dimnames(.shape, labels))
   }
 )

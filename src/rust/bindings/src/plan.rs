@@ -19,6 +19,12 @@ pub struct Op {
     pub plan: fn(&Args) -> Planned<Plan>,
 }
 
+impl Op {
+    pub const fn new(name: &'static str, family: Family, plan: fn(&Args) -> Planned<Plan>) -> Self {
+        Self { name, family, plan }
+    }
+}
+
 /// A matrix that the operation makes. Its declaration in R gives the other attributes.
 #[derive(Clone, Copy)]
 pub struct Output {

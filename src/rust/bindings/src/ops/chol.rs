@@ -6,11 +6,7 @@ use crate::args::{require, Args, Declined, Planned};
 use crate::context::context;
 use crate::plan::{Op, Outcome, Plan, DONE, NOT_FINITE, VALUE};
 
-pub const OPS: &[Op] = &[Op {
-    name: "chol",
-    family: Family::Solvers,
-    plan,
-}];
+pub const OPS: &[Op] = &[Op::new("chol", Family::Solvers, plan)];
 
 fn plan(args: &Args) -> Planned<Plan> {
     let x = args.square(c"x")?;

@@ -6,11 +6,7 @@ use crate::args::{Args, Planned};
 use crate::context::context;
 use crate::plan::{Op, Outcome, Plan, VALUE};
 
-pub const OPS: &[Op] = &[Op {
-    name: "chol2inv",
-    family: Family::Solvers,
-    plan,
-}];
+pub const OPS: &[Op] = &[Op::new("chol2inv", Family::Solvers, plan)];
 
 fn plan(args: &Args) -> Planned<Plan> {
     let x = args.matrix(c"x")?;

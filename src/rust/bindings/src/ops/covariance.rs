@@ -6,18 +6,10 @@ use crate::args::{require, Args, Declined, Matrix, Planned};
 use crate::context::context;
 use crate::plan::{Op, Outcome, Plan, VALUE};
 
-const fn op(name: &'static str, plan: fn(&Args) -> Planned<Plan>) -> Op {
-    Op {
-        name,
-        family: Family::Products,
-        plan,
-    }
-}
-
 pub const OPS: &[Op] = &[
-    op("var", |args| plan(args, false)),
-    op("cov", |args| plan(args, false)),
-    op("cor", |args| plan(args, true)),
+    Op::new("var", Family::Products, |args| plan(args, false)),
+    Op::new("cov", Family::Products, |args| plan(args, false)),
+    Op::new("cor", Family::Products, |args| plan(args, true)),
 ];
 
 const USES: [(&str, Missing); 5] = [

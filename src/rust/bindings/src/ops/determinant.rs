@@ -6,11 +6,7 @@ use crate::args::{Args, Planned};
 use crate::context::context;
 use crate::plan::{from_one, Op, Outcome, Plan, NOT_FINITE};
 
-pub const OPS: &[Op] = &[Op {
-    name: "determinant",
-    family: Family::Solvers,
-    plan,
-}];
+pub const OPS: &[Op] = &[Op::new("determinant", Family::Solvers, plan)];
 
 fn plan(args: &Args) -> Planned<Plan> {
     let x = args.square(c"x")?;

@@ -11,21 +11,9 @@ use crate::sexp::{attribute, inherits, length, type_of, word};
 use crate::values::numbers;
 
 pub const OPS: &[Op] = &[
-    Op {
-        name: "as.matrix",
-        family: Family::Copies,
-        plan: square_form,
-    },
-    Op {
-        name: "dist",
-        family: Family::Distances,
-        plan: lower_triangle,
-    },
-    Op {
-        name: "host_distances",
-        family: Family::Distances,
-        plan: between_sets,
-    },
+    Op::new("as.matrix", Family::Copies, square_form),
+    Op::new("dist", Family::Distances, lower_triangle),
+    Op::new("host_distances", Family::Distances, between_sets),
 ];
 
 const METRICS: [(&str, Planned<Metric>); 6] = [

@@ -9,11 +9,7 @@ use crate::plan::{Op, Outcome, Plan};
 use crate::rapi::{REAL_ELT, SEXPTYPE};
 use crate::sexp::type_of;
 
-pub const OPS: &[Op] = &[Op {
-    name: "eigen",
-    family: Family::Solvers,
-    plan,
-}];
+pub const OPS: &[Op] = &[Op::new("eigen", Family::Solvers, plan)];
 
 /// Whether the first row of a plain matrix is far from its first column. The declaration has the
 /// full test, which needs the matrix on a device.

@@ -6,11 +6,7 @@ use crate::args::{Args, Planned};
 use crate::context::context;
 use crate::plan::{Op, Outcome, Plan, VALUE};
 
-pub const OPS: &[Op] = &[Op {
-    name: "fetch",
-    family: Family::Copies,
-    plan,
-}];
+pub const OPS: &[Op] = &[Op::new("fetch", Family::Copies, plan)];
 
 fn plan(args: &Args) -> Planned<Plan> {
     let x = args.matrix(c"x")?;

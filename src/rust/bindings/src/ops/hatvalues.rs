@@ -7,11 +7,7 @@ use crate::args::{Args, Declined, Planned};
 use crate::plan::{Op, Plan};
 use crate::values::raw_field;
 
-pub const OPS: &[Op] = &[Op {
-    name: "hatvalues",
-    family: Family::Solvers,
-    plan,
-}];
+pub const OPS: &[Op] = &[Op::new("hatvalues", Family::Solvers, plan)];
 
 fn plan(args: &Args) -> Planned<Plan> {
     let qr = raw_field(args.required(c"model")?, "qr");

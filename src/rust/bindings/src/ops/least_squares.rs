@@ -8,11 +8,7 @@ use crate::args::{Args, Planned};
 use crate::context::context;
 use crate::plan::{Op, Outcome, Plan};
 
-pub const OPS: &[Op] = &[Op {
-    name: ".lm.fit",
-    family: Family::Solvers,
-    plan,
-}];
+pub const OPS: &[Op] = &[Op::new(".lm.fit", Family::Solvers, plan)];
 
 fn plan(args: &Args) -> Planned<Plan> {
     let x = args.matrix(c"x")?;

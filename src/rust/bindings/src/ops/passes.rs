@@ -6,19 +6,15 @@ use ggmlvk_core::api::{Family, Work};
 use crate::args::{require, vector_length, Args, Declined, Planned};
 use crate::plan::{Op, Plan, VALUE};
 
-const fn op(name: &'static str, plan: fn(&Args) -> Planned<Plan>) -> Op {
-    Op {
-        name,
-        family: Family::Elementwise,
-        plan,
-    }
-}
-
 pub const OPS: &[Op] = &[
-    op("diag", identity),
-    op("outer", outer),
-    op("sweep", |args| pass(args.matrix(c"x")?.shape, true, 10.0)),
-    op("scale", |args| pass(args.table(c"x")?.shape, true, 20.0)),
+    Op::new("diag", Family::Elementwise, identity),
+    Op::new("outer", Family::Elementwise, outer),
+    Op::new("sweep", Family::Elementwise, |args| {
+        pass(args.matrix(c"x")?.shape, true, 10.0)
+    }),
+    Op::new("scale", Family::Elementwise, |args| {
+        pass(args.table(c"x")?.shape, true, 20.0)
+    }),
 ];
 
 /// A pass that takes R this many `steps` for each cell of the result, and perhaps `reads` as many.

@@ -10,18 +10,14 @@ use crate::rapi::{self, Rboolean, SEXP};
 use crate::sexp::{dim, is_s4, length, robj};
 use crate::values::{counts, extents};
 
-const fn op(name: &'static str, plan: fn(&Args) -> Planned<Plan>) -> Op {
-    Op {
-        name,
-        family: Family::Products,
-        plan,
-    }
-}
-
 pub const OPS: &[Op] = &[
-    op("%*%", |args| plan(args, [false, false])),
-    op("crossprod", |args| plan(args, [true, false])),
-    op("tcrossprod", |args| plan(args, [false, true])),
+    Op::new("%*%", Family::Products, |args| plan(args, [false, false])),
+    Op::new("crossprod", Family::Products, |args| {
+        plan(args, [true, false])
+    }),
+    Op::new("tcrossprod", Family::Products, |args| {
+        plan(args, [false, true])
+    }),
 ];
 
 fn flipped([rows, cols]: [usize; 2], flips: bool) -> [usize; 2] {

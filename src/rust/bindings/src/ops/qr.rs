@@ -6,11 +6,7 @@ use crate::args::{require, Args, Declined, Matrix, Planned};
 use crate::context::context;
 use crate::plan::{Op, Outcome, Plan};
 
-pub const OPS: &[Op] = &[Op {
-    name: "qr",
-    family: Family::Solvers,
-    plan,
-}];
+pub const OPS: &[Op] = &[Op::new("qr", Family::Solvers, plan)];
 
 /// LINPACK's rule for pivots, if LINPACK would take `x` and the call's `tol`.
 pub fn linpack(args: &Args, x: Matrix) -> Planned<Pivoting> {

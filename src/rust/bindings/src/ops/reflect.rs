@@ -19,21 +19,17 @@ enum Part {
     Residuals,
 }
 
-const fn op(name: &'static str, plan: fn(&Args) -> Planned<Plan>) -> Op {
-    Op {
-        name,
-        family: Family::Solvers,
-        plan,
-    }
-}
-
 pub const OPS: &[Op] = &[
-    op("qr.Q", |args| plan(args, Part::Q)),
-    op("qr.qy", |args| plan(args, Part::Product)),
-    op("qr.qty", |args| plan(args, Part::Effects)),
-    op("qr.coef", |args| plan(args, Part::Coefficients)),
-    op("qr.resid", |args| plan(args, Part::Residuals)),
-    op("qr.fitted", |args| {
+    Op::new("qr.Q", Family::Solvers, |args| plan(args, Part::Q)),
+    Op::new("qr.qy", Family::Solvers, |args| plan(args, Part::Product)),
+    Op::new("qr.qty", Family::Solvers, |args| plan(args, Part::Effects)),
+    Op::new("qr.coef", Family::Solvers, |args| {
+        plan(args, Part::Coefficients)
+    }),
+    Op::new("qr.resid", Family::Solvers, |args| {
+        plan(args, Part::Residuals)
+    }),
+    Op::new("qr.fitted", Family::Solvers, |args| {
         let qr = factors(args.required(c"qr")?)?;
         let count = responses(args, qr.shape[0])?.shape[1];
         Ok(Plan::new(Work::reflections(qr.shape, 2 * count)).in_doubles(true))

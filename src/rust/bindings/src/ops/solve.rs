@@ -6,11 +6,7 @@ use crate::args::{require, Args, Declined, Planned};
 use crate::context::context;
 use crate::plan::{Op, Outcome, Plan, VALUE};
 
-pub const OPS: &[Op] = &[Op {
-    name: "solve",
-    family: Family::Solvers,
-    plan,
-}];
+pub const OPS: &[Op] = &[Op::new("solve", Family::Solvers, plan)];
 
 fn plan(args: &Args) -> Planned<Plan> {
     let a = args.square(c"a")?;

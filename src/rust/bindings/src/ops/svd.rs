@@ -7,16 +7,8 @@ use crate::context::context;
 use crate::plan::{Op, Outcome, Plan};
 
 pub const OPS: &[Op] = &[
-    Op {
-        name: "svd",
-        family: Family::Solvers,
-        plan: |args| plan(args, false),
-    },
-    Op {
-        name: "La.svd",
-        family: Family::Solvers,
-        plan: |args| plan(args, true),
-    },
+    Op::new("svd", Family::Solvers, |args| plan(args, false)),
+    Op::new("La.svd", Family::Solvers, |args| plan(args, true)),
 ];
 
 /// The right vectors are the columns of `v`, or its rows if they come `as_rows`.

@@ -9,11 +9,7 @@ use crate::plan::{Op, Outcome, Plan, VALUE};
 use crate::rapi::SEXPTYPE;
 use crate::sexp::type_of;
 
-pub const OPS: &[Op] = &[Op {
-    name: "t",
-    family: Family::Copies,
-    plan,
-}];
+pub const OPS: &[Op] = &[Op::new("t", Family::Copies, plan)];
 
 fn plan(args: &Args) -> Planned<Plan> {
     let value = args.required(c"x")?;

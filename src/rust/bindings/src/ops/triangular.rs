@@ -9,16 +9,10 @@ use crate::context::context;
 use crate::plan::{Op, Outcome, Plan, VALUE};
 
 pub const OPS: &[Op] = &[
-    Op {
-        name: "backsolve",
-        family: Family::Solvers,
-        plan: |args| plan(args, c"r", true),
-    },
-    Op {
-        name: "forwardsolve",
-        family: Family::Solvers,
-        plan: |args| plan(args, c"l", false),
-    },
+    Op::new("backsolve", Family::Solvers, |args| plan(args, c"r", true)),
+    Op::new("forwardsolve", Family::Solvers, |args| {
+        plan(args, c"l", false)
+    }),
 ];
 
 fn plan(args: &Args, triangle: &'static CStr, is_upper: bool) -> Planned<Plan> {

@@ -3,6 +3,7 @@
 pub mod argmax;
 pub mod covariance;
 pub mod distance;
+pub mod distribution;
 mod infinite_terms;
 pub mod square_form;
 mod steps;
