@@ -9,7 +9,8 @@ start_sampling <- function() {
   file <- tempfile()
   # Processor time counts every thread of a BLAS.
   event <- if ("event" %in% names(formals(utils::Rprof))) list(event = "elapsed")
-  is_on <- isTRUE(capabilities("Rprof"))
+  # On Windows, R's sampling thread may write to its file as that is closed, which crashes R.
+  is_on <- isTRUE(capabilities("Rprof")) && .Platform$OS.type != "windows"
   if (is_on) do.call(utils::Rprof, c(list(file, interval = sample_seconds), event))
   function() {
     if (!is_on) {
@@ -69,7 +70,10 @@ advice_to_reach <- function(call, package) {
 
 # What would help a sample with these `calls`, of which the first is to a function of `package`.
 advice_for <- function(calls, package, has_downloads) {
-  heavy <- intersect(sub(".*::", "", calls), c(names(declared(function(op) op$leads)), "lm.fit"))
+  names <- sub(".*::", "", calls)
+  heavy <- intersect(names, c(names(declared(function(op) op$leads)), "lm.fit"))
+  # These are accelerated only where the script itself calls them.
+  heavy <- union(heavy, intersect(names[1L], names(declared(function(op) length(op$args)))))
   by_cell <- c(names(cell_signatures), names(declared(function(op) !length(op$args))))
   would_stay <- has_downloads && identical(state$masks$mode, "plain")
   c(

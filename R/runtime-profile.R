@@ -5,7 +5,8 @@
 #' among the GPU, copies and R itself, and name the lines that stayed on the CPU or fetched a
 #' resident matrix. The printout also divides R's time among the functions that the code called, and
 #' says what would help each large share: `packages`, `resident = TRUE`, `gpu-Rscript` or nothing.
-#' Those figures come from [utils::Rprof()], so a profile that you started with that is ended.
+#' Those figures come from [utils::Rprof()], so a profile that you started with that is ended. They
+#' are left out on Windows, where stopping that profiler can crash R.
 #'
 #' It sees the package's functions, methods for resident matrices, and what [ggml_accelerate()] has
 #' turned on. It waits for each operation to finish, and records it as the layer `"trace"` does, so

@@ -10,7 +10,7 @@ declare_sampler <- function(name, parameters, ...) {
   declare_threaded(name, c("n", parameters), proof = function() lapply(calls, c, n = 700))
 }
 
-declare_sampler("stats::runif", c("min", "max"), list(), list(min = c(-0.3, 2), max = c(1.7, 2, 9)))
+declare_sampler("stats::runif", c("min", "max"), list(), list(min = c(-0.3, 2), max = c(2, 9.7, 5)))
 declare_sampler("stats::rnorm", c("mean", "sd"), list(), list(mean = c(0.3, -7), sd = c(1.7, 0, 9)))
 declare_sampler("stats::rexp", "rate", list(), list(rate = c(0.3, 7)))
 declare_sampler(

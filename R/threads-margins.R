@@ -18,8 +18,9 @@ applied_arguments <- function() {
 # anything but the `known` ones.
 applied_with <- function(job, name, known) {
   dots <- if ("..." %in% job$.given) eval(quote(list(...)), job$.frame)
-  f <- if (name %in% c("sum", "mean", "min", "max", "range")) args(sum) else
-    r_function(c(operations[[name]], package = "stats", name = name), worker = TRUE)
+  # The summaries take `na.rm` by its full name only, as sum() does.
+  f <- if (identical(known, "na.rm") && name != "median") args(sum) else
+    r_function(operations[[name]], worker = TRUE)
   call <- tryCatch(match.call(f, as.call(c(quote(f), quote(x), dots))), error = function(e) NULL)
   given <- as.list(call)[-1:-2]
   is_first <- !is.null(call) && identical(call[[2L]], quote(x))

@@ -8,7 +8,7 @@ declare_threaded("base::sort", c("x", "decreasing", "na.last", "method"), defaul
 declare_threaded("base::rank", c("x", "na.last", "ties.method"))
 
 declare_threaded("stats::median", c("x", "na.rm"), default = "median.default", proof = function() {
-  list(list(x = uneven_values(8)), list(x = c(1 + 2^-52, 2^-64)), list(x = 3:1), list(x = c(1L, NA)))
+  list(list(x = uneven_values(8)), list(x = c(1 + 2^-52, 2^-64)), list(x = c(3L, 1L, 2L)), list(x = c(1L, NA)))
 })
 
 declare_threaded(
@@ -47,7 +47,7 @@ declare_threaded(
     levels <- list(probs = c(seq(0, 1, 0.01), 0.005 + 0:99 / 100, 1 / 3), names = FALSE)
     c(
       lapply(1:9, function(type) c(list(x = uneven_values(100), type = type), levels)),
-      lapply(c(1, 2, 6, 7), function(type) list(x = 7:1, probs = 0.5, type = type))
+      lapply(c(1, 2, 6, 7), function(type) list(x = c(7L, 1:6), probs = 0.5, type = type))
     )
   }
 )

@@ -24,7 +24,7 @@ the script runs as before, and one message says so. On Linux, \code{gpu-Rscript}
 }
 \section{What runs on the GPU}{
 
-\code{\%*\%}, \code{.lm.fit()}, \code{La.svd()}, \code{as.matrix()}, \code{backsolve()}, \code{chol()}, \code{chol2inv()}, \code{cor()}, \code{cov()}, \code{crossprod()}, \code{determinant()}, \code{diag()}, \code{dist()}, \code{eigen()}, \code{forwardsolve()}, \code{hatvalues()}, \code{outer()}, \code{pbeta()}, \code{pchisq()}, \code{pf()}, \code{pgamma()}, \code{pnorm()}, \code{pt()}, \code{qnorm()}, \code{qr()}, \code{qr.Q()}, \code{qr.coef()}, \code{qr.fitted()}, \code{qr.qty()}, \code{qr.qy()}, \code{qr.resid()}, \code{scale()}, \code{solve()}, \code{svd()}, \code{sweep()}, \code{t()}, \code{tcrossprod()} and \code{var()}.
+\code{\%*\%}, \code{.lm.fit()}, \code{La.svd()}, \code{apply()}, \code{as.dist()}, \code{as.matrix()}, \code{backsolve()}, \code{chol()}, \code{chol2inv()}, \code{cor()}, \code{cov()}, \code{crossprod()}, \code{determinant()}, \code{diag()}, \code{dist()}, \code{eigen()}, \code{fft()}, \code{forwardsolve()}, \code{hatvalues()}, \code{mad()}, \code{median()}, \code{mvfft()}, \code{order()}, \code{outer()}, \code{p.adjust()}, \code{pbeta()}, \code{pchisq()}, \code{pf()}, \code{pgamma()}, \code{pnorm()}, \code{pt()}, \code{qnorm()}, \code{qr()}, \code{qr.Q()}, \code{qr.coef()}, \code{qr.fitted()}, \code{qr.qty()}, \code{qr.qy()}, \code{qr.resid()}, \code{quantile()}, \code{rank()}, \code{rbinom()}, \code{rexp()}, \code{rnorm()}, \code{rpois()}, \code{runif()}, \code{sample()}, \code{sample.int()}, \code{scale()}, \code{solve()}, \code{sort()}, \code{svd()}, \code{sweep()}, \code{t()}, \code{tcrossprod()} and \code{var()}.
 
 So does each function of base R and stats that leads to one of those, such as \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}},
 \code{\link[=aov]{aov()}}, \code{\link[=predict]{predict()}}, \code{\link[=prcomp]{prcomp()}}, \code{\link[=cmdscale]{cmdscale()}}, \code{\link[=factanal]{factanal()}}, \code{\link[=det]{det()}} and \code{\link[=kappa]{kappa()}}, and each S4
@@ -66,7 +66,7 @@ for the second time, and a loop at the top level as it starts.
 With \code{resident = TRUE}, a large matrix that a mask returns to the script stays on the GPU as a
 \link[=as_gpu_matrix]{resident matrix}, and so do the vectors of \code{\link[=eigen]{eigen()}} and \code{\link[=svd]{svd()}} and a large
 \code{diag(n)}. The arithmetic that follows then runs there too, as do
-\code{all.equal()}, \code{apply()}, \code{colMeans()}, \code{colSums()}, \code{dnorm()}, \code{drop()}, \code{ifelse()}, \code{max.col()}, \code{norm()}, \code{plogis()}, \code{pmax()}, \code{pmin()}, \code{rcond()}, \code{rowMeans()}, \code{rowSums()}, \code{which()}, \code{which.max()} and \code{which.min()}.
+\code{all.equal()}, \code{colMeans()}, \code{colSums()}, \code{dnorm()}, \code{drop()}, \code{ifelse()}, \code{max.col()}, \code{norm()}, \code{plogis()}, \code{pmax()}, \code{pmin()}, \code{rcond()}, \code{rowMeans()}, \code{rowSums()}, \code{which()}, \code{which.max()} and \code{which.min()}.
 
 Such a result behaves as the plain matrix, and becomes one when other code reads it. Only
 \code{class()} shows the difference, with the functions that read or set the class, such as

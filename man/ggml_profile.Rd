@@ -34,8 +34,9 @@ A data frame of class \code{ggmlvk_profile}, with a row for each line, operation
 
 Its attribute \code{seconds} divides the whole time into \code{device} (the GPU computes), \code{copies} (data
 moves and the GPU does not compute), \code{overhead} (starting the GPU, compiling for it and waiting),
-\code{host} (operations that ran on the CPU) and \code{R} (all other code). Its attribute \code{functions} is a
-data frame that divides the last: each function's \code{name}, \code{package} and \code{seconds}, and \code{advice}.
+\code{host} (operations that ran on the CPU, in R's code or on the package's threads) and \code{R} (all
+other code). Its attribute \code{functions} is a data frame that divides the last: each function's
+\code{name}, \code{package} and \code{seconds}, and \code{advice}.
 }
 \description{
 Runs \code{expr}, and lists each matrix operation by the line that called it: where it ran and why,
@@ -43,7 +44,8 @@ how long it took, and how much data it moved. The printout and the plot divide t
 among the GPU, copies and R itself, and name the lines that stayed on the CPU or fetched a
 resident matrix. The printout also divides R's time among the functions that the code called, and
 says what would help each large share: \code{packages}, \code{resident = TRUE}, \code{gpu-Rscript} or nothing.
-Those figures come from \code{\link[utils:Rprof]{utils::Rprof()}}, so a profile that you started with that is ended.
+Those figures come from \code{\link[utils:Rprof]{utils::Rprof()}}, so a profile that you started with that is ended. They
+are left out on Windows, where stopping that profiler can crash R.
 }
 \details{
 It sees the package's functions, methods for resident matrices, and what \code{\link[=ggml_accelerate]{ggml_accelerate()}} has

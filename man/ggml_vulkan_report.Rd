@@ -10,12 +10,12 @@ ggml_vulkan_report()
 \code{NULL} before the first operation. Otherwise a list:
 \itemize{
 \item \code{op}: the operation's name.
-\item \code{route}: \code{"gpu"} if it ran on Vulkan \link[=ggmlvk-package]{devices}, or \code{"cpu"} if R's own code ran
-on the CPU.
+\item \code{route}: \code{"gpu"} if it ran on Vulkan \link[=ggmlvk-package]{devices}, \code{"threads"} if it ran on the
+package's threads on the CPU, or \code{"cpu"} if R's own code ran.
 \item \code{reason}: why it ran there.
 \item \code{prec}: the precision that was used. On the CPU it is always \code{"f64"}, double precision.
-\item \code{kernel}: the name of the GPU program that did most of the work. These names may change, so do
-not rely on them in code.
+\item \code{kernel}: the name of the GPU program that did most of the work, or the number of threads. These
+names may change, so do not rely on them in code.
 \item \code{seconds}: the time from start to finish. It is \code{NA} for a call that \code{\link[=ggml_accelerate]{ggml_accelerate()}} left
 to R.
 \item \code{bands}: how the rows were divided among devices. It is a data frame with a row for each

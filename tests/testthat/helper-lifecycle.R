@@ -35,6 +35,10 @@ need_proc <- function() {
   testthat::skip_if(Sys.info()[["sysname"]] != "Linux", "needs Linux's /proc")
 }
 
+skip_on_windows <- function(lacking) {
+  testthat::skip_if(.Platform$OS.type == "windows", paste("Windows has no", lacking))
+}
+
 # For what tools/windows lacks, and Windows does not.
 skip_under_wine <- function(reason) {
   testthat::skip_if(.Platform$OS.type == "windows" && nzchar(Sys.getenv("WINEPREFIX")), reason)

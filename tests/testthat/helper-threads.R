@@ -10,6 +10,7 @@ local_threaded <- function(..., device = "gpu", env = parent.frame()) {
 # Each of the `calls` gives base R's very bits, conditions and seed, by this `route` unless that is
 # NULL.
 expect_same_bits <- function(calls, env = script_env(), route = "threads") {
+  force(env)
   for (call in calls) {
     ggml_matmul(1, 1, device = "cpu")
     before <- globalenv()$.Random.seed

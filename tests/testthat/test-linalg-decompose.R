@@ -73,7 +73,7 @@ test_that("a decomposition tells its progress and can be stopped, and the next c
 test_that("a forked child gets the host's answer", {
   need_devices()
   skip_on_cran()
-  skip_on_os("windows")
+  skip_on_windows("fork()")
   found <- in_child(timeout = 120, function(calls) {
     plain <- crossprod(matrix(stats::rnorm(400), 20))
     x <- as_gpu_matrix(plain, 0L)

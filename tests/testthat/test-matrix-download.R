@@ -106,7 +106,7 @@ test_that("matrices keep their values under gctorture()", {
 
 test_that("a forked child reads a host copy, and gets a classed error where there is none", {
   need_devices(2L)
-  skip_on_os("windows")
+  skip_on_windows("fork()")
   skip_on_cran()
   plain <- whole_matrix(5, 4)
   stranded <- computed(plain)

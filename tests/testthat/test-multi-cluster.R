@@ -31,7 +31,7 @@ test_that("workers on one host sum their chunks on different devices, and exit c
     status <- suppressWarnings(system2("ps", c("-o", "stat=", "-p", pid), stdout = TRUE))
     length(status) && !startsWith(trimws(status), "Z")
   }
-  skip_on_os("windows")
+  skip_on_windows("`ps` command")
   for (wait in 1:600) if (any(vapply(pids, is_running, NA))) Sys.sleep(0.1)
   expect_false(any(vapply(pids, is_running, NA)))
   expect_false(any(dir.exists(folders)))
@@ -82,7 +82,7 @@ for (way in ways) {
 
 for (way in ways) {
   test_that(paste("the call after an interrupted one gets its own replies,", way), {
-    skip_on_os("windows")
+    skip_on_windows("signals")
     local_way(way)
     cl <- local_cluster(1)
     run <- function(chunk, read) suppressMessages(ggml_cluster_crossprod(cl, chunk, read))

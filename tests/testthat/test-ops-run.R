@@ -94,7 +94,7 @@ test_that("a matrix that a loop indexes cell by cell becomes plain", {
 })
 
 test_that("forked children get the host's answers, and can read resident results", {
-  skip_on_os("windows")
+  skip_on_windows("fork()")
   need_devices()
   expect_succeeded(run_script({
     ggmlvk::ggml_accelerate(resident = TRUE)

@@ -77,18 +77,17 @@ test_that("a time limit stops long work and leaves the seed as it was", {
 })
 
 test_that("Ctrl-C stops long work in the package, and leaves the seed as it was", {
-  skip_on_os("windows") # It has no signals.
+  skip_on_windows("signals")
   run <- run_script({
     ggmlvk::ggml_accelerate()
     options(ggmlvk.device = "gpu", ggmlvk.threads = 2)
     set.seed(1)
     invisible(rbinom(1e5, 59, 0.5))
-    seed <- .Random.seed
-    system(paste("sleep 0.3; kill -INT", Sys.getpid()), wait = FALSE)
-    stopped <- tryCatch(repeat {
+    system(sprintf("(sleep 0.5; kill -INT %d)", Sys.getpid()), wait = FALSE)
+    stopped <- tryCatch(interrupt = function(e) TRUE, for (turn in 1:200) {
       seed <- .Random.seed
       rbinom(1e8, 59, 0.5)
-    }, interrupt = function(e) TRUE)
+    })
     cat(stopped, identical(seed, .Random.seed), length(rnorm(1e5)), "\n")
   })
   expect_succeeded(run)
@@ -96,7 +95,7 @@ test_that("Ctrl-C stops long work in the package, and leaves the seed as it was"
 })
 
 test_that("forked children draw and sort after their parent has used its threads", {
-  skip_on_os("windows") # It cannot fork.
+  skip_on_windows("fork()")
   local_threaded()
   work <- function(seed) {
     set.seed(seed)

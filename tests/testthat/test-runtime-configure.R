@@ -30,7 +30,7 @@ mock_rust <- function(folder, version) {
 
 # Moves to a copy of the build files, under a path with a space, whose bin/ is first on PATH.
 local_sources <- function(env = parent.frame()) {
-  skip_on_os("windows")
+  skip_on_windows("`configure`, but `configure.win`")
   skip_if(length(sources) == 0, "The package's sources are not beside the tests")
   folder <- file.path(withr::local_tempdir(.local_envir = env), "a & b")
   files <- c(

@@ -1,5 +1,5 @@
 skip_on_cran()
-skip_on_os("windows")
+skip_on_windows("fork()")
 
 test_that("a forked child uses the host or gets an error, and its parent goes on", {
   need_devices(2)

@@ -71,7 +71,7 @@ test_that("Ctrl-C stops a long product, and the next call is right", {
 
 test_that("check_interrupt() acts on a pending interrupt, and does nothing without one", {
   expect_null(check_interrupt())
-  skip_on_os("windows")
+  skip_on_windows("signals")
   outcome <- in_child(function() {
     check <- ggmlvk:::check_interrupt
     tryCatch(interrupt = function(e) "interrupted", {

@@ -53,8 +53,10 @@ test_that("Windows with no loader runs on the host", {
   expect_works_without_device(character(), "Vulkan loader: not found")
 })
 
-# The loaders of Windows and macOS can find drivers in ways that these variables do not reach.
-skip_on_os(c("windows", "mac"))
+skip_if(
+  Sys.info()[["sysname"]] %in% c("Windows", "Darwin"),
+  "Windows and macOS have no variable that hides the loader and all drivers"
+)
 
 test_that("a machine with no loader runs on the host", {
   # The search for a library stops at a file of the right name, even an empty one.

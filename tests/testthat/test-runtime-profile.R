@@ -104,6 +104,7 @@ test_that("a profile that has lost a column prints as a data frame", {
 
 test_that("R's time is divided among the functions that the code called", {
   skip_if_not(capabilities("Rprof"), "R has no profiler")
+  skip_on_windows("profiler that can be stopped safely")
   skip_if_not_installed("MASS")
   withr::local_package("MASS")
   local_accelerated(device = "auto")
@@ -115,10 +116,10 @@ test_that("R's time is divided among the functions that the code called", {
     "X <- matrix(rnorm(1e4), 100)",
     "v <- rnorm(2e5)",
     "busy(function() ginv(X))",
-    "busy(function() rank(v))"
+    "busy(function() duplicated(v))"
   ))
   functions <- attr(profile, "functions")
-  found <- functions[match(c("ginv", "rank"), functions$name), ]
+  found <- functions[match(c("ginv", "duplicated"), functions$name), ]
   expect_identical(found$package, c("MASS", "base"))
   expect_identical(found$advice, c('packages = "MASS"', no_help))
   expect_lte(sum(functions$seconds), attr(profile, "seconds")[["R"]] + 1e-9)
@@ -132,6 +133,7 @@ test_that("each kind of sample gets the advice that fits", {
   expect_identical(advice_for(c("prcomp", "svd"), "stats", FALSE), "ggml_accelerate()")
   local_accelerated()
   expect_match(advice_for(c("stats::prcomp", "svd"), "stats", FALSE), "without `stats::`")
+  expect_match(advice_for("stats::rnorm", "stats", FALSE), "without `stats::`")
   expect_identical(advice_for("exp", "base", TRUE), "resident = TRUE")
   expect_identical(advice_for("exp", "base", FALSE), no_help)
   expect_identical(advice_for("hclust", "stats", TRUE), no_help)

@@ -116,7 +116,7 @@ test_that("a hard exit with work in flight on several devices gives its status",
 
 test_that("a hard exit in a forked child leaves its parent's tempdir() alone", {
   need_build(hard_exit = TRUE)
-  skip_on_os("windows")
+  skip_on_windows("fork()")
   for (started in c(FALSE, TRUE)) {
     child <- run_rscript(env = c(STARTED = started), {
       if (Sys.getenv("STARTED") == "TRUE") invisible(ggml_vulkan_device_count())

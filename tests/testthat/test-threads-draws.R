@@ -31,7 +31,10 @@ test_that("the generator's rarest words give R's draws", {
   # The states of the words 0, 1, 2^31, 2^20, 2^32 - 1 and 2^31 + 1.
   rare <- c(0L, 270681289L, -2146426364L, -1996283296L, 316513203L, -1875745075L)
   seed <- replace(.Random.seed, 2:122, c(1L, sample(rare, 120, TRUE)))
-  for (call in samplers) {
+  # For the largest word, R starts a draw from a binomial of size 1e9 again.
+  list2env(list(.Random.seed = seed), globalenv())
+  expect_same_bits(samplers[10L], script_env(n = 300), route = NULL)
+  for (call in samplers[-10L]) {
     list2env(list(.Random.seed = seed), globalenv())
     expect_same_bits(list(call), script_env(n = 300, p = 1:9 / 10))
   }

@@ -4,7 +4,7 @@ use ggmlvk_core::api::threaded::{lower_triangle, over_margin, Margin, Statistic}
 
 use super::statistics::{self, SUMS};
 use crate::args::{require, Args, Declined, THESE_ARGUMENTS};
-use crate::rapi::SEXP;
+use crate::rapi::{SEXP, SEXPTYPE};
 use crate::sexp::word;
 use crate::threads::{Gate, Served, ThreadOp};
 use crate::vectors::{filled, Numbers};
@@ -50,7 +50,11 @@ fn as_dist(args: &Args, gate: &Gate) -> Served<SEXP> {
     let matrix = args.square(c"m")?;
     let (x, order) = (Numbers::new(matrix.value)?, matrix.shape[0]);
     gate.admit_each(args, x.length, 8.0)?;
-    let result = gate.allocate(x.kind, order * (order - 1) / 2)?;
+    let kind = match x.kind {
+        SEXPTYPE::LGLSXP => SEXPTYPE::REALSXP,
+        kind => kind,
+    };
+    let result = gate.allocate(kind, order * (order - 1) / 2)?;
     let (cells, out) = (x.cells(), filled(result));
     gate.run(|team| lower_triangle(team, cells, order, out))?;
     Ok(result)
