@@ -13,6 +13,7 @@ mod fourier;
 mod hatvalues;
 mod least_squares;
 mod margins;
+mod neighbours;
 mod order;
 mod passes;
 mod product;
@@ -41,6 +42,7 @@ static OPS: &[&[Op]] = &[
     determinant::OPS,
     covariance::OPS,
     distances::OPS,
+    neighbours::OPS,
     eigen::OPS,
     svd::OPS,
     qr::OPS,

@@ -12,6 +12,7 @@ mod deferred;
 mod devices;
 mod lapack;
 mod matrices;
+mod neighbours;
 mod routing;
 mod stats;
 pub mod testing;
@@ -23,6 +24,7 @@ pub use deferred::{Deferrable, Deferred, DeferredWatch};
 pub use devices::{synchronize, Failure, Status, Usage};
 pub use lapack::*;
 pub use matrices::*;
+pub use neighbours::*;
 pub use routing::*;
 pub use stats::*;
 

@@ -11,6 +11,7 @@ pub mod gemm;
 pub mod householder;
 mod known_answers;
 pub mod math;
+pub mod neighbours;
 pub mod overflow;
 pub mod pick;
 pub mod rank_pairs;

@@ -5,6 +5,7 @@ pub mod covariance;
 pub mod distance;
 pub mod distribution;
 mod infinite_terms;
+pub mod neighbours;
 pub mod square_form;
 mod steps;
 pub mod svd;
