@@ -17,8 +17,8 @@ mask_code <- quote(
 
 mask_shell <- new_shell(mask_code, c("hooks", "caller"))
 
-# The operations that have masks.
-masked_names <- function() names(declared(function(op) op$package != "ggmlvk"))
+# R's own functions that have masks.
+masked_names <- function() names(declared(function(op) op$package %in% c("base", "stats")))
 
 # Whether `f` is R's own function of the operation, or an S4 generic that has it as its default.
 is_maskable <- function(f, op) {
@@ -36,7 +36,8 @@ new_mask <- function(f, op, mode) {
   }
   caller <- new_caller(op, names(formals(f)), mode)
   caller$hides_generic <- mode != "inner" && !isS4(f) && "package:ggmlvk" %in% search() &&
-    exists(op$name, "package:ggmlvk", inherits = FALSE)
+    exists(op$key, "package:ggmlvk", inherits = FALSE)
+  caller$unknown_version <- if (is_adapter(op)) unknown_version(op)
   if (op$on_threads && !isS4(f) && !length(c(op$default, op$run, op$marks))) {
     caller$hooks <- shell_hooks()
   }
@@ -120,20 +121,4 @@ with_plain_arguments <- function(f, name) {
 # Evaluates the `call` of `f` in `frame`, where each argument is made plain once it is evaluated.
 with_plain_code <- function(f, call, frame) {
   eval(as.call(c(f, lapply(as.list(call)[-1L], function(x) as.call(list(make_plain, x))))), frame)
-}
-
-# A mask of `::`, which gives those functions in the same way.
-qualified_mask <- function(plain) {
-  originals <- copies <- list()
-  function(pkg, name) {
-    name <- as.character(substitute(name))
-    f <- getExportedValue(substitute(pkg), name)
-    if (is.null(plain[[name]]) || !is.function(f)) {
-      return(f)
-    }
-    if (!identical(f, originals[[name]])) {
-      copies[[name]] <<- with_plain_arguments(originals[[name]] <<- f, name)
-    }
-    copies[[name]]
-  }
 }

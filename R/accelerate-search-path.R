@@ -14,7 +14,7 @@ attach_masks <- function(leaving = NULL) {
   packages <- setdiff(intersect(paste0("package:", masks$packages[-1:-2]), search()), leaving)
   names <- unique(c(
     masks$names, unlist(leading_to_masks, use.names = FALSE), names(masks$plain), path_functions,
-    unlist(lapply(packages, ls))
+    unlist(lapply(packages, ls)), adapted_in(loadedNamespaces())
   ))
   # A mask leads to the package's own generics only for resident matrices, which is quicker.
   behind <- lapply(setdiff(search()[-1L], c("package:ggmlvk", leaving)), as.environment)
@@ -30,9 +30,7 @@ attach_masks <- function(leaving = NULL) {
     lapply(names[is_here & is_package], follow, env, home, adapt)
     names <- names[!is_here]
   }
-  if (masks$mode == "resident") {
-    env$`::` <- qualified_mask(masks$plain)
-  }
+  mask_qualified(env, masks$mode, names(masks$plain))
   watch_packages()
 }
 

@@ -24,9 +24,9 @@ accelerated <- function(f, name, mode = "inner") {
     return(f)
   }
   op <- if (name %in% state$masks$names) operations[[name]]
+  if (is.null(op) || !is_maskable(f, op)) op <- adapter_of(f, name)
   copy <- copy_of(f, name)
-  if (!is.null(op) && is_maskable(f, op)) new_mask(copy, op, mode) else
-    with_plain_arguments(copy, name)
+  if (is.null(op)) with_plain_arguments(copy, name) else new_mask(copy, op, mode)
 }
 
 # The twin of the namespace that has `f` under this `name`, or NULL unless that is accelerated.
@@ -73,8 +73,12 @@ new_twin <- function(namespace, package) {
     leading <- setdiff(from_r, names(declared(function(op) !op$leads)))
     # A name that the package gives another meaning leads nowhere by itself.
     is_own <- function(name) is_defined_in(namespace[[name]], namespace)
-    twin$.reaches <- reach_test(namespace, Filter(Negate(is_own), c(leading, plain, others)))
-    from_r <- c(from_r, plain, others)
+    is_adapted <- function(name) !is.null(adapter_of(get0(name, namespace), name))
+    adapted <- Filter(is_adapted, adapted_in(loadedNamespaces()))
+    targets <- c(Filter(Negate(is_own), c(leading, plain, others)), adapted)
+    twin$.reaches <- reach_test(namespace, targets)
+    from_r <- c(from_r, plain, others, adapted)
+    mask_qualified(twin, "inner")
   } else {
     twin$.reaches <- function(name) name %in% known
   }

@@ -5,7 +5,7 @@
 #' the script runs as before, and one message says so. On Linux, `gpu-Rscript` needs no edit at all.
 #'
 #' @section What runs on the GPU:
-#' `r listed_functions(function(op) length(op$args))`.
+#' `r listed_functions(function(op) length(op$args) && !is_adapter(op))`.
 #'
 #' So does each function of base R and stats that leads to one of those, such as [lm()], [glm()],
 #' [aov()], [predict()], [prcomp()], [cmdscale()], [factanal()], [det()] and [kappa()], and each S4

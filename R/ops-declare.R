@@ -17,6 +17,7 @@ operations <- new.env(parent = emptyenv())
 # - If it `leads`, the functions that call it are accelerated too.
 # - One that runs `on_threads` has no device code. It may need a `proof`: see passes_proof().
 # - `checks` are for the self-test, by the family of kernels: see checks_of().
+# - An `adapter` is for another package's function: see declare_adapter().
 #
 # The rest are functions, all optional. They name what they need of the call's arguments, the parts
 # of its result and the `job`.
@@ -31,12 +32,14 @@ declare_op <- function(name, args = operands, operands = args[1L], default = NUL
                        stays = function(are_resident) FALSE, spills = FALSE, leads = TRUE,
                        on_threads = FALSE, proof = NULL, checks = NULL, convert = NULL,
                        marks = NULL, run = NULL, value = NULL, errors = NULL, after_host = NULL,
-                       shown = NULL) {
+                       shown = NULL, adapter = NULL) {
   op <- as.list(environment())
   op$package <- sub("::.*", "", name)
   op$name <- sub(".*::", "", name)
   op$place <- length(operations)
-  operations[[op$name]] <- op
+  # Other packages' names may be R's, or each other's.
+  op$key <- if (is.null(adapter)) op$name else name
+  operations[[op$key]] <- op
   if ("S3" %in% methods) {
     method <- new_method(op, formals(r_function(op, worker = TRUE)), quote(NextMethod()))
     assign(paste0(op$name, ".ggmlvk_matrix"), method, topenv())
@@ -60,8 +63,9 @@ declared <- function(keep = function(op) TRUE) {
 # R's own function, or the one that is its `worker`.
 r_function <- function(op, worker = FALSE) {
   name <- if (worker && !is.null(op$default)) op$default else op$name
-  # This namespace sees base R too.
-  get(name, if (op$package == "ggmlvk") topenv() else asNamespace("stats"))
+  # The namespace of stats sees base R too.
+  home <- if (op$package == "base") "stats" else op$package
+  get(name, if (home == "ggmlvk") topenv() else asNamespace(home))
 }
 
 # Formal arguments with these `names` and no defaults.
@@ -77,9 +81,9 @@ new_caller <- function(op, names, mode = "method", goes_on = mode != "method") {
   operands <- lapply(op$operands, as.name)
   if (identical(op$operands, "...")) operands <- quote(list(...))
   list(
-    name = op$name, mode = mode, operands = if (!op$on_threads || !is.null(op$methods)) operands,
+    name = op$key, mode = mode, operands = if (!op$on_threads || !is.null(op$methods)) operands,
     others = lapply(setdiff(names, op$args), as.name), dispatches = goes_on && !is.null(op$default),
-    hides_generic = FALSE, hooks = NULL, goes_on = goes_on, names = names,
+    hides_generic = FALSE, hooks = NULL, short = op$adapter$short, goes_on = goes_on, names = names,
     missing = as.call(c(quote(c), lapply(lapply(names, as.name), function(x) call("missing", x))))
   )
 }
@@ -162,9 +166,10 @@ method_aliases <- function(...) {
   sprintf("\\alias{%s}", gsub("%", "\\%", unlist(aliases), fixed = TRUE))
 }
 
-# The manual's list of R's functions whose operations are to `keep`.
+# The manual's list of the functions whose operations are to `keep`.
 listed_functions <- function(keep) {
   names <- sort(names(declared(function(op) op$package != "ggmlvk" && keep(op))), method = "radix")
   shown <- ifelse(names == "%*%", "`%*%`", paste0("`", names, "()`"))
-  paste(toString(shown[-length(shown)]), "and", shown[length(shown)])
+  paste(c(if (length(shown) > 1L) toString(shown[-length(shown)]), shown[length(shown)]),
+        collapse = " and ")
 }

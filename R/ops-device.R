@@ -10,7 +10,7 @@ host_reasons <- c(
 
 # Gives the job its `value`. Returns NULL, or declined().
 run_on_devices <- function(job) {
-  for (name in operand_names(job)) {
+  for (name in if (!is_adapter(op_of(job))) operand_names(job)) {
     if (is.data.frame(job[[name]])) job[[name]] <- as.matrix(job[[name]])
   }
   run <- op_of(job)$run

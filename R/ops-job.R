@@ -18,7 +18,7 @@ new_job <- function(.op, ...) {
 
 op_of <- function(job) operations[[job$.caller$name]]
 
-shown_name <- function(op) sub("^[.]", "", op$name)
+shown_name <- function(op) sub("^[.]", "", op$key)
 
 is_masked <- function(job) job$.caller$mode != "method"
 

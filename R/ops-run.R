@@ -33,6 +33,9 @@ small_value <- function(op, arguments, are_resident) {
 
 serve_mask <- function(job) {
   state$jobs <- state$jobs + 1
+  if (is_adapter(op_of(job))) {
+    return(serve_adapter(job))
+  }
   is_other <- function(name) isS4(job[[name]]) && !is_resident(job[[name]])
   has_other <- any(vapply(operand_names(job), is_other, NA))
   if (has_other && job$.caller$hides_generic && is.null(.External(C_describe, job)$work)) {
@@ -124,7 +127,11 @@ run_as_r_would <- function(job) {
 
 route_for <- function(job) {
   is_understood <- read_arguments(job)
-  plan <- job$.plan <- .External(C_describe, job)
+  plan <- job$.plan <-
+    if (is_adapter(op_of(job))) adapter_plan(job, is_understood) else .External(C_describe, job)
+  if (is_declined(plan)) {
+    return(c(host_route(plan$reason), plan[c("is_fault", "is_choice")]))
+  }
   if (!is.null(job$.small)) {
     return(c(host_route(if (job$.has_resident) small_reason else job$.small), is_choice = TRUE))
   }

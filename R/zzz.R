@@ -2,6 +2,12 @@
 
 leading_to_masks <- reaching_in_r()
 
+# The names of the functions that have adapters, each named by its package.
+adapted_names <- local({
+  field <- function(name) vapply(declared(is_adapter), `[[`, "", name, USE.NAMES = FALSE)
+  structure(field("name"), names = field("package"))
+})
+
 # Readies the S4 tables for runtime-methods.R.
 local(for (name in grep("^[.]__T__", names(topenv()), value = TRUE)) {
   table <- topenv()[[name]]

@@ -4,7 +4,7 @@
 use crate::args::{is_given, variable, Args};
 use crate::class::has_class;
 use crate::rapi::{self, SEXP, SEXPTYPE, TYPEOF, VECTOR_ELT};
-use crate::sexp::{is_object, nil, symbol, word};
+use crate::sexp::{attribute, is_object, is_s4, length, nil, symbol, type_of, word};
 use crate::values::{elements, flag};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,11 +35,27 @@ enum Field {
     Dispatches,
     HidesGeneric,
     Hooks,
+    /// For an adapter, the most cells of an operand that is short.
+    Short,
 }
 
 fn field(list: SEXP, field: Field) -> SEXP {
     // SAFETY: R passes such a list, which outlives the call.
     unsafe { VECTOR_ELT(list, field as isize) }
+}
+
+/// What is left of the `room` for cells after those of `x`, if it is known that they fit. A list's
+/// own length counts too, which bounds the depth.
+fn room_after(x: SEXP, room: usize) -> Option<usize> {
+    // SAFETY: `x` is alive.
+    match unsafe { TYPEOF(x) } {
+        SEXPTYPE::VECSXP => {
+            elements(x).try_fold(room.checked_sub(length(x))?, |room, x| room_after(x, room))
+        }
+        // The classes of the package Matrix have their cells in this slot.
+        _ if is_s4(x) && type_of(x).is_none() => room.checked_sub(length(attribute(x, c"x")?)),
+        _ => room.checked_sub(length(x)),
+    }
 }
 
 impl Caller {
@@ -85,6 +101,13 @@ impl Caller {
             flag(variable(state, symbol(c"bare"))?)
         };
         self.needs_no_job() && bare() == Some(true)
+    }
+
+    /// For an adapter, whether all the operands are short.
+    pub fn has_short_operands(self, args: &Args) -> bool {
+        // SAFETY: the list keeps the number alive.
+        let most = unsafe { rapi::Rf_asReal(field(self.list, Field::Short)) } as usize;
+        self.operands(args).all(|x| room_after(x, most).is_some())
     }
 
     /// The operands that were given, which this evaluates.

@@ -128,6 +128,21 @@ fn work_in(given: &Robj) -> Option<Work> {
         .map(|work| **work)
 }
 
+/// That work so many `times` on the same operands. `steps` may have those of the host for all of it.
+#[extendr]
+fn repeated_work(work: Robj, times: f64, steps: &[f64]) -> Robj {
+    let once = work_in(&work).unwrap_or_default();
+    work_for_r(Work {
+        flops: once.flops * times,
+        native_flops: once.native_flops * times,
+        bytes_written: once.bytes_written * times,
+        bytes_reread: once.bytes_reread * times,
+        launches: once.launches * times,
+        scalar_steps: steps.first().copied().unwrap_or(once.scalar_steps * times),
+        ..once
+    })
+}
+
 /// The `ids` of the devices, the `reason`, and whether that is a lack of devices, which is `news`.
 /// `request` has a `family` of kernels, and says whether `all` devices are wanted. With the `work`
 /// of a plan, the faster of the host and the devices is.
@@ -216,6 +231,7 @@ fn save_tuning(id: i32, path: &str, version: &str) -> Robj {
 extendr_module! {
     mod route;
     fn route;
+    fn repeated_work;
     fn start_ahead;
     fn reset_start;
     fn measured_weights;

@@ -118,6 +118,14 @@ fn for_plain(caller: Caller, name: &'static str, args: &Args, plan: Planned<Plan
     }
 }
 
+fn for_adapter(caller: Caller, name: &'static str, args: &Args) -> Verdict {
+    let is_short = caller.has_short_operands(args);
+    match is_short.then(|| reason_for_host(Work::default(), false)) {
+        Some(Some(reason)) if !profile::is_on() => left_to_r(caller, name, reason),
+        reason => Verdict::Job(reason.flatten()),
+    }
+}
+
 /// Queues work that needs nothing from R: its operands are alike, bare and on their devices.
 fn queued(caller: Caller, name: &str, args: &Args, plan: Plan) -> Option<Robj> {
     registry::start_turn();
@@ -202,6 +210,7 @@ pub unsafe extern "C" fn ggmlvk_offer(_: SEXP, _: SEXP, given: SEXP, frame: SEXP
                 false => for_plain(caller, op.name, &args, plan),
             }
         }
+        Entry::Adapter(name) => for_adapter(caller, name, &args),
         _ if has_resident || is_for_generic => Verdict::Job(None),
         Entry::Threads(op) => for_threads(caller, op, &args),
         Entry::Absent => Verdict::LeftToR,

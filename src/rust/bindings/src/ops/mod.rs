@@ -57,6 +57,8 @@ static THREAD_OPS: [&[ThreadOp]; 4] = [&draws::OPS, &order::OPS, &margins::OPS, 
 pub enum Entry {
     Devices(&'static Op),
     Threads(&'static ThreadOp),
+    /// It stands for another package's function with this full name, and has its plan in R.
+    Adapter(&'static str),
     /// It has methods for resident matrices, and nothing else.
     Absent,
 }
@@ -86,7 +88,11 @@ pub fn named(name: SEXP) -> Entry {
         // SAFETY: this is R's thread. R never collects a symbol, nor so its name.
         _ => unsafe {
             let kept = rapi::PRINTNAME(rapi::Rf_installChar(name));
-            let entry = find(std::ffi::CStr::from_ptr(rapi::R_CHAR(name)).to_bytes());
+            let text = std::ffi::CStr::from_ptr(rapi::R_CHAR(kept));
+            let entry = match text.to_str() {
+                Ok(full) if full.contains("::") => Entry::Adapter(full),
+                _ => find(text.to_bytes()),
+            };
             KNOWN.with(|known| known[place] = Some((kept, entry)));
             entry
         },

@@ -1,0 +1,119 @@
+# Adapters: operations for other packages' functions. Each is declared in a file of its own, has its
+# plan in R, and puts its value together from this package's operations.
+
+#' @include ops-declare.R
+NULL
+
+# Declares an adapter for the function `name`, such as "vegan::vegdist". That loads no package.
+#
+# - `args` are the arguments that it understands, also among the dots. They are evaluated in this
+#   order, after the `operands`, which are those that may be large.
+# - `versions` are the first version of the package that it knows, and the first that it does not.
+# - A call whose operands have at most `short` cells each never gets a job. A list counts what it
+#   holds, and a sparse matrix the cells that it stores.
+# - Its functions get plain operands, unless it `takes_resident` ones that are unasked.
+# - `plan` gives plan_like() or declined(), from shapes and options alone.
+# - `run` gives the value or declined().
+#
+# Both functions name what they need of the call's arguments, with their defaults, and the `job`.
+declare_adapter <- function(name, args, operands = args[1L], versions, plan, run, short = 4096,
+                            takes_resident = FALSE) {
+  adapter <- mget(c("versions", "plan", "run", "short", "takes_resident"))
+  declare_op(
+    name, args, operands, methods = NULL, stays = any, adapter = adapter,
+    run = function(job) run_adapter(job)
+  )
+}
+
+is_adapter <- function(op) !is.null(op$adapter)
+
+# The adapter for the function `f` with this `name`, or NULL.
+adapter_of <- function(f, name) {
+  home <- if (name %in% adapted_names && is.function(f) && !isS4(f)) environment(f)
+  if (isNamespace(home) && identical(f, home[[name]])) {
+    operations[[paste0(environmentName(home), "::", name)]]
+  }
+}
+
+# The names of the functions of these `packages` that have adapters.
+adapted_in <- function(packages) unname(adapted_names[names(adapted_names) %in% packages])
+
+# The version of the adapter's package, which is loaded, if the adapter does not know it.
+unknown_version <- function(op) {
+  version <- getNamespaceVersion(op$package)[[1L]]
+  is_before <- package_version(version) < op$adapter$versions
+  if (is_before[1L] || !is_before[2L]) version
+}
+
+# The plan of the operation `.op` for the arguments in `...`, as that of an adapter. The work is
+# done so many `.times` on operands that are uploaded once. If the other package's code is not as
+# fast as R's own for that, it takes this many `.steps` in all, of about a nanosecond each.
+plan_like <- function(.op, ..., .times = 1, .steps = NULL) {
+  job <- new_job(.op, ...)
+  plan <- .External(C_describe, job)
+  .Call(wrap__job_end, job)
+  if (!is.null(plan$work)) {
+    plan$work <- .Call(wrap__repeated_work, plan$work, as.double(.times), as.double(.steps))
+  }
+  plan
+}
+
+# Whether `x` has cells, and is a matrix of numbers or a data frame of which as.matrix() makes one.
+is_number_table <- function(x) {
+  is_column <- function(x) is.numeric(x) && !is.object(x) && is.null(dim(x))
+  is_usual <- if (is.data.frame(x)) {
+    class(x)[1L] %in% c("data.frame", "tbl_df", "data.table") && all(vapply(x, is_column, NA))
+  } else {
+    is.matrix(x) && is.numeric(x) && (!is.object(x) || is_resident(x))
+  }
+  is_usual && all(dim(x) > 0L)
+}
+
+# Has the call give a warning with this `text`, once it is sure that the adapter has served it.
+warn_later <- function(job, text, call = call_of(job)) {
+  job$.warnings <- c(job$.warnings, list(simpleWarning(text, call)))
+}
+
+serve_adapter <- function(job) {
+  op <- op_of(job)
+  for (name in resident_names(job)) {
+    if (!is_unasked(job[[name]])) job[[name]] <- as_plain(job[[name]])
+  }
+  for (name in operand_names(job)) {
+    if (!op$adapter$takes_resident || !is_resident(job[[name]])) make_plain(job[[name]])
+  }
+  is_served <- run_watched(job)
+  for (condition in if (is_served) job$.warnings) warning(condition)
+  is_served
+}
+
+# What route_for() needs to know of a call, of which read_arguments() says if it `is_understood`.
+adapter_plan <- function(job, is_understood) {
+  op <- op_of(job)
+  if (!is.null(job$.small)) {
+    return(list())
+  }
+  if (!is.null(job$.caller$unknown_version)) {
+    return(list(lacking = paste("version", job$.caller$unknown_version, "of", op$package)))
+  }
+  if (!is_understood) {
+    other <- setdiff(job$.given, c(op$args, "..."))
+    return(list(lacking = if (length(other)) paste0("the argument `", other[1L], "`")))
+  }
+  # The script's own code must not run where its warnings are taken for the adapter's.
+  for (name in setdiff(intersect(op$args, job$.given), c(op$operands, "..."))) {
+    job[[name]] <- make_plain(get(name, job$.frame))
+  }
+  if ("..." %in% job$.given) eval(quote(list(...)), job$.frame)
+  with_job(op$adapter$plan, job)
+}
+
+# The package's own code must find the random numbers as they were, if it has to go on after all.
+run_adapter <- function(job) {
+  seed <- globalenv()$.Random.seed
+  is_served <- FALSE
+  on.exit(if (!is_served && !is.null(seed)) list2env(list(.Random.seed = seed), globalenv()))
+  value <- with_job(op_of(job)$adapter$run, job)
+  is_served <- !is_declined(value)
+  value
+}
