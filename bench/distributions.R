@@ -21,12 +21,6 @@ compare <- function(call, idle = 0) {
   show_row(deparse1(call), seconds, "base R", in_base_r, cell_error(found, expected), note)
 }
 
-# The seconds of one call in a loop.
-time_scalar <- function(f, home) {
-  loop <- compiler::cmpfun(eval(bquote(function() for (i in 1:1e5) .(as.name(f))(0.3, 5)), home))
-  time_it(loop(), runs = 3L, collect = FALSE, on_host = TRUE) / 1e5
-}
-
 set.seed(1)
 ggml_accelerate()
 z <- as.vector(normal_matrix(scaled(2e7), 1))
@@ -49,9 +43,3 @@ compare(pbeta(p, 2.5, 30))
 g <- as_gpu_matrix(z)
 show_row(sprintf("pt(g, df), resident %d x %d", nrow(g), ncol(g)), time_queued(pt(g, df)))
 show_profile(pt(z, df))
-
-for (f in c("pnorm", "pt")) {
-  work <- sprintf("%s(0.3, 5), 1000 calls", f)
-  show_row(work, 1e3 * time_scalar(f, globalenv()), "base R",
-           1e3 * time_scalar(f, asNamespace("stats")))
-}

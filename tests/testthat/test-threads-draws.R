@@ -92,13 +92,11 @@ test_that("compiled code that calls back into R goes on from the draws made ther
   ))
 })
 
-test_that("a loop of single draws gives R's, also once the package makes them", {
+test_that("a loop of short draws moves to the threads, and gives R's throughout", {
   local_threaded(device = "auto")
   set.seed(10)
-  expect_same_bits(list(quote({
-    draw <- function(i) c(runif(1), rexp(1, 2), rpois(1, i %% 12), sample(6, 1, TRUE), rnorm(1))
-    vapply(1:25000, draw, numeric(5))
-  })))
+  draws <- quote(vapply(1:3000, function(i) sum(rpois(300, i %% 12), rexp(2), rnorm(300)), 0))
+  expect_same_bits(list(draws))
 })
 
 test_that("a sampler that fails its proof is left to R", {

@@ -7,6 +7,8 @@ pub use extendr_ffi::*;
 // R objects are opaque, and only ever passed by pointer.
 #[allow(improper_ctypes)]
 extern "C" {
+    pub fn R_BindingIsActive(name: SEXP, env: SEXP) -> Rboolean;
+    pub fn R_BindingIsLocked(name: SEXP, env: SEXP) -> Rboolean;
     pub fn R_FindNamespace(name: SEXP) -> SEXP;
     pub fn R_existsVarInFrame(env: SEXP, name: SEXP) -> Rboolean;
     pub fn R_lsInternal3(env: SEXP, all: Rboolean, sorted: Rboolean) -> SEXP;

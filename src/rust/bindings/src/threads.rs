@@ -20,7 +20,8 @@ use crate::rapi::{self, SEXP, SEXPTYPE};
 use crate::reply::RState;
 use crate::{report, route};
 
-/// `options(ggmlvk.device = "gpu")` sends calls of this many values or more to the threads.
+/// R's own code has any call with fewer values, and `options(ggmlvk.device = "gpu")` sends all others
+/// to the threads.
 pub const LEAST_VALUES: usize = 256;
 /// What R's half of the runner takes for a job.
 const JOB_SECONDS: f64 = 2e-4;
@@ -154,6 +155,11 @@ impl threaded::Caller for Session {
     }
 }
 
+/// How many threads would share long work.
+pub fn thread_count() -> usize {
+    Team::new(&Session).threads().unwrap_or(1)
+}
+
 impl Gate {
     /// Makes the call. R's thread goes on with any interrupt's jump once all threads have stopped.
     /// The value is not protected. With it comes whether the call's size is reason enough to leave
@@ -193,26 +199,23 @@ impl Gate {
     }
 
     /// Goes on if a call with this many `values` belongs on the threads, which would spare about
-    /// this many `nanoseconds` of R's own time.
+    /// this many `nanoseconds` of R's own time for each.
     pub fn admit(&self, args: &Args, values: usize, nanoseconds: f64) -> Served<()> {
         self.values.set(values);
         if let Stage::Proof = self.stage {
             return Ok(());
-        } else if values < LEAST_VALUES && nanoseconds <= 0.0 {
+        } else if values < LEAST_VALUES {
             return Err(Left::Small);
         }
-        let is_forced = match wish() {
-            Ok(Wish::Auto) => false,
-            _ if values < LEAST_VALUES => return Err(Left::Small),
-            Ok(Wish::Host) => return Err(Left::Unwanted),
-            Ok(_) => true,
-            Err(error) => return Err(Left::Unfinished(error.into())),
+        let is_forced = match wish().map_err(|error| Left::Unfinished(error.into()))? {
+            Wish::Host => return Err(Left::Unwanted),
+            wish => wish != Wish::Auto,
         };
         self.is_forced.set(is_forced);
         let Stage::Offer(caller) = self.stage else {
             return Ok(());
         };
-        let (standing, spared) = (self.op.standing(), nanoseconds * 1e-9);
+        let (standing, spared) = (self.op.standing(), values as f64 * nanoseconds * 1e-9);
         let is_ready = || {
             standing.is_proven.is_some() && caller.is_unwatched() && !log::is_enabled(Level::Info)
         };
@@ -232,12 +235,6 @@ impl Gate {
             true if caller.needs_no_job() => Ok(()),
             true => Err(Left::NeedsJob),
         }
-    }
-
-    /// As [`Gate::admit`], for work that spares this many nanoseconds for `each` value of a vector.
-    pub fn admit_each(&self, args: &Args, values: usize, each: f64) -> Served<()> {
-        let counted = if values < LEAST_VALUES { 0 } else { values };
-        self.admit(args, values, counted as f64 * each)
     }
 
     pub fn require_proof(&self, op: &'static ThreadOp) -> Served<()> {

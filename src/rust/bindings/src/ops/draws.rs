@@ -7,7 +7,7 @@ use ggmlvk_core::api::Run;
 
 use crate::args::{require, Args, Declined, Planned, THESE_ARGUMENTS};
 use crate::rapi::{self, Rboolean, SEXP, SEXPTYPE};
-use crate::sexp::{dim, is_object, length};
+use crate::sexp::{dim, is_object, length, symbol};
 use crate::threads::{Gate, Served, ThreadOp};
 use crate::vectors::{filled, subset, Numbers};
 
@@ -36,19 +36,9 @@ pub static OPS: [ThreadOp; 7] = [
     ThreadOp::unproven("sample", sample),
 ];
 
-/// R makes a new `.Random.seed` for every call, which takes longer than a few draws do.
-const SPARED_PER_CALL: f64 = 500.0;
-const SEED_LENGTH: usize = 626;
-
 extern "C" {
     fn Rf_qnorm5(p: f64, mean: f64, sd: f64, lower_tail: c_int, log: c_int) -> f64;
     fn R_pow_di(x: f64, n: c_int) -> f64;
-}
-
-#[allow(improper_ctypes)]
-extern "C" {
-    fn ggmlvk_seed() -> SEXP;
-    fn ggmlvk_set_seed(numbers: *const c_int, count: c_int);
 }
 
 fn quantile(level: f64) -> f64 {
@@ -86,7 +76,7 @@ fn sampler(
         1 => scalar(n)? as usize,
         length => length,
     };
-    gate.admit(args, count, SPARED_PER_CALL + count as f64 * nanoseconds)?;
+    gate.admit(args, count, nanoseconds)?;
     let mut given = [None; 2];
     for (slot, (name, default)) in given.iter_mut().zip(parameters) {
         let value = args.get(name);
@@ -105,9 +95,7 @@ fn sampler(
 fn drawn(gate: &Gate, law: Law, parameters: [Run; 2], count: usize) -> Served<SEXP> {
     let [a, b] = parameters.map(|values| values.at(0));
     require(law.takes(a, b), Declined::Lacking("these parameters"))?;
-    require(count > 0, Declined::NotOurs)?;
-    // SAFETY: this is R's thread.
-    let seed = Numbers::new(unsafe { ggmlvk_seed() })?;
+    let seed = current_seed()?;
     let Run::Integer(&[kinds, ref state @ ..]) = seed.cells() else {
         return Err(Declined::NotOurs.into());
     };
@@ -128,17 +116,43 @@ fn drawn(gate: &Gate, law: Law, parameters: [Run; 2], count: usize) -> Served<SE
     let result = gate.allocate(kind, count)?;
     let out = filled(result);
     gate.run(|team| threaded::draw(team, law, parameters, &mut twister, out))?;
-    let mut seed = [kinds; SEED_LENGTH];
-    twister.to_seed(&mut seed[1..]);
-    // SAFETY: this is R's thread, and the result is protected.
-    unsafe { ggmlvk_set_seed(seed.as_ptr(), SEED_LENGTH as c_int) };
+    set_seed(gate.allocate(SEXPTYPE::INTSXP, seed.length)?, kinds, &twister);
     Ok(result)
+}
+
+/// `.Random.seed`, which R first makes if there is none, as for any draw.
+fn current_seed() -> Planned<Numbers> {
+    let name = symbol(c".Random.seed");
+    // SAFETY: this is R's thread, and the variable exists before its binding is asked about.
+    unsafe {
+        if rapi::R_existsVarInFrame(rapi::R_GlobalEnv, name) == Rboolean::FALSE {
+            rapi::GetRNGstate();
+            rapi::PutRNGstate();
+        }
+        let questions = [rapi::R_BindingIsLocked, rapi::R_BindingIsActive];
+        let is_usual = questions.map(|is| is(name, rapi::R_GlobalEnv)) == [Rboolean::FALSE; 2];
+        require(is_usual, Declined::NotOurs)?;
+        Numbers::new(rapi::Rf_eval(name, rapi::R_GlobalEnv))
+    }
+}
+
+/// Fills the new vector `seed`, and makes it `.Random.seed`. R's own copy of the state follows, since
+/// compiled code that has called back into R goes on from that, and stores it as it ends.
+fn set_seed(seed: SEXP, kinds: i32, twister: &Twister) {
+    // SAFETY: this is R's thread, and the vector is of integers and is protected.
+    unsafe {
+        let cells = std::slice::from_raw_parts_mut(rapi::INTEGER(seed), length(seed));
+        cells[0] = kinds;
+        twister.to_seed(&mut cells[1..]);
+        rapi::Rf_defineVar(symbol(c".Random.seed"), seed, rapi::R_GlobalEnv);
+        rapi::GetRNGstate();
+    }
 }
 
 /// Whole numbers from 1 to `among`.
 fn indices(args: &Args, gate: &Gate, among: f64) -> Served<SEXP> {
     let count = args.get(c"size").map_or(Ok(among), scalar)? as usize;
-    gate.admit(args, count, SPARED_PER_CALL + count as f64 * 15.0)?;
+    gate.admit(args, count, 15.0)?;
     let lacking = Declined::Lacking("sampling without replacement");
     require(args.flag(c"replace", false)?, lacking)?;
     require(args.present(c"prob").is_none(), Declined::Lacking("`prob`"))?;

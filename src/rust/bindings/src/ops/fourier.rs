@@ -30,7 +30,7 @@ fn transform(args: &Args, gate: &Gate, by_column: bool) -> Served<SEXP> {
         Declined::NotOurs,
     )?;
     let count = length(z);
-    gate.admit_each(args, count, 15.0)?;
+    gate.admit(args, count, 15.0)?;
     let inverse = args.flag(c"inverse", false)?;
 
     let result = gate.allocate(SEXPTYPE::CPLXSXP, count)?;

@@ -26,7 +26,7 @@ fn apply(args: &Args, gate: &Gate) -> Served<SEXP> {
     )?;
     let [count, length] = [matrix.shape[side], matrix.shape[1 - side]];
     // R makes a call for each row or column.
-    gate.admit_each(args, x.length, 10.0 + 1500.0 / length as f64)?;
+    gate.admit(args, x.length, 10.0 + 1500.0 / length as f64)?;
     let name = args.setting(c".function").and_then(word);
     let name = name.ok_or(Declined::NotOurs)?;
     let statistic = statistics::read(name, args, x)?;
@@ -49,7 +49,7 @@ fn apply(args: &Args, gate: &Gate) -> Served<SEXP> {
 fn as_dist(args: &Args, gate: &Gate) -> Served<SEXP> {
     let matrix = args.square(c"m")?;
     let (x, order) = (Numbers::new(matrix.value)?, matrix.shape[0]);
-    gate.admit_each(args, x.length, 8.0)?;
+    gate.admit(args, x.length, 8.0)?;
     let kind = match x.kind {
         SEXPTYPE::LGLSXP => SEXPTYPE::REALSXP,
         kind => kind,

@@ -9,7 +9,7 @@ use super::statistics::{self, SUMS};
 use crate::args::{require, Args, Declined};
 use crate::rapi::{self, SEXP, SEXPTYPE};
 use crate::sexp::length;
-use crate::threads::{Gate, Served, ThreadOp};
+use crate::threads::{thread_count, Gate, Served, ThreadOp};
 use crate::values::elements;
 use crate::vectors::{filled, subset, Numbers};
 
@@ -31,13 +31,13 @@ pub static OPS: [ThreadOp; 7] = [
 
 const MOST_KEYS: usize = 8;
 
-/// The nanoseconds that are spared for each value. R counts integers of a narrow range, which is
-/// hard to beat until they outgrow the cache.
+/// The nanoseconds that are spared for each value. R counts integers of a narrow range, which only
+/// several threads can beat.
 fn spared_by_order(x: Numbers) -> f64 {
-    match x.is_real() {
-        true => 15.0,
-        false => f64::from(x.length >= 1 << 20) * 5.0,
-    }
+    const SHARED_LENGTH: usize = 1 << 17;
+    let threads = if x.length < SHARED_LENGTH { 1 } else { thread_count() };
+    let (in_r, alone) = if x.is_real() { (45.0, 35.0) } else { (5.0, 25.0) };
+    in_r - alone / threads as f64
 }
 
 fn admitted(
@@ -47,7 +47,7 @@ fn admitted(
     nanoseconds: impl Fn(Numbers) -> f64,
 ) -> Served<Numbers> {
     let x = Numbers::sortable(args.required(name)?)?;
-    gate.admit_each(args, x.length, nanoseconds(x)).map(|()| x)
+    gate.admit(args, x.length, nanoseconds(x)).map(|()| x)
 }
 
 /// The values that fill `result`, in the type that R gives them.
@@ -106,7 +106,7 @@ fn ordered(gate: &Gate, columns: &[Run], sorting: Sorting) -> Served<SEXP> {
 fn order(args: &Args, gate: &Gate) -> Served<SEXP> {
     let keys = gate.keep(args.dots());
     let first = Numbers::sortable(elements(keys).next().ok_or(Declined::NotOurs)?)?;
-    gate.admit_each(args, first.length, spared_by_order(first))?;
+    gate.admit(args, first.length, spared_by_order(first))?;
     require(length(keys) <= MOST_KEYS, Declined::Lacking("so many keys"))?;
     let mut columns = [first.cells(); MOST_KEYS];
     for (column, key) in columns.iter_mut().zip(elements(keys)) {

@@ -64,7 +64,8 @@ impl<'a> Team<'a> {
         self.used.load(Relaxed)
     }
 
-    pub(super) fn threads(&self) -> Result<usize> {
+    /// How many would share long work.
+    pub fn threads(&self) -> Result<usize> {
         match self.caller.map_or(Ok(Some(1)), Caller::threads)? {
             Some(1) => Ok(1),
             limit => {

@@ -45,6 +45,7 @@ impl Buckets {
             .chain([u64::MAX])
             .collect();
         bounds.dedup();
+        let tree = as_tree(&bounds);
 
         let (chosen, pieces) = (scratch::<AtomicU16>(count)?, Pieces::new(count, 1 << 13));
         let mut firsts = team.map(pieces.count(), |n| {
@@ -57,7 +58,7 @@ impl Buckets {
             let places = pieces.get(n);
             for start in places.clone().step_by(LANES) {
                 let keys = std::array::from_fn(|lane| key((start + lane).min(places.end - 1)));
-                let above = first_not_below(&bounds, keys);
+                let above = bounds_below(&tree, keys);
                 (start..places.end.min(start + LANES))
                     .for_each(|place| note(place, keys[place - start], above[place - start]));
             }
@@ -116,16 +117,26 @@ impl Buckets {
 
 const LANES: usize = 8;
 
-/// A binary search for several keys at once, so that none waits for its own last step.
+/// The bounds as a binary tree from place 1 on, where the children of `n` are `2n` and `2n + 1`.
+fn as_tree(bounds: &[u64]) -> Vec<u64> {
+    let size = bounds.len().next_power_of_two();
+    let bound = |node: usize| {
+        let level = node.max(1).ilog2();
+        let place = (2 * (node.max(1) - (1 << level)) + 1) * (size >> level) / 2;
+        bounds[place.saturating_sub(1).min(bounds.len() - 1)]
+    };
+    (0..size).map(bound).collect()
+}
+
+/// How many bounds are below each key. The search has no branch, and no key waits for its own last
+/// step.
 #[inline(always)]
-fn first_not_below(bounds: &[u64], keys: [u64; LANES]) -> [usize; LANES] {
-    let (mut found, mut left) = ([0; LANES], bounds.len());
-    while left > 1 {
-        let half = left / 2;
-        for (found, key) in found.iter_mut().zip(keys) {
-            *found += half * usize::from(bounds[*found + half - 1] < key);
+fn bounds_below(tree: &[u64], keys: [u64; LANES]) -> [usize; LANES] {
+    let mut nodes = [1; LANES];
+    for _ in 0..tree.len().ilog2() {
+        for (node, key) in nodes.iter_mut().zip(keys) {
+            *node = 2 * *node + usize::from(tree[*node & (tree.len() - 1)] < key);
         }
-        left -= half;
     }
-    found
+    nodes.map(|node| node - tree.len())
 }
