@@ -22,6 +22,7 @@ reference:
       - ggmlvk_matrix-decompositions
       - ggmlvk_matrix-covariance
       - ggml_dist
+      - ggml_knn
       - ggml_svd
   - title: Write your own kernels
     contents: [ggml_fuse, ggml_vulkan_kernel]

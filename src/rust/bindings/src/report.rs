@@ -23,7 +23,7 @@ enum Operation {
     /// R's own code was about to make this call, so its time is not known.
     LeftToR(Cow<'static, str>),
     /// With the number of threads, and the seconds.
-    OnThreads(&'static str, usize, f64),
+    OnThreads(Cow<'static, str>, usize, f64),
 }
 
 /// The last operation, and the reason for its route.
@@ -62,7 +62,7 @@ pub fn on_threads(op: &'static str, threads: usize, is_forced: bool, started: f6
         false => "the host's threads are expected to be faster than R's own code",
     };
     let seconds = clock() - started;
-    remember(Operation::OnThreads(op, threads, seconds), reason.into());
+    remember(Operation::OnThreads(op.into(), threads, seconds), reason.into());
     if log::is_enabled(Level::Info) && !forked() {
         let millis = seconds * 1e3;
         log::write(Level::Info, || {
@@ -87,6 +87,18 @@ fn report_as(op: &str, reason: &str) {
             (watch.plan.op, *why) = (op.into(), reason.to_owned().into());
         }
         _ => {}
+    });
+}
+
+/// Says that the last operation, which ran on the host, did so on this many of the package's threads.
+#[extendr]
+fn report_as_threads(threads: f64) {
+    LAST.with(|last| {
+        if let Some((operation, _)) = last {
+            if let Operation::Finished(Report { op, seconds, .. }) = operation {
+                *operation = Operation::OnThreads(op.clone().into(), threads as usize, *seconds);
+            }
+        }
     });
 }
 
@@ -189,7 +201,7 @@ fn report() -> Robj {
             Operation::LeftToR(op) => ("cpu", on_host(&op, "base R".into(), f64::na())),
             Operation::OnThreads(op, threads, seconds) => {
                 let kernel = format!("{threads} thread{}", if threads == 1 { "" } else { "s" });
-                ("threads", on_host(op, kernel, seconds))
+                ("threads", on_host(&op, kernel, seconds))
             }
             Operation::OnDevices(watch, name) if !forked() => {
                 match watch.is_finished(TURN) {
@@ -233,6 +245,7 @@ extendr_module! {
     fn report_host;
     fn report_left_to_r;
     fn report_as;
+    fn report_as_threads;
     fn report_composite;
     fn report_download;
     fn report;

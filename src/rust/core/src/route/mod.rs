@@ -4,6 +4,7 @@ mod balance;
 mod cost;
 mod devices;
 mod measure;
+mod neighbours;
 mod rates;
 mod tuning;
 

@@ -16,8 +16,10 @@ use crate::matrix::{MatrixRef, Placement, Scope};
 use crate::precision::ldexp;
 use crate::runtime::{forked, parallel, HostResult, Token};
 use crate::{Error, Precision, Result};
-use exact::{Neighbour, LANES};
-use pass::{shortlist_length, Pass};
+use exact::Neighbour;
+pub use exact::LANES;
+pub use pass::shortlist_length;
+use pass::Pass;
 use points::{excess, map, Points};
 
 /// The host scans for this many queries in the time that it takes to give a device the points again.
@@ -25,7 +27,7 @@ const FEW_QUERIES: usize = 64;
 /// The terms that each of the host's threads takes between two turns of the caller.
 const TURN_TERMS: usize = 1 << 28;
 /// Finding and sorting one neighbour takes the host about as long as this many terms.
-const NEIGHBOUR_TERMS: usize = 2000;
+pub const NEIGHBOUR_TERMS: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Measure {
@@ -61,8 +63,8 @@ pub enum Fault {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Searched {
-    /// With the number of queries that the host compared with every point.
-    Found { on_host: usize },
+    /// With the number of queries that the host compared with every point, and its threads.
+    Found { on_host: usize, threads: usize },
     BadPoint(usize, Fault),
     BadQuery(usize, Fault),
 }
@@ -121,8 +123,8 @@ impl Problem {
         Ok(())
     }
 
-    /// Answers these `rows` on the host's threads.
-    async fn scan(&self, scope: &Scope<'_>, rows: &[usize]) -> Result<()> {
+    /// Answers these `rows` on the host's threads, and returns how many shared them.
+    async fn scan(&self, scope: &Scope<'_>, rows: &[usize]) -> Result<usize> {
         let (token, points) = (scope.token, &self.points);
         let terms = points.count() * points.columns + NEIGHBOUR_TERMS * self.wanted;
         let threads = if forked() { 1 } else { parallel::threads()? };
@@ -137,7 +139,7 @@ impl Problem {
             })?;
             scope.finish().await;
         }
-        Ok(())
+        Ok(threads.min(rows.len().div_ceil(piece)))
     }
 }
 
@@ -198,11 +200,9 @@ pub async fn neighbours(
             rows = rounds::search(scope, &able, &problem, Pass::exact(&problem), &rows).await?;
         }
     }
-    if !rows.is_empty() {
-        problem.scan(scope, &rows).await?;
-    }
     Ok(Searched::Found {
         on_host: rows.len(),
+        threads: problem.scan(scope, &rows).await?,
     })
 }
 

@@ -1,0 +1,22 @@
+test_that("nn2() gives RANN's object", {
+  local_adapter("RANN::nn2")
+  withr::local_seed(1)
+  x <- random_matrix(300, 12)
+  query <- as.data.frame(random_matrix(40, 12))
+  expect_as_package(nn2(x), tolerance = 1e-14)
+  expect_as_package(nn2(x[1:7, ], x))
+  expect_as_package(nn2(x, query, 300, "bd"))
+  expect_as_package(nn2(x, query, k = 1, searchtype = "priority", eps = 0))
+})
+
+test_that("RANN's own code gets ties, approximations, a radius and its errors", {
+  local_adapter("RANN::nn2")
+  withr::local_seed(2)
+  x <- random_matrix(300, 12)
+  expect_left_to_package(nn2(rbind(x, x[7, ]), k = 1), "tie")
+  expect_left_to_package(nn2(x, eps = 0.5), "`eps`")
+  expect_left_to_package(nn2(x, searchtype = "radius", radius = 3), "`searchtype`")
+  expect_left_to_package(nn2(x, k = 301), "`k`")
+  expect_left_to_package(nn2(x, replace(x, 5, NA)), "missing")
+  expect_left_to_package(nn2(x, x[, -1]), "columns")
+})
