@@ -73,8 +73,7 @@ new_twin <- function(namespace, package) {
     leading <- setdiff(from_r, names(declared(function(op) !op$leads)))
     # A name that the package gives another meaning leads nowhere by itself.
     is_own <- function(name) is_defined_in(namespace[[name]], namespace)
-    is_adapted <- function(name) !is.null(adapter_of(get0(name, namespace), name))
-    adapted <- Filter(is_adapted, adapted_in(loadedNamespaces()))
+    adapted <- adapted_within(namespace)
     targets <- c(Filter(Negate(is_own), c(leading, plain, others)), adapted)
     twin$.reaches <- reach_test(namespace, targets)
     from_r <- c(from_r, plain, others, adapted)
@@ -88,6 +87,15 @@ new_twin <- function(namespace, package) {
   }
   makeActiveBinding(".__S3MethodsTable__.", method_table_of(namespace), twin)
   twin
+}
+
+# The names of the functions with adapters that a `namespace` has or imports.
+adapted_within <- function(namespace) {
+  is_adapted <- function(name) {
+    home <- if (exists(name, namespace, inherits = FALSE)) namespace else parent.env(namespace)
+    !is.null(adapter_of(home[[name]], name))
+  }
+  Filter(is_adapted, adapted_in(loadedNamespaces()))
 }
 
 # Binds each of the `names` in a twin that its namespace has, imports or finds in base R.

@@ -20,16 +20,25 @@
 #' `options(ggmlvk.strict = TRUE)` a call that cannot go there is an error. [ggml_profile()] shows
 #' where each call ran, and what would help the rest.
 #'
+#' @section Other packages' functions:
+#' These have *adapters*, which return the package's own object, with its ties, signs, warnings and
+#' use of random numbers: `r listed_functions(is_adapter)`.
+#'
+#' An adapter serves the bare name, such as `vegdist()`, once its package is attached. If `packages`
+#' names that package, it serves `vegan::vegdist()` too. A package that `packages` names also
+#' reaches the adapters of the functions that it has or imports. Arguments and versions that an
+#' adapter does not know go to the package's own code, and [ggml_vulkan_report()] gives the reason.
+#'
 #' @section How it works, and what it misses:
 #' An environment at the front of the search path holds *masks*: copies of those functions that ask
 #' whether the GPU would be faster, and otherwise go on with R's own code. They stay in front when
 #' [library()] attaches another package. If that package gives a name another meaning, as proxy does
-#' with `dist()`, its function is used and is not accelerated. A copy is [identical()] to its
-#' original, and follows it when that is traced or replaced. Only the masks of primitives, such as
-#' `%*%`, print as something else.
+#' with `dist()`, its function is used, and only an adapter accelerates that. A copy is
+#' [identical()] to its original, and follows it when that is traced or replaced. Only the masks of
+#' primitives, such as `%*%`, print as something else.
 #'
 #' The masks do not reach:
-#' * `pkg::f()`, including `base::solve()` and `stats::lm()`.
+#' * `pkg::f()`, including `base::solve()` and `stats::lm()`, but for those adapters.
 #' * Other packages' functions, unless `packages` names them. Even then they miss compiled code, and
 #'   the methods of `print()`, `summary()` and `plot()`.
 #' * `%*%` in a function that R compiled before this call. R compiles a function when it is called

@@ -73,7 +73,7 @@ wgcna_pearson <- function(job, x, y, use) {
 
 # nolint start: object_name_linter. The arguments are WGCNA's.
 declare_adapter(
-  "WGCNA::cor", operands = c("x", "y"), versions = c("1.70", "1.74"), takes_resident = TRUE,
+  "WGCNA::cor", operands = c("x", "y"), versions = c("1.72", "1.74"), takes_resident = TRUE,
   c(
     "x", "y", "use", "method", "weights.x", "weights.y", "quick", "cosine", "cosineX", "cosineY",
     "drop", "nThreads", "verbose", "indent"

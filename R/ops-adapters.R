@@ -104,7 +104,6 @@ adapter_plan <- function(job, is_understood) {
   for (name in setdiff(intersect(op$args, job$.given), c(op$operands, "..."))) {
     job[[name]] <- make_plain(get(name, job$.frame))
   }
-  if ("..." %in% job$.given) eval(quote(list(...)), job$.frame)
   with_job(op$adapter$plan, job)
 }
 

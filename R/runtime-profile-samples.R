@@ -57,13 +57,25 @@ no_help <- "nothing that this package has"
 
 can_preload <- function() !state$preloaded && Sys.info()[["sysname"]] == "Linux"
 
+has_adapter <- function(call, package) sub(".*::", "", call) %in% adapted_in(package)
+
+# Whether a `call` of a function of `package` finds a mask or a copy.
+is_reached <- function(call, package) {
+  is_bare <- !grepl("::", call, fixed = TRUE)
+  is_named <- package %in% state$masks$packages
+  if (has_adapter(call, package)) is_named || is_bare && !is.null(state$masks) else
+    is_named && is_bare
+}
+
 # What would bring the masks to a `call` of a function of `package`, or NULL if they reach it.
 advice_to_reach <- function(call, package) {
   if (is.null(state$masks)) {
     "ggml_accelerate()"
-  } else if (grepl("::", call, fixed = TRUE)) {
+  } else if (is_reached(call, package)) {
+    NULL
+  } else if (grepl("::", call, fixed = TRUE) && !has_adapter(call, package)) {
     paste0("calling it without `", package, "::`", if (can_preload()) ", or gpu-Rscript")
-  } else if (!package %in% state$masks$packages) {
+  } else {
     sprintf('packages = "%s"', package)
   }
 }
@@ -71,7 +83,8 @@ advice_to_reach <- function(call, package) {
 # What would help a sample with these `calls`, of which the first is to a function of `package`.
 advice_for <- function(calls, package, has_downloads) {
   names <- sub(".*::", "", calls)
-  heavy <- intersect(names, c(names(declared(function(op) op$leads)), "lm.fit"))
+  adapted <- adapted_in(loadedNamespaces())
+  heavy <- intersect(names, c(names(declared(function(op) op$leads)), "lm.fit", adapted))
   # These are accelerated only where the script itself calls them.
   heavy <- union(heavy, intersect(names[1L], names(declared(function(op) length(op$args)))))
   by_cell <- c(names(cell_signatures), names(declared(function(op) !length(op$args))))
@@ -96,8 +109,9 @@ time_by_function <- function(stacks, profile, env, seconds) {
     }
     calls <- calls[first:length(calls)]
     # R's own code for a masked call has a row too.
-    is_masked <- packages[first] %in% state$masks$packages && !grepl("::", calls[1L], fixed = TRUE)
-    if (!is_masked || !any(calls %in% profile$op[profile$route == "cpu"])) {
+    on_host <- profile$op[profile$route == "cpu"]
+    has_row <- any(calls %in% c(on_host, sub(".*::", "", on_host)))
+    if (!has_row || !is_reached(calls[1L], packages[[first]])) {
       advice <- advice_for(calls, packages[[first]], any(profile$bytes_down > 0))
       list(name = calls[1L], package = packages[[first]], advice = advice)
     }

@@ -40,6 +40,7 @@ jobs:
       - uses: r-lib/actions/setup-pandoc@v2
       - if: runner.os == 'Windows'
         run: rustup target add x86_64-pc-windows-gnu
+      # This takes limma, and what WGCNA needs, from Bioconductor.
       - uses: r-lib/actions/setup-r-dependencies@v2
         with:
           extra-packages: any::rcmdcheck

@@ -1,6 +1,7 @@
 # Attaches the package of the adapter `name` and accelerates, until the calling test ends. It skips
 # unless a version that the adapter knows is installed. `...` is for local_accelerated().
 local_adapter <- function(name, ..., env = parent.frame()) {
+  need_devices()
   op <- operations[[name]]
   suppressMessages(testthat::skip_if_not_installed(op$package))
   testthat::skip_if(!is.null(unknown_version(op)), paste("another version of", op$package))

@@ -33,3 +33,94 @@ test_that("a full name is served only if `packages` names its package", {
   expect_identical(in_script(base::`::`), `::`)
   expect_as_base_r(alist(stats::no_such_name, `::`(1, 2)), script_env(), route = NULL)
 })
+
+test_that("accelerating loads no package that has an adapter, and serves one that comes later", {
+  local_adapter("vegan::vegdist")
+  expect_succeeded(run_script({
+    ggmlvk::ggml_accelerate()
+    stopifnot(!names(ggmlvk:::adapted_names) %in% loadedNamespaces())
+    library(vegan)
+    d <- vegdist(diag(3))
+    stopifnot(ggmlvk::ggml_vulkan_report()$op == "vegan::vegdist")
+  }))
+})
+
+test_that("a named package reaches the adapters from its own functions", {
+  local_adapter("vegan::vegdist")
+  x <- withr::with_seed(1, matrix(rpois(60, 4), 12))
+  on_device <- function() {
+    profile <- in_script(ggmlvk::ggml_profile(metaMDSdist(x, trace = 0)), x = x)
+    profile$op[profile$route == "gpu"]
+  }
+  expect_false("vegan::vegdist" %in% on_device())
+  ggml_accelerate(packages = "vegan")
+  expect_true("vegan::vegdist" %in% on_device())
+  qualified <- get("::", twin_of(asNamespace("vegan")))
+  expect_identical(last_op(f(vegan, vegdist)(x), f = qualified, x = x), c("vegan::vegdist", "gpu"))
+})
+
+test_that("short operands of any kind go back without a job", {
+  local_adapter("vegan::vegdist", device = "auto")
+  skip_if_not_installed("Matrix")
+  has_job <- function(x) {
+    jobs <- state$jobs
+    try(in_script(vegdist(x, "none"), x = x), silent = TRUE)
+    state$jobs > jobs
+  }
+  sparse <- function(n) Matrix::sparseMatrix(1:n, rep(1L, n), x = 1, dims = c(5000, 2))
+  operands <- function(n) list(matrix(1, n), data.frame(a = rep(1, n)), list(list(1:n)), sparse(n))
+  expect_identical(vapply(operands(4000), has_job, NA), rep(FALSE, 4))
+  expect_identical(ggml_vulkan_report()$reason, "the work is small")
+  expect_identical(vapply(operands(5000), has_job, NA), rep(TRUE, 4))
+})
+
+test_that("an unknown version goes to the package, or is an error if the script is strict", {
+  local_adapter("vegan::vegdist")
+  known <- operations[["vegan::vegdist"]]
+  withr::defer(assign(known$key, known, operations))
+  x <- diag(3)
+  for (versions in list(c("0.1", "0.2"), c("99.0", "99.1"))) {
+    assign(known$key, utils::modifyList(known, list(adapter = list(versions = versions))), operations)
+    ggml_accelerate()
+    expect_left_to_package(vegdist(x), "version .* of vegan")
+  }
+  withr::local_options(ggmlvk.strict = TRUE)
+  expect_error(in_script(vegdist(x), x = x), "vegan::vegdist", class = "ggmlvk_error_fallback")
+})
+
+test_that("an adapter that declines after drawing leaves the seed to the package", {
+  local_adapter("vegan::vegdist")
+  known <- operations[["vegan::vegdist"]]
+  withr::defer(assign(known$key, known, operations))
+  x <- diag(3)
+  for (run in c(function() declined(paste("drew", runif(1))), function() warning("drew", runif(1)))) {
+    assign(known$key, utils::modifyList(known, list(adapter = list(run = run))), operations)
+    expect_left_to_package(vegdist(x), "drew")
+  }
+})
+
+test_that("adapters take unasked results, and those that the script has placed", {
+  local_adapter("vegan::vegdist", resident = TRUE)
+  local_adapter("WGCNA::cor", resident = TRUE)
+  x <- withr::with_seed(1, matrix(runif(96), 12))
+  expect_true(is_unasked(in_script(x %*% diag(8), x = x)))
+  expect_as_package(vegdist(x %*% diag(8)))
+  expect_as_package(cor(x %*% diag(8)), same = as.matrix)
+  expect_as_package(cor(cbind(x, 0) %*% diag(9), x), same = as.matrix)
+  expect_true(is_unasked(in_script(cor(x), x = x)))
+  expect_equal(in_script(cor(x), x = as_gpu_matrix(x)), stats::cor(x), ignore_attr = TRUE)
+})
+
+test_that("the profile has a row for an adapter, and says what would reach one", {
+  local_adapter("vegan::vegdist")
+  x <- diag(3)
+  profile <- in_script(ggmlvk::ggml_profile({
+    vegdist(x)
+    vegdist(x, "horn")
+  }), x = x)
+  expect_identical(profile$route[profile$op == "vegan::vegdist"], c("gpu", "cpu"))
+  expect_identical(advice_for("vegan::vegdist", "vegan", FALSE), "packages = \"vegan\"")
+  expect_identical(advice_for(c("metaMDS", "vegdist"), "vegan", FALSE), "packages = \"vegan\"")
+  ggml_accelerate(FALSE)
+  expect_identical(advice_for("vegdist", "vegan", FALSE), "ggml_accelerate()")
+})

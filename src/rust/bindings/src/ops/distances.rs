@@ -1,6 +1,6 @@
-//! `dist()`, `as.matrix()` of its result, and `ggml_dist()`.
+//! `dist()`, `as.matrix()` of its result, `ggml_dist()`, and the indices of `vegdist()`.
 
-use ggmlvk_core::api::{self, Distances, Family, MatrixRef, Metric, Terms, Work};
+use ggmlvk_core::api::{self, Distances, Family, Index, MatrixRef, Metric, Terms, Work};
 
 use crate::args::{require, usual_shape, Args, Declined, Matrix, Planned};
 use crate::context::context;
@@ -14,6 +14,7 @@ pub const OPS: &[Op] = &[
     Op::new("as.matrix", Family::Copies, square_form),
     Op::new("dist", Family::Distances, lower_triangle),
     Op::new("host_distances", Family::Distances, between_sets),
+    Op::new("community_distances", Family::Distances, between_sites),
 ];
 
 const METRICS: [(&str, Planned<Metric>); 6] = [
@@ -26,6 +27,18 @@ const METRICS: [(&str, Planned<Metric>); 6] = [
         "minkowski",
         Err(Declined::Lacking("the method \"minkowski\"")),
     ),
+];
+
+const INDICES: [(&str, Index); 9] = [
+    ("euclidean", Index::Euclidean),
+    ("manhattan", Index::Manhattan),
+    ("gower", Index::Gower),
+    ("altGower", Index::AlternativeGower),
+    ("bray", Index::BrayCurtis),
+    ("jaccard", Index::Jaccard),
+    ("chord", Index::Chord),
+    ("canberra", Index::Canberra),
+    ("clark", Index::Clark),
 ];
 
 const NOT_FINITE_WARNING: &str = "treating non-finite values as NA";
@@ -80,10 +93,19 @@ fn points(value: SEXP) -> Planned<Matrix> {
 
 fn lower_triangle(args: &Args) -> Planned<Plan> {
     let x = args.table(c"x").or_else(|_| points(args.required(c"x")?))?;
-    let ([points, depth], metric) = (x.shape, metric(args)?);
+    Ok(packed(x, metric(args)?))
+}
+
+fn between_sites(args: &Args) -> Planned<Plan> {
+    let (x, index) = (args.table(c"x")?, args.choice(c"index", &INDICES)?);
+    Ok(packed(x, Metric::Community(index)))
+}
+
+fn packed(x: Matrix, metric: Metric) -> Plan {
+    let [points, depth] = x.shape;
     let pairs = points * points.saturating_sub(1) / 2;
     let plan = Plan::new(Work::distances(points, depth, metric)).plain(VALUE, [pairs, 1]);
-    Ok(computing(plan, x, None, metric, true))
+    computing(plan, x, None, metric, true)
 }
 
 fn between_sets(args: &Args) -> Planned<Plan> {

@@ -5,6 +5,7 @@ use super::blas::reduction;
 use super::call::Call;
 use super::context::{Context, Options};
 use crate::dense::Dense;
+pub use crate::kernels::community::Index;
 pub use crate::kernels::distance::Metric;
 pub use crate::kernels::distribution::Distribution;
 use crate::matrix::{MatrixMut, MatrixRef};

@@ -3,6 +3,7 @@
 
 #define CANBERRA 3
 #define BINARY 4
+#define COMMUNITY 5
 
 #define SIDE 16u
 #define EACH 4u
@@ -14,6 +15,7 @@ layout(push_constant) uniform Arguments {
     Ptr x, y, to;
     // Between passes, the number of terms that each pair has left out. Its layout is that of `to`.
     // For BINARY it is 0 if all were, and otherwise 1 more than the number that are on in a row.
+    // For COMMUNITY it is the index's second sum.
     Ptr tallies;
     uint x_ld, y_ld, rows, cols;
     // The terms of this pass, those before it, and all there are.
@@ -24,7 +26,14 @@ layout(push_constant) uniform Arguments {
     uint first_tile;
 };
 
-layout(buffer_reference, buffer_reference_align = 4) buffer Tally { uint count; };
+#if METHOD == COMMUNITY
+#define Count real
+#define COUNT_BYTES CELL_BYTES
+#else
+#define Count uint
+#define COUNT_BYTES 4u
+#endif
+layout(buffer_reference, buffer_reference_align = COUNT_BYTES) buffer Tally { Count count; };
 
 #if METHOD == BINARY
 shared uvec2 left[SIDE * SIDE], right[SIDE * SIDE];
@@ -95,8 +104,10 @@ void add_fraction(real u, real v, inout real sum, inout uint left_out) {
 }
 #endif
 
-real finished(real sum, uint tally) {
-#if METHOD == BINARY
+real finished(real sum, Count tally) {
+#if METHOD == COMMUNITY
+    return community_index(sum, tally);
+#elif METHOD == BINARY
     return tally == 0 ? NA_REAL : sum / real(max(tally - 1, 1));
 #else
     if (tally == depth) return NA_REAL;
@@ -121,7 +132,7 @@ void main() {
     if (me == 0) any_not_finite = false;
 
     real sums[EACH][EACH];
-    uint tallied[EACH][EACH];
+    Count tallied[EACH][EACH];
     EACH_PAIR {
         sums[a][b] = 0;
         tallied[a][b] = 0;
@@ -157,13 +168,25 @@ void main() {
             right[n + me] = fetch(y, y_ld, origin.y + row, cols, term);
         }
         barrier();
-#if METHOD == CANBERRA
+#if METHOD == CANBERRA || METHOD == COMMUNITY && DIVIDES
         // The zeros that fill the last slice are no terms.
         for (uint at = 0; at < min(SLICE, terms - start) * TILE; at += TILE) {
             UNROLL_DIVISIONS for (uint pair = 0; pair < EACH * EACH; pair++) {
                 uint a = pair % EACH, b = pair / EACH;
                 real u = left[at + mine.x + a * SIDE], v = right[at + mine.y + b * SIDE];
+#if METHOD == CANBERRA
                 add_fraction(u, v, sums[a][b], tallied[a][b]);
+#else
+                if (!isnan(u - v)) add_community_term(u, v, sums[a][b], tallied[a][b]);
+#endif
+            }
+        }
+#elif METHOD == COMMUNITY
+        bool careful = any_not_finite;
+        for (uint at = 0; at < min(SLICE, terms - start) * TILE; at += TILE) {
+            EACH_PAIR {
+                real u = left[at + mine.x + a * SIDE], v = right[at + mine.y + b * SIDE];
+                if (!careful || !isnan(u - v)) add_community_term(u, v, sums[a][b], tallied[a][b]);
             }
         }
 #else
@@ -190,7 +213,7 @@ void main() {
 
     UNROLL_DIVISIONS for (uint pair = 0; pair < EACH * EACH; pair++) {
         real sum = sums[0][0];
-        uint count = tallied[0][0];
+        Count count = tallied[0][0];
         // Registers cannot be indexed by a variable, so the next pair moves to the front.
         EACH_PAIR {
             uint next = min(a + b * EACH + 1, EACH * EACH - 1);
@@ -201,7 +224,7 @@ void main() {
         if (!is_wanted(i, j)) continue;
         Ptr target = place(to, i, j, CELL_BYTES);
 #if IN_PASSES
-        Tally tally = Tally(place(tallies, i, j, 4u));
+        Tally tally = Tally(place(tallies, i, j, COUNT_BYTES));
         if (first != 0) {
             sum = METHOD == 1 ? max(sum, load(target)) : sum + load(target);
             count += tally.count - uint(METHOD == BINARY && min(count, tally.count) != 0);

@@ -1,5 +1,6 @@
 //! Distances between the rows of two views on one device.
 
+use super::community::Index;
 use super::known_answers::Sample;
 use super::{cores, overflow, Kernel};
 use crate::plan::cuts;
@@ -13,7 +14,6 @@ const TERM_COST: f64 = 8.0;
 /// The same for one that divides.
 const QUOTIENT_COST: f64 = 64.0;
 
-/// Numbered as the kernel numbers them.
 #[derive(Clone, Copy, Debug, Hash)]
 pub enum Metric {
     Euclidean,
@@ -23,6 +23,7 @@ pub enum Metric {
     Canberra,
     /// A term with an infinity is left out, and nothing is scaled.
     Binary,
+    Community(Index),
 }
 
 /// Terms that are not numbers are left out, and sums are scaled up to make up for them.
@@ -40,7 +41,7 @@ pub struct Pairs<'a> {
 
 impl Pairs<'_> {
     /// Writes the distances to `to`, which has no gaps. With several blocks, or more than
-    /// [`Metric::pass_depth`] columns, it needs `tallies`, with four bytes for each distance.
+    /// [`Metric::pass_depth`] columns, it needs `tallies`: see [`Metric::tally`].
     pub fn run(&self, stream: &Stream, to: &View, tallies: Option<&View>) -> Result<()> {
         let mut passes = Vec::new();
         for (x, y) in self.x.iter().zip(self.y) {
@@ -53,10 +54,10 @@ impl Pairs<'_> {
         }
         assert!(to.is_dense() && (passes.len() == 1 || tallies.is_some()));
         self.metric.prove(stream, to.prec, tallies.is_some())?;
-        let pipeline = Kernel::new("distances", to.prec)
-            .define("METHOD", self.metric as usize)
+        let pipeline = self
+            .metric
+            .kernel(to.prec)
             .flag("IN_PASSES", tallies.is_some())
-            .exact()
             .code(include_str!("distance.glsl"))
             .pipeline(stream)?;
         let tallies = tallies.unwrap_or(to);
@@ -99,18 +100,55 @@ impl Pairs<'_> {
         // With no terms, every distance is rightly NA. So may a sum of fractions be, which cannot
         // overflow.
         match (depth, self.metric) {
-            (0, _) | (_, Metric::Canberra | Metric::Binary) => Ok(()),
+            (0, _) | (_, Metric::Canberra | Metric::Binary | Metric::Community(_)) => Ok(()),
             _ => overflow::check(stream, to, &self.x.iter().chain(self.y).collect::<Vec<_>>()),
         }
     }
 }
 
 impl Metric {
+    /// The kernel, up to its main source.
+    fn kernel(self, prec: Precision) -> Kernel<'static> {
+        let method: usize = match self {
+            Self::Euclidean => 0,
+            Self::Maximum => 1,
+            Self::Manhattan => 2,
+            Self::Canberra => 3,
+            Self::Binary => 4,
+            Self::Community(_) => 5,
+        };
+        let kernel = Kernel::new("distances", prec)
+            .define("METHOD", method)
+            .flag("DIVIDES", self.divides_each_term())
+            .exact();
+        match self {
+            Self::Community(index) => kernel
+                .define("INDEX", index as usize)
+                .code(include_str!("community.glsl")),
+            _ => kernel,
+        }
+    }
+
+    pub fn divides_each_term(self) -> bool {
+        match self {
+            Self::Community(index) => index.divides_each_term(),
+            _ => matches!(self, Self::Canberra),
+        }
+    }
+
+    /// A cell of this precision holds what a pair carries between passes, beside its sum in `prec`.
+    pub fn tally(self, prec: Precision) -> Precision {
+        match self {
+            Self::Community(_) => prec,
+            _ => Precision::F32,
+        }
+    }
+
     /// The most columns that one launch covers. Mesa's software driver ends a shader after 65,535
     /// loop iterations without an error, and one workgroup must stay clear of the watchdog.
     pub fn pass_depth(self) -> usize {
         match self {
-            Self::Canberra => 1024,
+            _ if self.divides_each_term() => 1024,
             _ => 8192,
         }
     }
@@ -119,7 +157,8 @@ impl Metric {
     /// that it is counted as. The time of quotients and of bits says nothing of a product's.
     fn engine(self, prec: Precision) -> (&'static str, [f64; 2]) {
         match self {
-            Self::Canberra => (Work::STREAMING, [QUOTIENT_COST; 2]),
+            _ if self.divides_each_term() => (Work::STREAMING, [QUOTIENT_COST; 2]),
+            Self::Community(_) => (Work::STREAMING, [2.0 * TERM_COST; 2]),
             Self::Binary => (Work::STREAMING, [1.0; 2]),
             _ => (prec.name(), [TERM_COST, 2.0]),
         }
@@ -134,11 +173,15 @@ impl Metric {
             if matches!(self, Self::Binary) {
                 x.cells[rows..].iter_mut().for_each(|x| *x = x.max(0.0));
             }
+            if matches!(self, Self::Community(_)) {
+                x.cells.iter_mut().for_each(|x| *x = x.abs());
+                x.cells.iter_mut().step_by(4).for_each(|x| *x = 0.0);
+            }
             let whole = x.upload(stream, prec)?;
             let blocks = cuts(0..cols, if in_passes { 6 } else { cols });
             let blocks: Vec<_> = blocks.map(|cols| whole.window(0..rows, cols)).collect();
             let scratch = |prec| View::scratch(stream.memory(), rows, rows, prec);
-            let (to, tallies) = (scratch(prec)?, scratch(Precision::F32)?);
+            let (to, tallies) = (scratch(prec)?, scratch(self.tally(prec))?);
             let pairs = Pairs {
                 x: &blocks,
                 y: &blocks,
@@ -153,6 +196,7 @@ impl Metric {
                     Self::Euclidean => gaps.map(|gap| gap * gap).sum::<f64>().sqrt(),
                     Self::Maximum => gaps.fold(0.0, f64::max),
                     Self::Manhattan => gaps.sum(),
+                    Self::Community(index) => index.of((0..cols).map(|k| (x.at(i, k), x.at(j, k)))),
                     Self::Canberra => {
                         let sizes = (0..cols).map(|k| x.at(i, k).abs() + x.at(j, k).abs());
                         gaps.zip(sizes).map(|(gap, size)| gap / size).sum()

@@ -2,6 +2,7 @@
 
 pub mod bisection;
 mod builtins;
+pub mod community;
 pub mod copy;
 pub mod distance;
 pub mod distribution;

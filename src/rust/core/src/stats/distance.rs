@@ -119,8 +119,9 @@ impl Points {
     }
 
     fn tallies(&self, device: &Arc<Device>, cells: usize, token: &Token) -> Result<Option<View>> {
+        let prec = self.metric.tally(self.prec.accumulator());
         self.in_passes(device)
-            .then(|| View::alloc(device.memory(token), cells, 1, Precision::F32))
+            .then(|| View::alloc(device.memory(token), cells, 1, prec))
             .transpose()
     }
 
