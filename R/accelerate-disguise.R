@@ -43,19 +43,39 @@ shell_hooks <- function() {
   state$hooks
 }
 
-# Binds `name` in `env` to `adapt(f, name)` for the `f` that it means in `home` at the time. So a
-# function that is traced or replaced there takes its copy's place at once.
+# Binds `name` in `env` to `adapt(f, name, watch = )` for the `f` that it means in `home` at the time.
+# So a function that is traced or replaced there takes its copy's place at once.
+#
+# Looking for that takes longer than a single draw may. So a mask that a loop keeps calling gets a
+# plain binding, and looks for itself as long as its `watch` has what is `known`.
 follow <- function(name, env, home, adapt) {
   force(adapt)
   routine <- .External(C_copy_routine) # nolint: object_usage_linter. `lookup` uses it.
+  watch <- NULL
+  bind <- function(is_settled) {
+    if (exists(name, env, inherits = FALSE)) rm(list = name, envir = env)
+    if (is_settled) assign(name, known[[4L]], env) else makeActiveBinding(name, eval(lookup), env)
+    lockBinding(name, env)
+  }
   renew <- function() {
     f <- home[[name]]
-    known[3:4] <<- list(f, if (is.function(f)) adapt(f, name) else f)
+    watch <<- saved_as(.BaseNamespaceEnv)
+    known[3:4] <<- list(f, if (is.function(f)) adapt(f, name, watch = watch) else f)
     known[[4L]]
   }
-  known <- list(as.name(name), home, NULL, NULL, as.call(list(renew)))
-  makeActiveBinding(name, eval(lookup), env)
-  lockBinding(name, env)
+  unsettle <- function() {
+    watch$known <- NULL
+    bind(FALSE)
+  }
+  settle <- function() {
+    if (!is.null(watch$is_watching)) {
+      list2env(list(known = known, unsettle = unsettle), watch)
+      bind(TRUE)
+    }
+  }
+  calls <- list(as.call(list(renew)), as.call(list(settle)))
+  known <- c(list(as.name(name), home, NULL, NULL), calls, list(integer(1L)))
+  bind(FALSE)
 }
 
 # Every call of a copy runs this function first.

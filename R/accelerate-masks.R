@@ -17,6 +17,23 @@ mask_code <- quote(
 
 mask_shell <- new_shell(mask_code, c("hooks", "caller"))
 
+# The shells of masks that first `glance` at one operand, by the names of the kind and the operand.
+glancing_shells <- function() {
+  ops <- declared(function(op) !is.null(op$glance))
+  names(ops) <- vapply(ops, glance_name, "")
+  lapply(ops[!duplicated(names(ops))], function(op) {
+    operand <- as.name(op$operands[1L])
+    is_slight <- bquote(.Call(.value, caller, .(operand)))
+    # A sampler's own code has the same error for a missing count.
+    if (op$glance != "count") is_slight <- bquote(!missing(.(operand)) && .(is_slight))
+    code <- mask_code
+    code[[2L]] <- bquote(is.null(.value <- hooks$.glance) || .(is_slight) || .(code[[2L]]))
+    new_shell(code, c("hooks", "caller"))
+  })
+}
+
+glance_name <- function(op) paste(op$glance, op$operands[1L])
+
 # R's own functions that have masks.
 masked_names <- function() names(declared(function(op) op$package %in% c("base", "stats")))
 
@@ -29,8 +46,9 @@ is_maskable <- function(f, op) {
     methods::is(f@default, "derivedDefaultMethod") && identical(f@default@.Data, r_function(op))
 }
 
-# A mask for `f`, which is or stands for the function of `op`. See new_caller() for `mode`.
-new_mask <- function(f, op, mode) {
+# A mask for `f`, which is or stands for the function of `op`. See new_caller() for `mode`, and
+# follow() for `watch`.
+new_mask <- function(f, op, mode, watch = NULL) {
   if (is.primitive(f)) {
     return(primitive_mask(op, mode))
   }
@@ -41,7 +59,13 @@ new_mask <- function(f, op, mode) {
   if (op$on_threads && !isS4(f) && !length(c(op$default, op$run, op$marks))) {
     caller$hooks <- shell_hooks()
   }
-  disguise(f, mask_shell, hooks = shell_hooks(), caller = caller)
+  if (!is.null(watch)) {
+    list2env(list(is_watching = TRUE, known = NULL), watch)
+    caller$watch <- watch
+  }
+  glances <- !is.null(op$glance) && op$operands[1L] %in% names(formals(f))
+  shell <- if (glances) shells_with_glance[[glance_name(op)]] else mask_shell
+  disguise(f, shell, hooks = shell_hooks(), caller = caller)
 }
 
 # A primitive ignores its arguments' names, and its methods tell a missing one from NULL.

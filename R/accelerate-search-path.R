@@ -19,9 +19,9 @@ attach_masks <- function(leaving = NULL) {
   # A mask leads to the package's own generics only for resident matrices, which is quicker.
   behind <- lapply(setdiff(search()[-1L], c("package:ggmlvk", leaving)), as.environment)
   env <- attach(NULL, name = masks_name, warn.conflicts = FALSE)
-  adapt <- function(f, name) {
+  adapt <- function(f, name, watch) {
     is_about_path <- name %in% path_functions && isBaseNamespace(environment(f))
-    if (is_about_path) hiding_masks(f, name) else accelerated(f, name, masks$mode)
+    if (is_about_path) hiding_masks(f, name) else accelerated(f, name, masks$mode, watch)
   }
   for (home in behind) {
     is_here <- names %in% names(home)

@@ -19,14 +19,14 @@ twin_shell <- new_shell(parts = c("hooks", "twin"), quote({
 
 # What the script or a twin gets for the function `f` that it knows as `name`: a mask in this
 # `mode`, a copy, or `f` itself.
-accelerated <- function(f, name, mode = "inner") {
+accelerated <- function(f, name, mode = "inner", watch = NULL) {
   if (is.null(state$masks) || isS4(f) && !inherits(f, "standardGeneric")) {
     return(f)
   }
   op <- if (name %in% state$masks$names) operations[[name]]
   if (is.null(op) || !is_maskable(f, op)) op <- adapter_of(f, name)
   copy <- copy_of(f, name)
-  if (is.null(op)) with_plain_arguments(copy, name) else new_mask(copy, op, mode)
+  if (is.null(op)) with_plain_arguments(copy, name) else new_mask(copy, op, mode, watch)
 }
 
 # The twin of the namespace that has `f` under this `name`, or NULL unless that is accelerated.

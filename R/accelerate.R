@@ -145,7 +145,7 @@ start_accelerating <- function(mode, packages) {
     .offer = C_offer$address, .serve = serve, .end = wrap__job_end, .behind = behind_masks,
     .holds_resident = wrap__holds_resident, .to_plain = plain_throughout,
     .make_plain = C_make_plain, .make_itself_plain = C_make_itself_plain,
-    .with_plain_code = with_plain_code, .state = state
+    .with_plain_code = with_plain_code, .state = state, .glance = .External(C_glance_routine)
   ))
   # An argument may make the first resident matrix after a copy has looked.
   state$has_matrices <- if (mode == "resident") TRUE else state$has_matrices

@@ -16,6 +16,8 @@ operations <- new.env(parent = emptyenv())
 # - If it `spills`, work that does not fit runs on the host whoever chose the devices.
 # - If it `leads`, the functions that call it are accelerated too.
 # - One that runs `on_threads` has no device code. It may need a `proof`: see passes_proof().
+# - A mask may `glance` at its first operand, and go on with R's own code if that has no "class",
+#   or also a short "length", or is a small "count" of draws.
 # - `checks` are for the self-test, by the family of kernels: see checks_of().
 # - An `adapter` is for another package's function: see declare_adapter().
 #
@@ -26,19 +28,21 @@ operations <- new.env(parent = emptyenv())
 # - `run` takes the place of start_job() or start_on_threads(). It may give declined(), or the value.
 # - `value` puts the outputs and parts together.
 # - `errors` raise base R's errors for a resident matrix, by their names in the plan's file.
-# - `after_host` mends a `value` from base R.
 # - `shown` gives the arguments that layers see.
+#
+# `after_host(value, call, frame)` mends a value from base R, for the user's call in that frame.
 declare_op <- function(name, args = operands, operands = args[1L], default = NULL, methods = "S4",
                        stays = function(are_resident) FALSE, spills = FALSE, leads = TRUE,
                        on_threads = FALSE, proof = NULL, checks = NULL, convert = NULL,
                        marks = NULL, run = NULL, value = NULL, errors = NULL, after_host = NULL,
-                       shown = NULL, adapter = NULL) {
+                       shown = NULL, adapter = NULL, glance = NULL) {
   op <- as.list(environment())
   op$package <- sub("::.*", "", name)
   op$name <- sub(".*::", "", name)
   op$place <- length(operations)
   # Other packages' names may be R's, or each other's.
   op$key <- if (is.null(adapter)) op$name else name
+  op$shown_name <- sub("^[.]", "", op$key)
   operations[[op$key]] <- op
   if ("S3" %in% methods) {
     method <- new_method(op, formals(r_function(op, worker = TRUE)), quote(NextMethod()))
@@ -50,8 +54,8 @@ declare_op <- function(name, args = operands, operands = args[1L], default = NUL
 }
 
 # Declares an operation that has only the host's threads. See declare_op() for the rest.
-declare_threaded <- function(name, args, ..., methods = NULL) {
-  declare_op(name, args, ..., methods = methods, leads = FALSE, on_threads = TRUE)
+declare_threaded <- function(name, args, ..., methods = NULL, glance = "length") {
+  declare_op(name, args, ..., methods = methods, glance = glance, leads = FALSE, on_threads = TRUE)
 }
 
 # The operations of which `keep(op)` holds, in the order of their declarations.
@@ -83,7 +87,8 @@ new_caller <- function(op, names, mode = "method", goes_on = mode != "method") {
   list(
     name = op$key, mode = mode, operands = if (!op$on_threads || !is.null(op$methods)) operands,
     others = lapply(setdiff(names, op$args), as.name), dispatches = goes_on && !is.null(op$default),
-    hides_generic = FALSE, hooks = NULL, short = op$adapter$short, goes_on = goes_on, names = names,
+    hides_generic = FALSE, hooks = NULL, short = op$adapter$short, watch = NULL,
+    glance = match(op$glance, c("class", "length", "count")), goes_on = goes_on, names = names,
     missing = as.call(c(quote(c), lapply(lapply(names, as.name), function(x) call("missing", x))))
   )
 }
@@ -98,9 +103,9 @@ new_method <- function(op, formals, otherwise = NULL) {
   })
   as.function(envir = topenv(), c(formals, bquote(splice = TRUE, {
     if (state$bare) keep_pace()
-    job <- .External2(C_offer, .(caller), .(is.null(op$after_host)) && state$bare)
+    job <- .External2(C_offer, .(caller), state$bare)
     if (is.list(job)) {
-      small_value(operations[[.(op$name)]], job, c(..(are_resident)))
+      small_value(operations[[.(op$name)]], job, c(..(are_resident)), sys.call(), parent.frame())
     } else if (!is.environment(job)) {
       job
     } else if (serve(job)) {

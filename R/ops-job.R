@@ -18,8 +18,6 @@ new_job <- function(.op, ...) {
 
 op_of <- function(job) operations[[job$.caller$name]]
 
-shown_name <- function(op) sub("^[.]", "", op$key)
-
 is_masked <- function(job) job$.caller$mode != "method"
 
 call_of <- function(job) sys.call(job$.number)
@@ -27,14 +25,8 @@ call_of <- function(job) sys.call(job$.number)
 calling_frame <- function(job) sys.frame(sys.parents()[job$.number])
 
 # Whether each operand that the call has is resident, by name and in the order of the function's
-# arguments. A job asks this often, and a loop is the quickest way.
-are_resident <- function(job) {
-  found <- logical()
-  for (name in job$.given[job$.given %in% op_of(job)$operands]) {
-    if (!is.null(job[[name]])) found[name] <- is_resident(job[[name]])
-  }
-  found
-}
+# arguments.
+are_resident <- function(job) .Call(wrap__job_residents, job, job$.given, op_of(job)$operands)
 
 operand_names <- function(job) as.character(names(are_resident(job)))
 

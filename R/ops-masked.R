@@ -80,6 +80,18 @@ forward <- function(job) {
   TRUE
 }
 
+# The function that a mask with a plain binding stands for has been replaced: see follow(). A call
+# by its name was meant for the new one.
+serve_replaced <- function(job) {
+  known <- job$.caller$watch$known
+  job$.caller$watch$unsettle()
+  is_by_name <- identical(call_of(job)[[1L]], known[[1L]])
+  if (is_by_name) {
+    job$value <- eval(call_as_mask(job, eval(known[[1L]], known[[2L]])), job$.frame)
+  }
+  is_by_name
+}
+
 # Raises the error that `options(ggmlvk.strict)` asks for in place of this `failure`.
 check_strict <- function(job, failure) {
   is_allowed <- failure$is_fault || failure$is_choice || !is_masked(job) ||

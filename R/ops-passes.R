@@ -71,6 +71,7 @@ declare_op(
 
 declare_op(
   "base::as.matrix", "x", default = "as.matrix.dist", methods = "own", leads = FALSE,
+  glance = "class",
   marks = function(x, .shape) {
     labels <- attr(x, "Labels")
     labels <- rep(list(if (is.null(labels)) seq_len(.shape[1L]) else labels), 2L)

@@ -13,7 +13,11 @@ local({
     `base::pmin` = "...", `stats::dnorm` = "x", `stats::plogis` = "q"
   )
   for (name in names(operands)) {
-    declare_op(name, operands = operands[[name]], args = NULL, methods = "own", leads = FALSE)
+    is_single <- length(operands[[name]]) == 1L && operands[[name]] != "..."
+    declare_op(
+      name, args = NULL, operands[[name]], methods = "own", leads = FALSE,
+      glance = if (is_single) "class"
+    )
   }
 })
 

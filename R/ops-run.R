@@ -21,23 +21,30 @@ run_op <- function(name, ...) {
   .Call(wrap__job_end, job)
 }
 
-# The value of small work, whose plain `arguments` the native code has given.
-small_value <- function(op, arguments, are_resident) {
+# It sees base R too.
+stats_namespace <- asNamespace("stats")
+
+# The value of small work, whose plain `arguments` the native code has given, for a `call` in `frame`.
+small_value <- function(op, arguments, are_resident, call, frame) {
   started <- .Call(wrap__clock)
   value <- withCallingHandlers(
-    do.call(op$name, arguments, envir = asNamespace(op$package)),
+    do.call(op$name, arguments, envir = stats_namespace),
     error = reclass_base_error, warning = as_callers
   )
+  if (!is.null(op$after_host)) value <- op$after_host(value, call, frame)
   .Call(wrap__end_small, op$name, small_reason, started, value, op$stays(are_resident))
 }
 
 serve_mask <- function(job) {
+  if (!is.null(job$.is_replaced)) {
+    return(serve_replaced(job))
+  }
   state$jobs <- state$jobs + 1
   if (is_adapter(op_of(job))) {
     return(serve_adapter(job))
   }
-  is_other <- function(name) isS4(job[[name]]) && !is_resident(job[[name]])
-  has_other <- any(vapply(operand_names(job), is_other, NA))
+  found <- are_resident(job)
+  has_other <- any(vapply(mget(as.character(names(found)[!found]), job), isS4, NA))
   if (has_other && job$.caller$hides_generic && is.null(.External(C_describe, job)$work)) {
     return(forward(job))
   }
@@ -58,7 +65,7 @@ serve_by_method <- function(job, has_other) {
 run_watched <- function(job) {
   if (!is.null(state$watch)) {
     # The step lasts until the mask returns, since R's own code may have to do the work.
-    name <- shown_name(op_of(job))
+    name <- op_of(job)$shown_name
     finish <- as.call(list(state$watch(name)))
     do.call(on.exit, list(finish, add = TRUE), envir = sys.frame(job$.number))
   }
@@ -68,12 +75,12 @@ run_watched <- function(job) {
 # Settles a job's name, operands and precision. Returns whether R's own code may go on.
 prepare_job <- function(job) {
   op <- op_of(job)
-  job$.name <- c(job$.name, shown_name(op))[1L]
+  job$.name <- c(job$.name, op$shown_name)[1L]
   for (name in resident_names(job)) job[[name]] <- current_form(job[[name]])
   job$.has_resident <- any(are_resident(job))
   # R's own code can go on only if that is all that the user expects.
   goes_on <- job$.caller$goes_on && !has_asked(job)
-  if (!goes_on && (has_asked(job) || !job$.has_resident)) {
+  if (!goes_on && !isTRUE(job$.cells > 0) && (has_asked(job) || !job$.has_resident)) {
     with_job(op$convert, job)
   }
   residents <- resident_operands(job)
@@ -199,7 +206,9 @@ run_on_host <- function(job, failure) {
       with_host_room(max(job$.plan$cells, job$.cells, 0), as_base_r(in_base_r()))
     }
   })
-  with_job(op$after_host, job)
+  if (!is.null(op$after_host)) {
+    job$value <- op$after_host(job$value, call_of(job), calling_frame(job))
+  }
   if (!is.null(like) && is.matrix(job$value) && is_plain_numbers(job$value)) {
     job$value <- host_resident(job$value, like, job$.prec)
   }

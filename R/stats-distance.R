@@ -116,7 +116,7 @@ own_distances <- function(x, method, labels) {
 }
 
 # The call that dist() stores.
-stored_call <- function(job) match.call(stats::dist, call_of(job), envir = calling_frame(job))
+stored_call <- function(call, frame) match.call(stats::dist, call, envir = frame)
 
 declare_op(
   "stats::dist", c("x", "method", "diag", "upper", "p"),
@@ -125,8 +125,8 @@ declare_op(
   marks = function(x, job, method = "euclidean", diag = FALSE, upper = FALSE, p = 2) {
     # Base R checks the arguments and chooses the attributes, on a matrix with no rows.
     marks <- attributes(as_base_r(stats::dist(matrix(0, 0L, 1L), method, diag, upper, p)))
-    marks[c("Size", "call")] <- list(nrow(x), stored_call(job))
+    marks[c("Size", "call")] <- list(nrow(x), stored_call(call_of(job), calling_frame(job)))
     c(list(dim = NULL), append(marks, list(Labels = rownames(x)), 1L))
   },
-  after_host = function(job) attr(job$value, "call") <- stored_call(job)
+  after_host = function(value, call, frame) `attr<-`(value, "call", stored_call(call, frame))
 )

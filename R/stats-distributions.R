@@ -64,7 +64,7 @@ NULL
 declare_distribution <- function(name, args, check, methods = "S4") {
   declare_op(
     paste0("stats::", name), c(args, "lower.tail", "log.p"), methods = methods, stays = any,
-    leads = FALSE, checks = list(elementwise = check),
+    leads = FALSE, glance = "length", checks = list(elementwise = check),
     marks = function(job) marks_like(job[[args[1L]]]),
     run = function(job) {
       resident <- Filter(function(name) is_resident(job[[name]]), args[-1L])

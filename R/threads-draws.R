@@ -7,7 +7,8 @@ NULL
 # proof but `n`.
 declare_sampler <- function(name, parameters, ...) {
   calls <- list(...)
-  declare_threaded(name, c("n", parameters), proof = function() lapply(calls, c, n = 700))
+  proof <- function() lapply(calls, c, n = 700)
+  declare_threaded(name, c("n", parameters), glance = "count", proof = proof)
 }
 
 declare_sampler("stats::runif", c("min", "max"), list(), list(min = c(-0.3, 2), max = c(2, 9.7, 5)))
@@ -19,10 +20,12 @@ declare_sampler(
 )
 declare_sampler("stats::rpois", "lambda", list(lambda = 3), list(lambda = c(0.01, 0, 1, 9.99)))
 
-declare_threaded("base::sample.int", c("n", "size", "replace", "prob"), proof = function() {
-  lapply(c(1, 6, 2^16, 2^16 + 1, 2^31 - 1), function(n) list(n = n, size = 300, replace = TRUE))
-})
+# `first` is the name of the first argument, which has each of the values `among` in the proof.
+declare_sample <- function(name, first, among) {
+  arguments <- function(value) c(`names<-`(list(value), first), size = 300, replace = TRUE)
+  proof <- function() lapply(among, arguments)
+  declare_threaded(name, c(first, "size", "replace", "prob"), glance = NULL, proof = proof)
+}
 
-declare_threaded("base::sample", c("x", "size", "replace", "prob"), proof = function() {
-  lapply(list(6, 1e5, c(a = 0.5, b = 2, c = 3)), function(x) list(x = x, size = 300, replace = TRUE))
-})
+declare_sample("base::sample.int", "n", c(1, 6, 2^16, 2^16 + 1, 2^31 - 1))
+declare_sample("base::sample", "x", list(6, 1e5, c(a = 0.5, b = 2, c = 3)))

@@ -3,7 +3,7 @@
 #' @include ops-declare.R
 NULL
 
-declare_threaded("base::order", c("...", "na.last", "decreasing", "method"))
+declare_threaded("base::order", c("...", "na.last", "decreasing", "method"), glance = NULL)
 declare_threaded("base::sort", c("x", "decreasing", "na.last", "method"), default = "sort.default")
 declare_threaded("base::rank", c("x", "na.last", "ties.method"))
 

@@ -2,6 +2,8 @@
 
 leading_to_masks <- reaching_in_r()
 
+shells_with_glance <- glancing_shells()
+
 # The names of the functions that have adapters, each named by its package.
 adapted_names <- local({
   field <- function(name) vapply(declared(is_adapter), `[[`, "", name, USE.NAMES = FALSE)

@@ -17,7 +17,7 @@ calls <- alist(
 )
 
 # A function that gives the seconds of one `call`, as a script in `env` would make it.
-timer <- function(call, env, times = 500L) {
+timer <- function(call, env, times = 1000L) {
   loop <- compiler::cmpfun(eval(bquote(function() for (i in seq_len(.(times))) .(call)), env))
   function() {
     started <- now()

@@ -50,11 +50,25 @@ SEXP ggmlvk_disguised(SEXP arguments) {
   return copy;
 }
 
-/* The copy in a list of a symbol, its home, the function that it last meant there, that one's copy,
-   and a call that gives the copy if the symbol now means another. */
+/* The elements of the list that follow() keeps: a symbol, its home, the function that it last meant
+   there, that one's copy, two calls, and the number of lookups since the second was last made. */
+enum { SYMBOL, HOME, ORIGINAL, COPY, RENEW, SETTLE, LOOKUPS };
+enum { LOOKUPS_TO_SETTLE = 1000 };
+
+int ggmlvk_is_replaced(SEXP known) {
+  return Rf_eval(VECTOR_ELT(known, SYMBOL), VECTOR_ELT(known, HOME)) != VECTOR_ELT(known, ORIGINAL);
+}
+
 static SEXP current_copy(SEXP known) {
-  int is_same = Rf_eval(VECTOR_ELT(known, 0), VECTOR_ELT(known, 1)) == VECTOR_ELT(known, 2);
-  return is_same ? VECTOR_ELT(known, 3) : Rf_eval(VECTOR_ELT(known, 4), R_BaseEnv);
+  int *lookups = INTEGER(VECTOR_ELT(known, LOOKUPS));
+  if (ggmlvk_is_replaced(known)) {
+    return Rf_eval(VECTOR_ELT(known, RENEW), R_BaseEnv);
+  }
+  if (++*lookups == LOOKUPS_TO_SETTLE) {
+    *lookups = 0;
+    Rf_eval(VECTOR_ELT(known, SETTLE), R_BaseEnv);
+  }
+  return VECTOR_ELT(known, COPY);
 }
 
 static SEXP for_dot_call(DL_FUNC routine) {
@@ -65,6 +79,14 @@ static SEXP for_dot_call(DL_FUNC routine) {
 SEXP ggmlvk_copy_routine(SEXP arguments) {
   (void)arguments;
   return for_dot_call((DL_FUNC)&current_copy);
+}
+
+/* This is defined in the Rust library. */
+SEXP ggmlvk_glance(SEXP caller, SEXP operand);
+
+SEXP ggmlvk_glance_routine(SEXP arguments) {
+  (void)arguments;
+  return for_dot_call((DL_FUNC)&ggmlvk_glance);
 }
 
 /* R's `package::name`, or the copy that the environment `known` has for it: see

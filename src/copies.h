@@ -5,3 +5,4 @@ SEXP ggmlvk_disguised(SEXP arguments);
 SEXP ggmlvk_copy_routine(SEXP arguments);
 SEXP ggmlvk_qualified_routine(SEXP arguments);
 SEXP ggmlvk_fit_routine(SEXP arguments);
+SEXP ggmlvk_glance_routine(SEXP arguments);

@@ -29,6 +29,7 @@ static const R_ExternalMethodDef external_routines[] = {
   {"C_disguised", (DL_FUNC)&ggmlvk_disguised, 3},
   {"C_copy_routine", (DL_FUNC)&ggmlvk_copy_routine, 0},
   {"C_qualified_routine", (DL_FUNC)&ggmlvk_qualified_routine, 0},
+  {"C_glance_routine", (DL_FUNC)&ggmlvk_glance_routine, 0},
   {"C_fit_routine", (DL_FUNC)&ggmlvk_fit_routine, 2},
   {"C_make_plain", (DL_FUNC)&ggmlvk_make_all_plain, 1},
   {"C_make_itself_plain", (DL_FUNC)&ggmlvk_make_itself_plain, 1},

@@ -29,6 +29,9 @@ pub enum Declined {
 /// A call with no longer operand is left to R for its size, whatever else stands in the way.
 pub const TINY_CELLS: usize = 4096;
 
+/// A function of a vector is left to R for fewer values, whatever the option `ggmlvk.device` says.
+pub const LEAST_VALUES: usize = 256;
+
 pub const THESE_ARGUMENTS: Declined = Declined::Lacking("these arguments");
 
 pub type Planned<T> = Result<T, Declined>;

@@ -1,11 +1,11 @@
 //! What `new_caller()` in R says of the function that offers a call. Each field is read only when
 //! it is needed, since a small call has no time for all.
 
-use crate::args::{is_given, variable, Args};
+use crate::args::{is_given, variable, Args, LEAST_VALUES};
 use crate::class::has_class;
 use crate::rapi::{self, SEXP, SEXPTYPE, TYPEOF, VECTOR_ELT};
 use crate::sexp::{attribute, is_object, is_s4, length, nil, symbol, type_of, word};
-use crate::values::{elements, flag};
+use crate::values::{elements, flag, numbers};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -37,6 +37,9 @@ enum Field {
     Hooks,
     /// For an adapter, the most cells of an operand that is short.
     Short,
+    Watch,
+    /// Its place among the kinds in `declare_op()`, from 1.
+    Glance,
 }
 
 fn field(list: SEXP, field: Field) -> SEXP {
@@ -101,6 +104,34 @@ impl Caller {
             flag(variable(state, symbol(c"bare"))?)
         };
         self.needs_no_job() && bare() == Some(true)
+    }
+
+    /// Whether it is a mask with a plain binding, whose original has since been replaced.
+    pub fn is_replaced(self) -> bool {
+        #[allow(improper_ctypes)]
+        extern "C" {
+            fn ggmlvk_is_replaced(known: SEXP) -> std::ffi::c_int;
+        }
+        let watch = field(self.list, Field::Watch);
+        // SAFETY: this is R's thread, and a watch has this variable, which is `NULL` or such a list.
+        watch != nil()
+            && unsafe {
+                let known = rapi::Rf_eval(symbol(c"known"), watch);
+                known != nil() && ggmlvk_is_replaced(known) != 0
+            }
+    }
+
+    /// Whether the first operand `x` alone shows that R's own code gets the call.
+    pub fn is_slight(self, x: SEXP) -> bool {
+        // SAFETY: a mask that asks has one integer there.
+        let kind = unsafe { rapi::INTEGER_ELT(field(self.list, Field::Glance), 0) };
+        let is_few = |count: f64| count < LEAST_VALUES as f64;
+        match (kind, is_object(x)) {
+            (_, true) => false,
+            (1, _) => true,
+            (3, _) if length(x) == 1 => numbers(x).is_some_and(|mut all| all.all(is_few)),
+            _ => length(x) < LEAST_VALUES,
+        }
     }
 
     /// For an adapter, whether all the operands are short.

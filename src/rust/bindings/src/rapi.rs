@@ -16,6 +16,7 @@ extern "C" {
     pub fn R_GetSrcFilename(srcref: SEXP) -> SEXP;
     pub fn Rf_GetOption1(name: SEXP) -> SEXP;
     pub fn Rf_asReal(x: SEXP) -> f64;
+    pub fn Rf_ScalarLogical(flag: c_int) -> SEXP;
     pub fn Rf_asS4(x: SEXP, flag: Rboolean, complete: c_int) -> SEXP;
     pub fn Rf_eval(call: SEXP, env: SEXP) -> SEXP;
     pub fn Rf_inherits(x: SEXP, class: *const c_char) -> Rboolean;

@@ -182,6 +182,22 @@ fn for_resident(
         .map_or(job, |value| Verdict::Value(raw(&value)))
 }
 
+/// For `.Call()`, which is quicker than the first question: whether a mask's first `operand` shows
+/// that R's own code gets the call.
+///
+/// # Safety
+/// Only R may call it.
+#[no_mangle]
+pub unsafe extern "C" fn ggmlvk_glance(list: SEXP, operand: SEXP) -> SEXP {
+    let caller = Caller::new(list);
+    let is_slight = caller.is_slight(operand) && !caller.is_replaced();
+    if let (true, Entry::Threads(op)) = (is_slight, ops::named(caller.name())) {
+        left_to_r(caller, op.name, Reason::Small);
+    }
+    // SAFETY: this is R's thread.
+    unsafe { rapi::Rf_ScalarLogical(is_slight.into()) }
+}
+
 /// The first question. `.External2()` passes a caller, whether a method may do without a job, and
 /// the caller's frame. The answer is `NULL` for R's own code, or a job. Without one, it is the
 /// call's value, or for small work the list of the plain arguments.
@@ -195,11 +211,12 @@ pub unsafe extern "C" fn ggmlvk_offer(_: SEXP, _: SEXP, given: SEXP, frame: SEXP
     let caller = Caller::new(list);
     let args = Args::new(frame, None, caller.mode == Mode::Resident);
     let (entry, mut cells) = (ops::named(caller.name()), 0);
-    // Only a method knows what to do with an S4 operand.
-    let has_object = caller.has(&args, is_object);
+    let is_replaced = caller.is_replaced();
+    let has_object = !is_replaced && caller.has(&args, is_object);
     let has_resident = has_object && caller.has(&args, has_class);
     let is_for_generic = has_object && caller.hides_generic() && caller.has(&args, is_s4);
     let verdict = match entry {
+        _ if is_replaced => Verdict::Job(None),
         Entry::Devices(op) => {
             let plan = plan_for(entry, &args);
             cells = plan.as_ref().map_or(0, Plan::cells);
@@ -228,6 +245,9 @@ pub unsafe extern "C" fn ggmlvk_offer(_: SEXP, _: SEXP, given: SEXP, frame: SEXP
         rapi::Rf_defineVar(symbol(c".caller"), list, job);
         rapi::Rf_defineVar(symbol(c".frame"), frame, job);
         define(c".cells", (cells as f64).into());
+        if is_replaced {
+            define(c".is_replaced", true.into());
+        }
         define(c".has_resident", has_resident.into());
         define(
             c".small",
@@ -367,6 +387,29 @@ fn job_end(job: Robj) -> Robj {
     value
 }
 
+/// Whether each of the `given` arguments of a job is resident, if it is one of the `operands` and is
+/// not `NULL`. The answers have those names.
+#[extendr]
+fn job_residents(job: Robj, given: Robj, operands: Robj) -> Robj {
+    // SAFETY: this is R's thread, both lists of names are strings, and the results are protected.
+    unsafe {
+        let strings = |x: SEXP| (0..length(x) as isize).map(move |n| rapi::STRING_ELT(x, n));
+        let is_operand = |&name: &SEXP| strings(raw(&operands)).any(|other| other == name);
+        let found = strings(raw(&given)).filter(is_operand).filter_map(|name| {
+            let value = variable(raw(&job), rapi::Rf_installChar(name))?;
+            (value != R_NilValue).then(|| (name, has_class(value)))
+        });
+        let [flags, names] = [SEXPTYPE::LGLSXP, SEXPTYPE::STRSXP]
+            .map(|kind| robj(rapi::Rf_allocVector(kind, found.clone().count() as isize)));
+        for ((name, is_resident), n) in found.zip(0..) {
+            *rapi::LOGICAL(raw(&flags)).offset(n) = is_resident.into();
+            rapi::SET_STRING_ELT(raw(&names), n, name);
+        }
+        rapi::Rf_setAttrib(raw(&flags), rapi::R_NamesSymbol, raw(&names));
+        flags
+    }
+}
+
 /// Whether `x` is a resident matrix, or a list with one at any depth.
 #[extendr]
 fn holds_resident(x: Robj) -> bool {
@@ -384,6 +427,7 @@ extendr_module! {
     mod runner;
     fn job_start;
     fn job_end;
+    fn job_residents;
     fn set_proven;
     fn holds_resident;
 }

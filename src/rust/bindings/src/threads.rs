@@ -13,16 +13,13 @@ use ggmlvk_core::api::log::{self, Level};
 use ggmlvk_core::api::threaded::{self, Finished, Team, Unfinished};
 use ggmlvk_core::api::{catching, forked, Error};
 
-use crate::args::{Args, Declined, TINY_CELLS};
+use crate::args::{Args, Declined, LEAST_VALUES, TINY_CELLS};
 use crate::caller::Caller;
 use crate::options::{self, wish, Wish};
 use crate::rapi::{self, SEXP, SEXPTYPE};
 use crate::reply::RState;
 use crate::{report, route};
 
-/// R's own code has any call with fewer values, and `options(ggmlvk.device = "gpu")` sends all others
-/// to the threads.
-pub const LEAST_VALUES: usize = 256;
 /// What R's half of the runner takes for a job.
 const JOB_SECONDS: f64 = 2e-4;
 /// What the first job takes, with the loading of that code and a proof.

@@ -8,7 +8,7 @@ use ggmlvk_core::api::{
     self, Distribution, Evaluation, Family, Operand, Precision, Probabilities, Work,
 };
 
-use crate::args::{require, Args, Declined, Matrix, Planned};
+use crate::args::{require, Args, Declined, Matrix, Planned, LEAST_VALUES};
 use crate::cells::{copied_operand, tile_shape};
 use crate::class::has_class;
 use crate::context::context;
@@ -19,8 +19,6 @@ use crate::reply::Result;
 use crate::sexp::{is_object, length, robj, type_of};
 use crate::values::numbers;
 
-/// A shorter plain vector goes to R before any other argument is read.
-const FEWEST_VALUES: usize = 256;
 /// A plan looks at the parameters of this many cells. The device finds any others out of range.
 const SAMPLED_CELLS: usize = 32;
 
@@ -123,7 +121,7 @@ fn values(args: &Args, name: &'static CStr) -> Planned<Matrix> {
     if is_object(value) {
         return Matrix::new(value, |_| None);
     }
-    let is_long = type_of(value).is_some() && length(value) >= FEWEST_VALUES;
+    let is_long = type_of(value).is_some() && length(value) >= LEAST_VALUES;
     require(is_long, Declined::NotOurs)?;
     let shape = matrix_shape(value).unwrap_or([length(value), 1]);
     let fits = i32::try_from(shape[0]).is_ok();
@@ -183,7 +181,7 @@ fn folded(cells: usize, parameters: [Parameter; 2]) -> [usize; 2] {
         cells % cols == 0 && recycled.all(|len| cells / cols % len == 0)
     };
     let most = match lengths.iter().any(is_recycled) {
-        true => cells / FEWEST_VALUES,
+        true => cells / LEAST_VALUES,
         false => 1,
     };
     let cols = (2..=most.min(1024)).rev().find(fits).unwrap_or(1);

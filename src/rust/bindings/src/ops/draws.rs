@@ -116,7 +116,11 @@ fn drawn(gate: &Gate, law: Law, parameters: [Run; 2], count: usize) -> Served<SE
     let result = gate.allocate(kind, count)?;
     let out = filled(result);
     gate.run(|team| threaded::draw(team, law, parameters, &mut twister, out))?;
-    set_seed(gate.allocate(SEXPTYPE::INTSXP, seed.length)?, kinds, &twister);
+    set_seed(
+        gate.allocate(SEXPTYPE::INTSXP, seed.length)?,
+        kinds,
+        &twister,
+    );
     Ok(result)
 }
 

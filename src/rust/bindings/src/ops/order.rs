@@ -35,8 +35,16 @@ const MOST_KEYS: usize = 8;
 /// several threads can beat.
 fn spared_by_order(x: Numbers) -> f64 {
     const SHARED_LENGTH: usize = 1 << 17;
-    let threads = if x.length < SHARED_LENGTH { 1 } else { thread_count() };
-    let (in_r, alone) = if x.is_real() { (45.0, 35.0) } else { (5.0, 25.0) };
+    let threads = if x.length < SHARED_LENGTH {
+        1
+    } else {
+        thread_count()
+    };
+    let (in_r, alone) = if x.is_real() {
+        (45.0, 35.0)
+    } else {
+        (5.0, 25.0)
+    };
     in_r - alone / threads as f64
 }
 

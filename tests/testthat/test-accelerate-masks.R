@@ -1,0 +1,26 @@
+
+test_that("a mask that a loop has called often still follows its original, and still takes work", {
+  local_threaded()
+  set.seed(1)
+  stats <- as.environment("package:stats")
+  replace_mad <- function(f) {
+    unlockBinding("mad", stats)
+    stats$mad <- f
+    lockBinding("mad", stats)
+  }
+  withr::defer(replace_mad(stats::mad))
+  env <- script_env(x = c(1, 2, 4), long = rnorm(300))
+  heat <- function() {
+    eval(quote(for (i in 1:1100) mad(x)), env)
+    expect_false(bindingIsActive("mad", as.environment(masks_name)))
+  }
+  heat()
+  expect_same_bits(alist(mad(long)), env)
+  expect_same_bits(alist(mad(x), mad(), mad("a")), env, "cpu")
+  old <- eval(quote(mad), env)
+  replace_mad(function(x, ...) -old(x, ...))
+  expect_identical(eval(quote(c(mad(x, constant = 1), mad(x, constant = 2))), env), c(-1, -2))
+  replace_mad(stats::mad)
+  heat()
+  expect_same_bits(alist(mad(long)), env)
+})
