@@ -19,14 +19,14 @@ twin_shell <- new_shell(parts = c("hooks", "twin"), quote({
 
 # What the script or a twin gets for the function `f` that it knows as `name`: a mask in this
 # `mode`, a copy, or `f` itself.
-accelerated <- function(f, name, mode = "inner") {
+accelerated <- function(f, name, mode = "inner", watch = NULL) {
   if (is.null(state$masks) || isS4(f) && !inherits(f, "standardGeneric")) {
     return(f)
   }
   op <- if (name %in% state$masks$names) operations[[name]]
   if (is.null(op) || !is_maskable(f, op)) op <- adapter_of(f, name)
   copy <- copy_of(f, name)
-  if (is.null(op)) with_plain_arguments(copy, name) else new_mask(copy, op, mode)
+  if (is.null(op)) with_plain_arguments(copy, name) else new_mask(copy, op, mode, watch)
 }
 
 # The twin of the namespace that has `f` under this `name`, or NULL unless that is accelerated.
@@ -73,8 +73,7 @@ new_twin <- function(namespace, package) {
     leading <- setdiff(from_r, names(declared(function(op) !op$leads)))
     # A name that the package gives another meaning leads nowhere by itself.
     is_own <- function(name) is_defined_in(namespace[[name]], namespace)
-    is_adapted <- function(name) !is.null(adapter_of(get0(name, namespace), name))
-    adapted <- Filter(is_adapted, adapted_in(loadedNamespaces()))
+    adapted <- adapted_within(namespace)
     targets <- c(Filter(Negate(is_own), c(leading, plain, others)), adapted)
     twin$.reaches <- reach_test(namespace, targets)
     from_r <- c(from_r, plain, others, adapted)
@@ -88,6 +87,15 @@ new_twin <- function(namespace, package) {
   }
   makeActiveBinding(".__S3MethodsTable__.", method_table_of(namespace), twin)
   twin
+}
+
+# The names of the functions with adapters that a `namespace` has or imports.
+adapted_within <- function(namespace) {
+  is_adapted <- function(name) {
+    home <- if (exists(name, namespace, inherits = FALSE)) namespace else parent.env(namespace)
+    !is.null(adapter_of(home[[name]], name))
+  }
+  Filter(is_adapted, adapted_in(loadedNamespaces()))
 }
 
 # Binds each of the `names` in a twin that its namespace has, imports or finds in base R.

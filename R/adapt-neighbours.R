@@ -28,11 +28,11 @@ neighbours_for <- function(job, x, query, count) {
     return(found)
   }
   if (!is.null(found$bad_row)) {
-    return(declined(host_reasons[["not_finite"]], is_fault = TRUE))
+    return(declined("the data has missing, infinite or huge values", is_fault = TRUE))
   }
   # Other packages square the differences as they are.
-  if (max(found$dist) > 1e150 || any(found$dist[found$dist < 1e-150] > 0)) {
-    return(declined("the squares of the distances overflow or underflow"))
+  if (any(found$dist[found$dist < 1e-150] > 0)) {
+    return(declined("the squares of the distances underflow"))
   }
   found
 }

@@ -15,14 +15,15 @@ NULL
 #' A GPU makes a shortlist for each row in single precision, and the CPU ranks it in double
 #' precision. If rounding could have kept a neighbour off the list, as among many ties, that row is
 #' searched again in double precision. The CPU does that for a GPU that has no doubles. It also does
-#' the whole search if there is no GPU, if `k` is above about 2,000, or if there are more than
+#' the whole search if there is no GPU, if `k` is above about 2,500, or if there are more than
 #' 32,768 columns. [ggml_vulkan_report()] tells where the search ran.
 #'
 #' The search keeps a copy of the data in main memory. Each GPU holds `x` in single precision, or
 #' for a second search in double. A long search shows its progress, and can be interrupted.
 #'
 #' @param x A numeric matrix or data frame with a row for each point, plain or
-#'   [resident][ggmlvk-package]. A vector is one column. Missing and infinite values are an error.
+#'   [resident][ggmlvk-package]. A vector is one column. Missing and infinite values are an error,
+#'   and so are values above 1e140 in size for `"euclidean"` and `"manhattan"`.
 #' @param k The number of neighbours.
 #' @param query The points whose neighbours are wanted, with the same columns as `x`. By default
 #'   they are the rows of `x`.
@@ -103,8 +104,10 @@ check_neighbour_shapes <- function(x, k, query, self) {
 }
 
 abort_for_row <- function(found, method) {
-  problem <- if (!found$is_flat) {
+  problem <- if (found$fault == "not_finite") {
     "has a missing or infinite value.\nRemove such rows, or impute their values."
+  } else if (found$fault == "too_large") {
+    "has a value above 1e140 in size, so distances could overflow.\nRescale the data."
   } else if (method == "cosine") {
     "is all zeros, so it has no cosine distance.\nRemove such rows, or use another `method`."
   } else {
@@ -125,14 +128,14 @@ host_neighbours <- function(x, k, query, method, self) {
 }
 
 # Its value has `idx` and `dist`, with the number of queries that were searched `on_host` and the
-# `threads` for that. Or else it has a `bad_row` of a `bad_argument`, which `is_flat` or not finite.
+# `threads` for that. Or else it has a `bad_row` of a `bad_argument`, and the `fault` of that row.
 # nolint start: object_usage_linter. The checks' names are selftest_data()'s.
 declare_op(
   "ggmlvk::host_neighbours", c("x", "k", "query", "method", "self"), c("x", "query"),
   methods = NULL, leads = FALSE,
   value = function(job) {
     if (!is.null(job$bad_row)) {
-      return(mget(c("bad_argument", "bad_row", "is_flat"), job))
+      return(mget(c("bad_argument", "bad_row", "fault"), job))
     }
     storage.mode(job$idx) <- "integer"
     mget(c("idx", "dist", "on_host", "threads"), job)

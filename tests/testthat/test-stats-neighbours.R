@@ -49,14 +49,15 @@ test_that("shortlists settle data that is sorted, far from the origin, or has an
   need_devices()
   withr::local_seed(2)
   x <- random_matrix(900, 12)
-  for (y in list(x + 1e9, x + seq_len(900) / 50, x * 1e-100)) {
+  for (y in list(x + 1e9, x + seq_len(900) / 50)) {
     expect_neighbours(device_knn(y, 5), base_knn(y, 5))
   }
   y <- rbind(x, 1e8)
   expect_neighbours(device_knn(y, 5, x[1:99, ]), base_knn(y, 5, x[1:99, ]))
   expected <- base_knn(x, 5)
-  for (scale in 2^c(-900, 900)) {
-    expect_neighbours(device_knn(x * scale, 5), list(idx = expected$idx, dist = expected$dist * scale))
+  for (scale in 2^c(-900, -350, 450)) {
+    found <- device_knn(x * scale, 5)
+    expect_neighbours(list(idx = found$idx, dist = found$dist / scale), expected)
   }
 })
 
@@ -70,7 +71,7 @@ test_that("ties, duplicates and clusters that singles cannot resolve are searche
   expect_neighbours(in_doubles(x, 7, method = "manhattan"), base_knn(x, 7, method = "manhattan"))
   in_doubles(x + 1, 7, method = "cosine")
   in_doubles(x / 10 + rep(c(0.1, 0.7, 1.3), each = 800), 130)
-  far <- random_matrix(640, 16) + c(-1e9, 1e9)
+  far <- random_matrix(640, 16) + 1e9 * (1:8)
   expect_neighbours(in_doubles(far, 4), base_knn(far, 4))
 })
 
@@ -189,6 +190,7 @@ test_that("bad input is an error that names the argument", {
   expect_bad(ggml_knn(x, 1, device = "fast"), "`device`")
   for (device in c("cpu", if (ggml_vulkan_device_count()) "gpu")) {
     expect_bad(ggml_knn(replace(x, 8, Inf), 1, device = device), "Row 3 of `x` has a missing")
+    expect_bad(ggml_knn(replace(x, 9, -1e300), 1, device = device), "Row 4 of `x` .* above 1e140")
     expect_bad(ggml_knn(x, 1, rbind(1:4, NA), device = device), "Row 2 of `query` has a missing")
     expect_bad(ggml_knn(rbind(x, 0), 1, NULL, "cosine", device = device), "Row 6 of `x` is all")
     expect_bad(ggml_knn(x, 1, x * 0 + 0.1, "corr", device = device), "Row 1 of `query` is constant")

@@ -62,7 +62,10 @@ pub fn on_threads(op: &'static str, threads: usize, is_forced: bool, started: f6
         false => "the host's threads are expected to be faster than R's own code",
     };
     let seconds = clock() - started;
-    remember(Operation::OnThreads(op.into(), threads, seconds), reason.into());
+    remember(
+        Operation::OnThreads(op.into(), threads, seconds),
+        reason.into(),
+    );
     if log::is_enabled(Level::Info) && !forked() {
         let millis = seconds * 1e3;
         log::write(Level::Info, || {

@@ -1,6 +1,8 @@
 //! `ggml_knn()`, on devices or on the host's threads.
 
-use ggmlvk_core::api::{self, Family, Fault, MatrixMut, Measure, Neighbours, Queries, Searched, Work};
+use ggmlvk_core::api::{
+    self, Family, Fault, MatrixMut, Measure, Neighbours, Queries, Searched, Work,
+};
 
 use crate::args::{require, usual_shape, Args, Declined, Matrix, Planned};
 use crate::context::context;
@@ -27,10 +29,15 @@ fn outcome(searched: Searched) -> Outcome {
         Searched::BadPoint(row, fault) => ("x", row, fault),
         Searched::BadQuery(row, fault) => ("query", row, fault),
     };
+    let fault = match fault {
+        Fault::NotFinite => "not_finite",
+        Fault::TooLarge => "too_large",
+        Fault::NoDirection => "no_direction",
+    };
     Outcome::Done(vec![
         ("bad_argument", argument.into()),
         ("bad_row", (row as i32 + 1).into()),
-        ("is_flat", (fault == Fault::NoDirection).into()),
+        ("fault", fault.into()),
     ])
 }
 
@@ -41,7 +48,10 @@ fn plan(args: &Args) -> Planned<Plan> {
         args.table(c"query").or_else(|_| maybe_empty())
     };
     let query = args.present(c"query").map(queries).transpose()?;
-    let (measure, with_self) = (args.choice(c"method", &MEASURES)?, args.flag(c"self", false)?);
+    let (measure, with_self) = (
+        args.choice(c"method", &MEASURES)?,
+        args.flag(c"self", false)?,
+    );
     let ([points, columns], [rows, width]) = (x.shape, query.unwrap_or(x).shape);
     let count = args.count(c"k", 1, points - usize::from(query.is_none() && !with_self))?;
     require(width == columns, Declined::NotOurs)?;

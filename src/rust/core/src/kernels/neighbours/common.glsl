@@ -2,7 +2,7 @@
 // are `batch` cells apart.
 
 layout(push_constant) uniform Arguments {
-    // Tiles of rows: see `Search::upload`. `order` has the index of the point at each place.
+    // Tiles of rows: see `Tiles`. `order` has the index of the point at each place.
     Ptr queries, points, order;
     // Each query's list is a heap with its worst entry first. One more column of `indices` tells
     // whether a candidate was lost.

@@ -5,23 +5,24 @@
 //! The search keeps those, and a merge then moves them into the lists.
 
 mod proof;
+mod shape;
 
 use std::ops::Range;
 
 use super::runs::{runs, CELL_COST};
 use super::{cores, Kernel};
 use crate::plan::cuts;
-use crate::runtime::{parallel, Launch, Memory, Push, Stream, View, Work};
+use crate::runtime::{Launch, Memory, Push, Stream, View, Work};
 use crate::vulkan::DeviceKind;
 use crate::{Precision, Result};
+pub use shape::{Rows, Score, Shape, Tiles};
+use shape::{SLICE, WHOLE};
 
 /// The longest list and the most columns. Mesa's software driver ends a shader after 65,535 loop
 /// iterations without an error, and one workgroup must stay clear of the watchdog.
 pub const MOST_ENTRIES: usize = 3000;
 pub const MOST_COLUMNS: usize = 1 << 15;
 
-/// The terms that a workgroup fetches at a time.
-const SLICE: usize = 8;
 const MERGE_THREADS: usize = 64;
 /// A term takes up to as long as this many operations of a matrix product.
 const TERM_COST: f64 = 6.0;
@@ -29,63 +30,6 @@ const TERM_COST: f64 = 6.0;
 const TEST_TERMS: usize = 24;
 /// The most that is packed on the host at a time.
 const SLAB_BYTES: usize = 8 << 20;
-/// Views of this precision hold the tables of 32-bit integers.
-const WHOLE: Precision = Precision::F32;
-
-/// What is added up over the columns of a query and a point. Numbered as the kernel numbers them.
-#[derive(Clone, Copy, Debug, Hash, PartialEq)]
-pub enum Score {
-    Products,
-    /// Of the differences.
-    Squares,
-    /// Absolute differences.
-    Gaps,
-    /// As `Squares`, with the square root of the sum.
-    Roots,
-}
-
-#[derive(Clone, Copy)]
-pub struct Shape {
-    pub score: Score,
-    /// In double precision, scores round as the host's do and a tie goes to the lower index. In
-    /// single precision it may go either way.
-    pub prec: Precision,
-    pub points: usize,
-    pub columns: usize,
-    /// The entries of a list, which are no more than the points.
-    pub length: usize,
-}
-
-impl Shape {
-    /// The side of a workgroup's tile of pairs.
-    fn tile(self) -> usize {
-        512 / self.prec.bytes()
-    }
-
-    fn depth(self) -> usize {
-        self.columns.next_multiple_of(SLICE)
-    }
-
-    /// The candidates that a query can keep in one stage: eight standard deviations above their
-    /// mean, and enough for the first stage, in which every point is one.
-    fn room(self) -> usize {
-        (self.length + 8 * (2 * self.length).isqrt() + 16).next_multiple_of(self.tile())
-    }
-
-    /// The device's memory that each query of a batch takes.
-    pub fn query_bytes(self) -> usize {
-        let bytes = self.prec.bytes();
-        self.depth() * bytes + (self.length + self.room() + 1) * (bytes + WHOLE.bytes())
-    }
-
-    /// The tiles of points in each stage.
-    fn stages(self) -> impl Iterator<Item = Range<usize>> {
-        let all = self.points.div_ceil(self.tile());
-        std::iter::successors(Some(0..self.length.div_ceil(self.tile())), move |last| {
-            (last.end < all).then(|| last.end..all.min(2 * last.end))
-        })
-    }
-}
 
 /// The lists of a batch of queries, on the host.
 pub struct Lists {
@@ -111,9 +55,6 @@ impl Lists {
         self.worst[query]
     }
 }
-
-/// Writes the cells of the row with some number.
-pub type Rows<'a> = &'a (dyn Fn(usize, &mut [f64]) + Sync);
 
 /// One device's memory for the points and for a batch of queries. See `common.glsl`.
 #[derive(Clone)]
@@ -161,48 +102,21 @@ impl Search {
         let mut bytes: Vec<u8> = order.iter().flat_map(|n| n.to_le_bytes()).collect();
         bytes.resize(self.order.len() * WHOLE.bytes(), 0);
         upload_bytes(stream, &bytes, &self.order)?;
-        let by_place = |place: usize, cells: &mut [f64]| points(order[place] as usize, cells);
-        self.upload(stream, order.len(), &by_place, &self.points)
-    }
-
-    /// Writes `count` rows as tiles, each column by column. Zeros fill the last tile and slice.
-    fn upload(&self, stream: &Stream, count: usize, rows: Rows<'_>, to: &View) -> Result<()> {
-        let (shape, tile) = (self.shape, self.shape.tile());
-        let (cell_bytes, tile_cells) = (shape.prec.bytes(), tile * shape.depth());
-        let (tile_bytes, mut slab) = (tile_cells * cell_bytes, Vec::new());
-        for tiles in cuts(0..count.div_ceil(tile), SLAB_BYTES.div_ceil(tile_bytes)) {
-            if slab.is_empty() {
-                slab = vec![0; tiles.len() * tile_bytes];
-            }
-            let slab = &mut slab[..tiles.len() * tile_bytes];
-            let pieces = tiles.clone().zip(slab.chunks_mut(tile_bytes)).collect();
-            parallel::for_each(pieces, tiles.len() * tile_bytes, |(number, bytes)| {
-                let mut cells = vec![0.0; shape.columns];
-                for lane in 0..tile {
-                    match number * tile + lane {
-                        row if row < count => rows(row, &mut cells),
-                        _ => cells.fill(0.0),
-                    }
-                    for (column, &x) in bytes.chunks_mut(tile * cell_bytes).zip(&cells) {
-                        match shape.prec {
-                            Precision::F64 => {
-                                column[8 * lane..][..8].copy_from_slice(&x.to_le_bytes());
-                            }
-                            _ => column[4 * lane..][..4].copy_from_slice(&(x as f32).to_le_bytes()),
-                        }
-                    }
-                }
-            })?;
-            let window = to.window(tiles.start * tile_cells..tiles.end * tile_cells, 0..1);
-            upload_bytes(stream, slab, &window)?;
+        let (shape, depth) = (self.shape, self.shape.depth());
+        let slab = (SLAB_BYTES / (depth * shape.prec.bytes())).next_multiple_of(shape.tile());
+        for places in cuts(0..order.len(), slab) {
+            let order = &order[places.clone()];
+            let tiles = shape.pack(order.len(), &|n, cells| points(order[n] as usize, cells))?;
+            upload_tiles(stream, &tiles, &self.points, places.start * depth)?;
         }
         Ok(())
     }
 
-    /// The lists of `count` queries, which must fit the batch.
-    pub fn run(&self, stream: &Stream, count: usize, queries: Rows<'_>) -> Result<Lists> {
+    /// The lists of the `queries`, which must fit the batch.
+    pub fn run(&self, stream: &Stream, queries: &Tiles) -> Result<Lists> {
         proof::prove(stream, self.shape.score, self.shape.prec)?;
-        self.upload(stream, count, queries, &self.queries)?;
+        upload_tiles(stream, queries, &self.queries, 0)?;
+        let count = queries.count;
         self.merge(stream, count, 0)?;
         for stage in self.shape.stages() {
             self.search(stream, count, &stage)?;
@@ -339,10 +253,49 @@ impl Search {
     }
 }
 
-/// `to` is one column.
+/// Writes `tiles` into the column `to`, from its cell `first` on.
+fn upload_tiles(stream: &Stream, tiles: &Tiles, to: &View, first: usize) -> Result<()> {
+    let cells = first..first + tiles.bytes.len() / to.prec.bytes();
+    upload_bytes(stream, &tiles.bytes, &to.window(cells, 0..1))
+}
+
+/// `to` is one column. This does without the host's other threads, which may be ranking lists.
 fn upload_bytes(stream: &Stream, bytes: &[u8], to: &View) -> Result<()> {
     stream.upload_with(to, &|chunk, into| {
         let start = chunk.rows.start * to.prec.bytes();
-        parallel::copy(&bytes[start..][..into.len()], into)
+        into.copy_from_slice(&bytes[start..][..into.len()]);
+        Ok(())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::on_devices;
+
+    #[test]
+    fn a_list_that_lost_a_candidate_says_so() {
+        on_devices(Precision::F32, &[0], |test| {
+            let shape = Shape {
+                score: Score::Gaps,
+                prec: Precision::F32,
+                points: 1000,
+                columns: 1,
+                length: 2,
+            };
+            // Every point is nearer to the second query than all before it.
+            let lists = move |stream: &Stream| {
+                let search = Search::alloc(stream.memory(), shape, 2)?;
+                let order = Vec::from_iter(0..1000);
+                search.load(stream, &order, &|n, cells| cells[0] = n as f64)?;
+                let queries = shape.pack(2, &|n, cells| cells[0] = 1000.0 * n as f64)?;
+                search.run(stream, &queries)
+            };
+            let lists = test.run(test.context.call(&test.options, async move |scope| {
+                scope.ask(&scope.placement([])?.devices[0], lists).await
+            }));
+            assert_eq!(lists.points(0).map(Vec::from_iter), Some(vec![1, 0]));
+            assert!(lists.points(1).is_none());
+        });
+    }
 }

@@ -36,9 +36,10 @@ pub fn prove(stream: &Stream, score: Score, prec: Precision) -> Result<()> {
         search.load(stream, &order, &|n, cells| {
             (0..COLUMNS).for_each(|k| cells[k] = point(n, k));
         })?;
-        let lists = search.run(stream, QUERIES, &|n, cells| {
+        let queries = shape.pack(QUERIES, &|n, cells| {
             (0..COLUMNS).for_each(|k| cells[k] = query(n, k));
         })?;
+        let lists = search.run(stream, &queries)?;
 
         let entry = |i: usize, j: usize| {
             let pairs = (0..COLUMNS).map(|k| (query(i, k), point(j, k)));

@@ -43,7 +43,9 @@ pub enum Measure {
 pub enum Queries {
     Rows(MatrixRef),
     /// The points themselves. Each is its own first neighbour, or else none of them.
-    Points { with_self: bool },
+    Points {
+        with_self: bool,
+    },
 }
 
 pub struct Neighbours {
@@ -57,6 +59,8 @@ pub struct Neighbours {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
     NotFinite,
+    /// It has a value above 1e140 in size.
+    TooLarge,
     /// It is zero, or for correlations constant.
     NoDirection,
 }
@@ -64,7 +68,10 @@ pub enum Fault {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Searched {
     /// With the number of queries that the host compared with every point, and its threads.
-    Found { on_host: usize, threads: usize },
+    Found {
+        on_host: usize,
+        threads: usize,
+    },
     BadPoint(usize, Fault),
     BadQuery(usize, Fault),
 }

@@ -12,8 +12,10 @@ use crate::{Error, Result};
 /// The cells that one thread takes at a time, and those between two turns of the caller.
 const PIECE_CELLS: usize = 1 << 15;
 const TURN_CELLS: usize = 1 << 23;
-/// Data whose largest value has an exponent within this of 0 has room for its sums of squares.
-const SAFE_EXPONENT: i32 = 400;
+/// The squares of differences have room up to this size, and the sums of them too.
+const LARGEST: f64 = 1e140;
+/// Below this size, data is scaled up so that those squares do not underflow.
+const SMALL: f64 = 1e-120;
 
 pub struct Points {
     cells: Vec<f64>,
@@ -56,7 +58,10 @@ impl Points {
             let turn = pieces.by_ref().take(TURN_CELLS.div_ceil(height * columns));
             let found = map(turn.collect(), rows * columns, |(number, piece)| {
                 let top = number * height;
-                transpose(&x.window(top..top + piece.len() / columns, 0..columns), piece)?;
+                transpose(
+                    &x.window(top..top + piece.len() / columns, 0..columns),
+                    piece,
+                )?;
                 let mut rows = piece.chunks_mut(columns).zip(top..);
                 Ok(rows.try_fold(0.0_f64, |largest, (cells, row)| {
                     let size = prepare(cells, measure).map_err(|fault| (row, fault))?;
@@ -87,9 +92,9 @@ impl Points {
     }
 }
 
-/// The power of two by which data with this `largest` size is divided before any sums.
+/// The power of two by which data with this `largest` size is divided before any squares.
 pub fn excess(largest: f64) -> i32 {
-    match largest > 0.0 && exponent(largest).abs() > SAFE_EXPONENT {
+    match largest > 0.0 && !(SMALL..=LARGEST).contains(&largest) {
         true => exponent(largest),
         false => 0,
     }
@@ -128,6 +133,10 @@ fn prepare(row: &mut [f64], measure: Measure) -> std::result::Result<f64, Fault>
     let largest = f64::from_bits(bits);
     let is_flat = match measure {
         _ if !largest.is_finite() => return Err(Fault::NotFinite),
+        // Scaling the data down to make room would have the other rows' squares underflow.
+        Measure::Euclidean | Measure::Manhattan if largest > LARGEST => {
+            return Err(Fault::TooLarge)
+        }
         Measure::Euclidean | Measure::Manhattan => return Ok(largest),
         Measure::Cosine => largest == 0.0,
         Measure::Correlation => row.iter().all(|&x| x == row[0]),
@@ -140,7 +149,11 @@ fn prepare(row: &mut [f64], measure: Measure) -> std::result::Result<f64, Fault>
         row.iter_mut().for_each(|x| *x = ldexp(*x, -power));
     }
     // The second pass takes out what the first mean lost to rounding.
-    for _ in 0..if measure == Measure::Correlation { 2 } else { 0 } {
+    for _ in 0..if measure == Measure::Correlation {
+        2
+    } else {
+        0
+    } {
         let mean = row.iter().sum::<f64>() / row.len() as f64;
         row.iter_mut().for_each(|x| *x -= mean);
     }

@@ -55,12 +55,12 @@ pub async fn search(
             let Some(rows) = batches.next().map(<[usize]>::to_vec) else {
                 continue;
             };
-            let (search, problem, pass) = (search.clone(), problem.clone(), pass.clone());
-            let sender = sender.clone();
+            let queries = pass.shape.pack(rows.len(), &|n, cells| {
+                pass.write_query(problem.queries().row(rows[n]), cells);
+            })?;
+            let (search, sender) = (search.clone(), sender.clone());
             device.queue(token, &[], move |stream| {
-                let lists = search.run(stream, rows.len(), &|n, cells| {
-                    pass.write_query(problem.queries().row(rows[n]), cells);
-                })?;
+                let lists = search.run(stream, &queries)?;
                 // Nobody listens after a cancellation.
                 let _ = sender.send((rows, lists));
                 Ok(())
