@@ -140,7 +140,10 @@ declare_op(
     storage.mode(job$idx) <- "integer"
     mget(c("idx", "dist", "on_host", "threads"), job)
   },
-  after_host = function(job) .Call(wrap__report_as_threads, max(job$value$threads, 1)),
+  after_host = function(value, ...) {
+    .Call(wrap__report_as_threads, max(value$threads, 1))
+    value
+  },
   checks = list(
     distances = checks_of(
       ggml_knn(x, 5)$idx, ggml_knn(rhs, 3, method = "manhattan")$idx,
