@@ -1,11 +1,12 @@
-#' Run an unchanged script on the GPU
+#' Run an unchanged script on the GPU and on all cores
 #'
-#' Put `ggmlvk::ggml_accelerate()` at the top of a script. Its calls on large matrices then run on
-#' the GPU wherever that is expected to be faster, and everything else runs as before. With no GPU,
-#' the script runs as before, and one message says so. On Linux, `gpu-Rscript` needs no edit at all.
+#' Put `ggmlvk::ggml_accelerate()` at the top of a script. Its calls on large data then run on the
+#' GPU, or on all the cores of the CPU, wherever that is expected to be faster. Everything else runs
+#' as before. With no GPU, one message says so, and the cores still help. On Linux, `gpu-Rscript`
+#' needs no edit at all.
 #'
 #' @section What runs on the GPU:
-#' `r listed_functions(function(op) length(op$args) && !is_adapter(op))`.
+#' `r listed_functions(function(op) length(op$args) && !is_adapter(op) && !op$on_threads)`.
 #'
 #' So does each function of base R and stats that leads to one of those, such as [lm()], [glm()],
 #' [aov()], [predict()], [prcomp()], [cmdscale()], [factanal()], [det()] and [kappa()], and each S4
@@ -19,6 +20,19 @@
 #' `options(ggmlvk.device = "gpu")` sends every such call to the GPU, whatever its size, and with
 #' `options(ggmlvk.strict = TRUE)` a call that cannot go there is an error. [ggml_profile()] shows
 #' where each call ran, and what would help the rest.
+#'
+#' @section What runs on the CPU's threads:
+#' `r listed_functions(function(op) op$on_threads)`.
+#'
+#' These give R's very bits, and leave R's `.Random.seed`, with any number of threads. Only the
+#' Fourier transforms differ, by rounding. R's own code gets any call that is not listed here.
+#'
+#' * Draws need the default kinds of [RNGkind()]. The mean must be below 10 in `rpois()`, and below
+#'   30 in `rbinom()`, for the rarer outcome. `sample()` needs `replace = TRUE` and no `prob`.
+#' * Orders need plain numbers or logicals. Partial sorting, random ties and Hommel's method are R's.
+#' * `apply()` needs one margin of a matrix. Its function must be one of those that order numbers, or
+#'   `sum`, `mean`, `sd`, `var`, `min`, `max` or `range`, as in `apply(x, 2, quantile, 0.9)`.
+#' * Fourier transforms need finite values.
 #'
 #' @section How it works, and what it misses:
 #' An environment at the front of the search path holds *masks*: copies of those functions that ask
@@ -41,7 +55,7 @@
 #' With `resident = TRUE`, a large matrix that a mask returns to the script stays on the GPU as a
 #' [resident matrix][as_gpu_matrix], and so do the vectors of [eigen()] and [svd()] and a large
 #' `diag(n)`. The arithmetic that follows then runs there too, as do
-#' `r listed_functions(function(op) !length(op$args))`.
+#' `r listed_functions(function(op) !length(op$args) || op$name == "apply")`.
 #'
 #' Such a result behaves as the plain matrix, and becomes one when other code reads it. Only
 #' `class()` shows the difference, with the functions that read or set the class, such as

@@ -1,5 +1,5 @@
 # A job is an environment with the arguments of one call of an operation, and then its outputs. It
-# alone holds them, so that R need not copy them afterwards: see runner.rs. Its other variables are:
+# alone holds them, so that R need not copy them afterwards: see job.rs. Its other variables are:
 #
 # - `.caller`, from new_caller(), with its `.frame`, the `.number` of that, and the arguments that
 #   it was `.given`.

@@ -44,7 +44,7 @@ serve_mask <- function(job) {
     return(serve_adapter(job))
   }
   found <- are_resident(job)
-  has_other <- any(vapply(mget(as.character(names(found)[!found]), job), isS4, NA))
+  has_other <- any(vapply(names(found)[!found], function(name) isS4(job[[name]]), NA))
   if (has_other && job$.caller$hides_generic && is.null(.External(C_describe, job)$work)) {
     return(forward(job))
   }

@@ -7,9 +7,8 @@ try_threads <- function(job) {
     return(declined(no_threads_code("these arguments")))
   }
   failure <- if (is.null(op$run)) start_on_threads(job) else with_job(op$run, job)
-  marks <- if (is.null(failure)) with_job(op$marks, job)
-  if (!is.null(marks)) {
-    attributes(job$value) <- marks
+  if (is.null(failure) && !is.null(op$marks)) {
+    .Call(wrap__job_mark, job, as.list(with_job(op$marks, job)))
   }
   failure
 }

@@ -2,7 +2,7 @@
 % Please edit documentation in R/accelerate.R
 \name{ggml_accelerate}
 \alias{ggml_accelerate}
-\title{Run an unchanged script on the GPU}
+\title{Run an unchanged script on the GPU and on all cores}
 \usage{
 ggml_accelerate(enable = TRUE, resident = FALSE, packages = NULL)
 }
@@ -18,13 +18,14 @@ call replaces the settings of the one before.}
 Whether acceleration was on before the call, invisibly.
 }
 \description{
-Put \code{ggmlvk::ggml_accelerate()} at the top of a script. Its calls on large matrices then run on
-the GPU wherever that is expected to be faster, and everything else runs as before. With no GPU,
-the script runs as before, and one message says so. On Linux, \code{gpu-Rscript} needs no edit at all.
+Put \code{ggmlvk::ggml_accelerate()} at the top of a script. Its calls on large data then run on the
+GPU, or on all the cores of the CPU, wherever that is expected to be faster. Everything else runs
+as before. With no GPU, one message says so, and the cores still help. On Linux, \code{gpu-Rscript}
+needs no edit at all.
 }
 \section{What runs on the GPU}{
 
-\code{\%*\%}, \code{.lm.fit()}, \code{La.svd()}, \code{apply()}, \code{as.dist()}, \code{as.matrix()}, \code{backsolve()}, \code{chol()}, \code{chol2inv()}, \code{cor()}, \code{cov()}, \code{crossprod()}, \code{determinant()}, \code{diag()}, \code{dist()}, \code{eigen()}, \code{fft()}, \code{forwardsolve()}, \code{hatvalues()}, \code{mad()}, \code{median()}, \code{mvfft()}, \code{order()}, \code{outer()}, \code{p.adjust()}, \code{pbeta()}, \code{pchisq()}, \code{pf()}, \code{pgamma()}, \code{pnorm()}, \code{pt()}, \code{qnorm()}, \code{qr()}, \code{qr.Q()}, \code{qr.coef()}, \code{qr.fitted()}, \code{qr.qty()}, \code{qr.qy()}, \code{qr.resid()}, \code{quantile()}, \code{rank()}, \code{rbinom()}, \code{rexp()}, \code{rnorm()}, \code{rpois()}, \code{runif()}, \code{sample()}, \code{sample.int()}, \code{scale()}, \code{solve()}, \code{sort()}, \code{svd()}, \code{sweep()}, \code{t()}, \code{tcrossprod()} and \code{var()}.
+\code{\%*\%}, \code{.lm.fit()}, \code{La.svd()}, \code{as.matrix()}, \code{backsolve()}, \code{chol()}, \code{chol2inv()}, \code{cor()}, \code{cov()}, \code{crossprod()}, \code{determinant()}, \code{diag()}, \code{dist()}, \code{eigen()}, \code{forwardsolve()}, \code{hatvalues()}, \code{outer()}, \code{pbeta()}, \code{pchisq()}, \code{pf()}, \code{pgamma()}, \code{pnorm()}, \code{pt()}, \code{qnorm()}, \code{qr()}, \code{qr.Q()}, \code{qr.coef()}, \code{qr.fitted()}, \code{qr.qty()}, \code{qr.qy()}, \code{qr.resid()}, \code{scale()}, \code{solve()}, \code{svd()}, \code{sweep()}, \code{t()}, \code{tcrossprod()} and \code{var()}.
 
 So does each function of base R and stats that leads to one of those, such as \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}},
 \code{\link[=aov]{aov()}}, \code{\link[=predict]{predict()}}, \code{\link[=prcomp]{prcomp()}}, \code{\link[=cmdscale]{cmdscale()}}, \code{\link[=factanal]{factanal()}}, \code{\link[=det]{det()}} and \code{\link[=kappa]{kappa()}}, and each S4
@@ -38,6 +39,22 @@ The GPU starts in the background when the script first has large data.
 \code{options(ggmlvk.device = "gpu")} sends every such call to the GPU, whatever its size, and with
 \code{options(ggmlvk.strict = TRUE)} a call that cannot go there is an error. \code{\link[=ggml_profile]{ggml_profile()}} shows
 where each call ran, and what would help the rest.
+}
+
+\section{What runs on the CPU's threads}{
+
+\code{apply()}, \code{as.dist()}, \code{fft()}, \code{mad()}, \code{median()}, \code{mvfft()}, \code{order()}, \code{p.adjust()}, \code{quantile()}, \code{rank()}, \code{rbinom()}, \code{rexp()}, \code{rnorm()}, \code{rpois()}, \code{runif()}, \code{sample()}, \code{sample.int()} and \code{sort()}.
+
+These give R's very bits, and leave R's \code{.Random.seed}, with any number of threads. Only the
+Fourier transforms differ, by rounding. R's own code gets any call that is not listed here.
+\itemize{
+\item Draws need the default kinds of \code{\link[=RNGkind]{RNGkind()}}. The mean must be below 10 in \code{rpois()}, and below
+30 in \code{rbinom()}, for the rarer outcome. \code{sample()} needs \code{replace = TRUE} and no \code{prob}.
+\item Orders need plain numbers or logicals. Partial sorting, random ties and Hommel's method are R's.
+\item \code{apply()} needs one margin of a matrix. Its function must be one of those that order numbers, or
+\code{sum}, \code{mean}, \code{sd}, \code{var}, \code{min}, \code{max} or \code{range}, as in \code{apply(x, 2, quantile, 0.9)}.
+\item Fourier transforms need finite values.
+}
 }
 
 \section{How it works, and what it misses}{
@@ -66,7 +83,7 @@ for the second time, and a loop at the top level as it starts.
 With \code{resident = TRUE}, a large matrix that a mask returns to the script stays on the GPU as a
 \link[=as_gpu_matrix]{resident matrix}, and so do the vectors of \code{\link[=eigen]{eigen()}} and \code{\link[=svd]{svd()}} and a large
 \code{diag(n)}. The arithmetic that follows then runs there too, as do
-\code{all.equal()}, \code{colMeans()}, \code{colSums()}, \code{dnorm()}, \code{drop()}, \code{ifelse()}, \code{max.col()}, \code{norm()}, \code{plogis()}, \code{pmax()}, \code{pmin()}, \code{rcond()}, \code{rowMeans()}, \code{rowSums()}, \code{which()}, \code{which.max()} and \code{which.min()}.
+\code{all.equal()}, \code{apply()}, \code{colMeans()}, \code{colSums()}, \code{dnorm()}, \code{drop()}, \code{ifelse()}, \code{max.col()}, \code{norm()}, \code{plogis()}, \code{pmax()}, \code{pmin()}, \code{rcond()}, \code{rowMeans()}, \code{rowSums()}, \code{which()}, \code{which.max()} and \code{which.min()}.
 
 Such a result behaves as the plain matrix, and becomes one when other code reads it. Only
 \code{class()} shows the difference, with the functions that read or set the class, such as

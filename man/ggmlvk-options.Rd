@@ -13,7 +13,8 @@ Each is read at the start of every operation.
 \itemize{
 \item \code{ggmlvk.device}: what \code{device = "auto"} means: \code{"gpu"}, \code{"cpu"} or device ids. Set it to make
 work always run in the same place, and so give exactly the same result on every run. It also
-governs the calls that \code{\link[=ggml_accelerate]{ggml_accelerate()}} masks.
+governs the calls that \code{\link[=ggml_accelerate]{ggml_accelerate()}} masks. A function that has only CPU threads takes
+every call of 256 values or more under \code{"gpu"}, and none under \code{"cpu"}.
 \item \code{ggmlvk.strict}: if \code{TRUE}, a masked call that would fall back to R's own code for any reason
 but its size is an error, which gives the reason.
 \item \code{ggmlvk.memory_limit}: the most memory to use on each device, in bytes. Larger products are
@@ -22,8 +23,8 @@ An operation on resident matrices may briefly go over the limit for its working 
 limit sets the size of the pieces, so changing it may change the last digits of a result. The
 package also keeps within the memory that the GPU's driver allows it, which is less when other
 programs use the GPU.
-\item \code{ggmlvk.threads}: the number of CPU threads that copy and convert data. The default is one for
-each core, up to 16.
+\item \code{ggmlvk.threads}: the most CPU threads that the package uses, which changes no result. The
+default is one for each core that the process may use, up to 16, and 2 under \verb{R CMD check}.
 \item \code{ggmlvk.hold_clocks}: \code{FALSE} lets one of NVIDIA's data-centre cards, such as the A100 or H100,
 slow down between calls. By default, on Linux, a small helper process keeps it at full speed
 until it has been idle for a minute, since a call on a slowed card takes about three times as

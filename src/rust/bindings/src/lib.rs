@@ -22,6 +22,7 @@ mod fork;
 mod format_1;
 mod garbage;
 mod handle;
+mod job;
 mod layers;
 mod lifecycle;
 mod loans;
@@ -58,6 +59,7 @@ extendr_module! {
     use deferred;
     use devices;
     use elementwise;
+    use job;
     use layers;
     use lifecycle;
     use options;
