@@ -70,8 +70,10 @@ class_vote <- function(voters, idx, cl, k, least, by_package) {
 declare_adapter(
   "class::knn", c("train", "test", "cl", "k", "l", "prob", "use.all"),
   operands = c("train", "test"), versions = c("7.3", "7.4"), short = 1024,
-  plan = function(train = NULL, test = NULL, cl = NULL, k = 1, l = 0, prob = FALSE, use.all = TRUE) {
-    is_labels <- (is.factor(cl) || is.vector(cl) && is.atomic(cl)) && !anyNA(cl) && !anyNA(levels(cl))
+  plan = function(train = NULL, test = NULL, cl = NULL, k = 1, l = 0, prob = FALSE,
+                  use.all = TRUE) {
+    is_labels <- (is.factor(cl) || is.vector(cl) && is.atomic(cl)) &&
+      !anyNA(cl) && !anyNA(levels(cl))
     is_known <- c(
       test = !is.null(test), cl = is_labels && length(cl) == NROW(train),
       # The package has an error for about 500 neighbours.

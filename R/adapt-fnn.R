@@ -29,7 +29,12 @@ declare_adapter(
   "FNN::get.knnx", c("data", "query", "k", "algorithm"), operands = c("data", "query"),
   versions = c("1.1.3", "1.2"), short = 1024,
   plan = function(data = NULL, query = NULL, k = 10, algorithm = NULL) {
-    if (is.null(query)) declined(no_gpu_code("this `query`")) else fnn_plan(data, query, k, algorithm)
+    if (is.null(query)) {
+      return(declined(no_gpu_code("this `query`")))
+    }
+    fnn_plan(data, query, k, algorithm)
   },
-  run = function(data, query, job, k = 10) untied_neighbours(job, data, query, seq_len(k), fnn_parts)
+  run = function(data, query, job, k = 10) {
+    untied_neighbours(job, data, query, seq_len(k), fnn_parts)
+  }
 )

@@ -13,7 +13,8 @@ sample_error <- function(found, x) {
   max(vapply(sample(nrow(x), 5L), function(row) {
     distances <- replace(sqrt(colSums((by_column - x[row, ])^2)), row, Inf)
     nearest <- order(distances)[seq_len(ncol(found$idx))]
-    if (any(nearest != found$idx[row, ])) Inf else relative_error(found$dist[row, ], distances[nearest])
+    is_wrong <- any(nearest != found$idx[row, ])
+    if (is_wrong) Inf else relative_error(found$dist[row, ], distances[nearest])
   }, 0))
 }
 
@@ -51,4 +52,5 @@ options(ggmlvk.memory_limit = 4 * 2^30)
 invisible(.Call(ggmlvk:::wrap__device_usage, TRUE))
 seconds <- system.time(found <- ggml_knn(x, 20, device = "gpu"))[["elapsed"]]
 peak <- max(.Call(ggmlvk:::wrap__device_usage, FALSE)$peak)
-show_row(describe(x), seconds, error = sample_error(found, x), note = sprintf("%.0f MiB", peak / 2^20))
+note <- sprintf("%.0f MiB of the device", peak / 2^20)
+show_row(describe(x), seconds, error = sample_error(found, x), note = note)

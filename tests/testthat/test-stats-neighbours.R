@@ -108,7 +108,8 @@ test_that("with `self`, a row comes first even among its duplicates", {
     expected <- list(idx = cbind(1:120, others$idx), dist = cbind(0, others$dist))
     expect_neighbours(ggml_knn(x, k, self = TRUE), expected)
   }
-  expect_identical(ggml_knn(x, 1, self = TRUE), list(idx = cbind(1:120), dist = cbind(numeric(120))))
+  alone <- list(idx = cbind(1:120), dist = cbind(numeric(120)))
+  expect_identical(ggml_knn(x, 1, self = TRUE), alone)
 })
 
 test_that("queries are divided among devices, and into batches that fit", {
