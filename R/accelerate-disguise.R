@@ -43,8 +43,8 @@ shell_hooks <- function() {
   state$hooks
 }
 
-# Binds `name` in `env` to `adapt(f, name, watch = )` for the `f` that it means in `home` at the time.
-# So a function that is traced or replaced there takes its copy's place at once.
+# Binds `name` in `env` to `adapt(f, name, watch = )` for the `f` that it means in `home` at the
+# time. So a function that is traced or replaced there takes its copy's place at once.
 #
 # Looking for that takes longer than a single draw may. So a mask that a loop keeps calling gets a
 # plain binding, and looks for itself as long as its `watch` has what is `known`.

@@ -29,9 +29,10 @@
 #'
 #' * Draws need the default kinds of [RNGkind()]. The mean must be below 10 in `rpois()`, and below
 #'   30 in `rbinom()`, for the rarer outcome. `sample()` needs `replace = TRUE` and no `prob`.
-#' * Orders need plain numbers or logicals. Partial sorting, random ties and Hommel's method are R's.
-#' * `apply()` needs one margin of a matrix. Its function must be one of those that order numbers, or
-#'   `sum`, `mean`, `sd`, `var`, `min`, `max` or `range`, as in `apply(x, 2, quantile, 0.9)`.
+#' * Orders need plain numbers or logicals. Partial sorting, random ties and Hommel's method are
+#'   R's.
+#' * `apply()` needs one margin of a matrix. Its function must be one of those that order numbers,
+#'   or `sum`, `mean`, `sd`, `var`, `min`, `max` or `range`, as in `apply(x, 2, quantile, 0.9)`.
 #' * Fourier transforms need finite values.
 #'
 #' @section How it works, and what it misses:

@@ -25,7 +25,8 @@ operations <- new.env(parent = emptyenv())
 # of its result and the `job`.
 # - `convert` turns what users may give beside a resident matrix into operands, in the job.
 # - `marks` gives the output's attributes. With several outputs, it is a list of such functions.
-# - `run` takes the place of start_job() or start_on_threads(). It may give declined(), or the value.
+# - `run` takes the place of start_job() or start_on_threads(). It may give declined(), or the
+#   value.
 # - `value` puts the outputs and parts together.
 # - `errors` raise base R's errors for a resident matrix, by their names in the plan's file.
 # - `shown` gives the arguments that layers see.

@@ -24,7 +24,8 @@ run_op <- function(name, ...) {
 # It sees base R too.
 stats_namespace <- asNamespace("stats")
 
-# The value of small work, whose plain `arguments` the native code has given, for a `call` in `frame`.
+# The value of small work, whose plain `arguments` the native code has given, for a `call` in
+# `frame`.
 small_value <- function(op, arguments, are_resident, call, frame) {
   started <- .Call(wrap__clock)
   value <- withCallingHandlers(

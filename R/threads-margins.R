@@ -14,8 +14,8 @@ applied_arguments <- function() {
   )
 }
 
-# What the job's dots hold, by the names that R's function `name` gives them. It is NULL if they have
-# anything but the `known` ones.
+# What the job's dots hold, by the names that R's function `name` gives them. It is NULL if they
+# have anything but the `known` ones.
 applied_with <- function(job, name, known) {
   dots <- if ("..." %in% job$.given) eval(quote(list(...)), job$.frame)
   # The summaries take `na.rm` by its full name only, as sum() does.
@@ -39,13 +39,18 @@ sorted_names_differ <- function(job) {
   dim(job$X)[job$MARGIN] > 1L && !identical(sorted_names(1L), sorted_names(2L))
 }
 
-start_applying <- function(job) {
+# Which of R's functions with these `names` the job applies, or NULL.
+applied_name <- function(job, names) {
   f <- job$FUN
   if (is.character(f) && length(f) == 1L) {
     f <- get0(f, if (is.null(job$.number)) topenv() else calling_frame(job), "function")
   }
+  if (is.numeric(job$X) || is.logical(job$X)) name_in_r(f, names, job$X[0L])
+}
+
+start_applying <- function(job) {
   known <- applied_arguments()
-  name <- if (is.numeric(job$X) || is.logical(job$X)) name_in_r(f, names(known), job$X[0L])
+  name <- applied_name(job, names(known))
   if (is.null(name)) {
     return(declined(no_threads_code("this function"), is_fault = TRUE))
   }

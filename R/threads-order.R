@@ -8,7 +8,8 @@ declare_threaded("base::sort", c("x", "decreasing", "na.last", "method"), defaul
 declare_threaded("base::rank", c("x", "na.last", "ties.method"))
 
 declare_threaded("stats::median", c("x", "na.rm"), default = "median.default", proof = function() {
-  list(list(x = uneven_values(8)), list(x = c(1 + 2^-52, 2^-64)), list(x = c(3L, 1L, 2L)), list(x = c(1L, NA)))
+  vectors <- list(uneven_values(8), c(1 + 2^-52, 2^-64), c(3L, 1L, 2L), c(1L, NA))
+  lapply(vectors, function(x) list(x = x))
 })
 
 declare_threaded(

@@ -1,4 +1,5 @@
-# The operations that run on the host's threads, through their masks, from R's vectors to R's result.
+# The operations that run on the host's threads, through their masks, from R's vectors to R's
+# result.
 source("bench/common.R")
 detach("package:ggmlvk")
 
@@ -11,7 +12,8 @@ peak_mib <- function(code) {
   resident_mib("VmHWM") - before
 }
 
-# Base R runs once, and its result checks ours. Only a row with an `idle` time pauses before each run.
+# Base R runs once, and its result checks ours. Only a row with an `idle` time pauses before each
+# run.
 compare <- function(call, idle = 0) {
   call <- substitute(call)
   data <- mget(intersect(all.vars(call), ls(globalenv())), globalenv())

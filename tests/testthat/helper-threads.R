@@ -17,10 +17,12 @@ expect_same_bits <- function(calls, env = script_env(), route = "threads") {
     found <- c(script_outcome(call, env), list(seed = globalenv()$.Random.seed))
     list2env(list(.Random.seed = before), globalenv())
     expected <- c(outcome_in_base_r(call, env), list(seed = globalenv()$.Random.seed))
-    parts <- c("value", "conditions", "seed")
-    is_same <- mapply(identical, found[parts], expected[parts], num.eq = FALSE, attrib.as.set = FALSE)
+    is_same <- function(part) {
+      identical(found[[part]], expected[[part]], num.eq = FALSE, attrib.as.set = FALSE)
+    }
+    differing <- Filter(Negate(is_same), c("value", "conditions", "seed"))
     label <- strtrim(deparse1(call), 200L)
-    testthat::expect_identical(parts[!is_same], character(), label = paste("What differs in", label))
+    testthat::expect_identical(differing, character(), label = paste("What differs in", label))
     if (!is.null(route)) testthat::expect_identical(found$report$route, route, label = label)
   }
 }

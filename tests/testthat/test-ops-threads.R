@@ -123,5 +123,6 @@ test_that("the threads keep to the option, to R CMD check's limit and to the pro
   checked <- used(env = c(`_R_CHECK_LIMIT_CORES_` = "TRUE"))
   expect_true(checked[1L] <= 2L && checked[2L] == 1L)
   core <- as.character(parallel::mcaffinity()[1L] - 1L)
-  expect_identical(used(command = c("taskset", "-c", core, file.path(R.home("bin"), "Rscript"))), c(1L, 1L))
+  pinned <- c("taskset", "-c", core, file.path(R.home("bin"), "Rscript"))
+  expect_identical(used(command = pinned), c(1L, 1L))
 })

@@ -18,8 +18,8 @@ test_that("transforms of any length and any number of dimensions are R's", {
     n <- prod(shape)
     for (z in list(rnorm(n), complex(real = rnorm(n), imaginary = 1:n))) {
       env <- script_env(z = if (length(shape) > 1L) array(z, shape) else z)
-      calls <- c(alist(fft(z), fft(z, TRUE)), if (length(shape) == 2L) alist(mvfft(z), mvfft(z, TRUE)))
-      for (call in calls) expect_same_transform(call, env)
+      calls <- alist(fft(z), fft(z, TRUE), mvfft(z), mvfft(z, TRUE))
+      for (call in calls[seq_len(if (length(shape) == 2L) 4L else 2L)]) expect_same_transform(call, env)
     }
   }
   marked <- list(

@@ -4,9 +4,9 @@ margin_data <- function(rows, cols) {
   script_env(
     smooth = smooth, whole = matrix(sample(-99:99, rows * cols, TRUE), rows),
     holed = replace(smooth, sample(rows * cols, 12), c(NA, NaN, Inf, -Inf)),
-    named = `dimnames<-`(smooth, labels), titled = `dimnames<-`(smooth, setNames(labels, c("a", "b"))),
-    half = `dimnames<-`(smooth, list(a = NULL, labels[[2L]])), p = abs(sin(smooth)),
-    flags = smooth > 0
+    named = `dimnames<-`(smooth, labels), p = abs(sin(smooth)), flags = smooth > 0,
+    titled = `dimnames<-`(smooth, setNames(labels, c("a", "b"))),
+    half = `dimnames<-`(smooth, list(a = NULL, labels[[2L]]))
   )
 }
 
@@ -30,7 +30,8 @@ test_that("each of R's functions gives R's bits and names over either margin", {
   expect_same_bits(env = env, alist(
     apply(holed, 2, rank, ties.method = "first", na.last = "keep"), apply(smooth, 1, "median"),
     apply(holed, 1, sort, TRUE, na.last = TRUE), apply(titled, 2, quantile, 0.01),
-    apply(holed, 1, quantile, c(0.1, 0.9), TRUE, type = 8), apply(whole, 2, quantile, 0.5, type = 1),
+    apply(holed, 1, quantile, c(0.1, 0.9), TRUE, type = 8),
+    apply(whole, 2, quantile, 0.5, type = 1),
     apply(titled, 2, quantile, 1:21 / 21, names = FALSE), apply(p, 2, p.adjust, "BH"),
     apply(abs(titled), 1, p.adjust, method = "holm"), apply(smooth, 2, order, decreasing = TRUE),
     apply(smooth, 2, mad, constant = 1), apply(smooth, 2, stats::sd, simplify = TRUE)

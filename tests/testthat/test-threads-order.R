@@ -13,22 +13,22 @@ for_operands <- function(name, operands, ...) {
 }
 
 places <- list(TRUE, FALSE, NA)
-all_operands <- c("x", "whole", "flags", "named", "smooth", "few", "same", "rising", "wide", "square")
+directions <- c(TRUE, FALSE)
 
 test_that("orders, sorted values and ranks are R's, with its ties, zeros and missing values", {
   local_threaded()
   set.seed(1)
   for (n in c(259, 5003, 70001)) {
     env <- order_data(n)
-    operands <- if (n < 1000) all_operands else c("x", "whole", "smooth", if (n > 1e4) "few")
+    operands <- if (n < 1000) ls(env) else c("x", "whole", "smooth", if (n > 1e4) "few")
     for (name in c("order", "sort")) {
-      expect_same_bits(for_operands(name, operands, na.last = places, decreasing = c(TRUE, FALSE)), env)
+      expect_same_bits(for_operands(name, operands, na.last = places, decreasing = directions), env)
     }
     ties <- c("average", "first", "last", "max", "min")
     gaps <- if (n < 1000) c(places, "keep") else TRUE
     expect_same_bits(for_operands("rank", operands, na.last = gaps, ties.method = ties), env)
     keys <- quote(order(few, whole, x))
-    expect_same_bits(with_each(keys, na.last = places, decreasing = c(TRUE, FALSE)), env)
+    expect_same_bits(with_each(keys, na.last = places, decreasing = directions), env)
   }
   expect_same_bits(env = env, alist(
     sort(x), sort(x, TRUE), sort(named, method = "radix"), order(x), order(k = rising), rank(x),
@@ -45,7 +45,8 @@ test_that("medians, quantiles and deviations are R's to the last bit", {
     env$x <- env$x + 0
     env$whole <- env$whole %/% 4L
     operands <- if (n < 1000) c("x", "whole", "few", "same", "wide") else "smooth"
-    expect_same_bits(for_operands("quantile", operands, probs = levels, type = 1:9, na.rm = TRUE), env)
+    quantiles <- for_operands("quantile", operands, probs = levels, type = 1:9, na.rm = TRUE)
+    expect_same_bits(quantiles, env)
     expect_same_bits(for_operands("median", operands, na.rm = c(TRUE, FALSE)), env)
     expect_same_bits(for_operands("mad", operands, na.rm = c(TRUE, FALSE)), env)
     expect_same_bits(env = env, alist(
@@ -75,7 +76,8 @@ test_that("what the threads cannot promise is left to R, with its warnings and e
   env$zeros <- c(rep(c(0, -0), 150), -0)
   expect_same_bits(env = env, route = "cpu", alist(
     median(zeros), quantile(zeros), quantile(x), quantile(smooth, 2), quantile(smooth, c(NA, 0.5)),
-    quantile(smooth, type = 10), quantile(smooth, numeric()), median(flags), mad(whole, na.rm = TRUE),
+    quantile(smooth, type = 10), quantile(smooth, numeric()),
+    median(flags), mad(whole, na.rm = TRUE),
     mad(x, low = TRUE), mad(smooth[-1], low = TRUE, high = TRUE), mad(smooth, c(a = 1)),
     sort(x, partial = 3), sort(smooth, index.return = TRUE), sort(x, method = "quick"), sort(x, NA),
     sort(as.character(x)), sort(factor(few)), sort(array(x)), sort(1:300), sort(Sys.Date() + few),
