@@ -2,7 +2,8 @@
 #'
 #' Tells where the last operation ran, and why. The result of an operation does not record that
 #' itself. If the GPU is still working on the operation, this waits for it. Copying a result back to
-#' R, as with `as.matrix()`, does not count as an operation, and changes only `downloaded`.
+#' R, as with `as.matrix()`, does not count as an operation, and changes only `downloaded`. Nor does
+#' a function of a vector, such as `sort()` or `rnorm()`, count for fewer than 256 values.
 #'
 #' @return `NULL` before the first operation. Otherwise a list:
 #' * `op`: the operation's name.

@@ -35,7 +35,7 @@ start_quantiles <- function(job) {
   start_on_threads(
     job, .names = names(of_one),
     .keeps_integers = is.integer(stats::quantile(0L, 0, names = FALSE, type = 1L)),
-    .fuzzes_steps = "fuzz" %in% names(formals(r_function(operations$quantile, worker = TRUE)))
+    .is_fuzz_relative = "fuzz" %in% names(formals(r_function(operations$quantile, worker = TRUE)))
   )
 }
 

@@ -7,7 +7,7 @@ test_that("the option chooses the route, and by default size does", {
   expect_identical(route_of(quote(rnorm(1e6))), "threads")
   expect_identical(route_of(quote(median(x)), env), "threads")
   expect_identical(route_of(quote(median(x[1:300])), env), "cpu")
-  expect_identical(route_of(quote(sort(x[1:9])), env), "cpu")
+  expect_identical(script_outcome(quote(sort(x[1:9])), env)$report$op, "median")
   withr::local_options(ggmlvk.device = "cpu")
   expect_same_bits(alist(rnorm(1e5), median(x), order(x[1:1e5])), env, "cpu")
   withr::local_options(ggmlvk.device = "fast")

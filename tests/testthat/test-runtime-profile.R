@@ -5,7 +5,7 @@ profile_script <- function(lines) {
 }
 
 analysis <- c(
-  "A <- matrix(rnorm(900), 30)",
+  "A <- matrix(stats::rnorm(900), 30)",
   "square <- function(x) {",
   "  x %*% x",
   "}",

@@ -186,9 +186,6 @@ fn for_resident(
 pub unsafe extern "C" fn ggmlvk_glance(list: SEXP, operand: SEXP) -> SEXP {
     let caller = Caller::new(list);
     let is_slight = caller.is_slight(operand) && !caller.is_replaced();
-    if let (true, Entry::Threads(op)) = (is_slight, ops::named(caller.name())) {
-        left_to_r(caller, op.name, Reason::Small);
-    }
     // SAFETY: this is R's thread.
     unsafe { rapi::Rf_ScalarLogical(is_slight.into()) }
 }

@@ -202,7 +202,7 @@ impl Gate {
         if let Stage::Proof = self.stage {
             return Ok(());
         } else if values < LEAST_VALUES {
-            return Err(Left::Small);
+            return Err(Declined::NotOurs.into());
         }
         let is_forced = match wish().map_err(|error| Left::Unfinished(error.into()))? {
             Wish::Host => return Err(Left::Unwanted),

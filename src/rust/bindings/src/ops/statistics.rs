@@ -174,7 +174,7 @@ fn quantiles(args: &Args) -> Planned<Statistic<'static>> {
         levels,
         kind: kind as u8,
         skips_missing,
-        fuzzes_steps: is_set(args, c".fuzzes_steps"),
+        is_fuzz_relative: is_set(args, c".is_fuzz_relative"),
     }))
 }
 

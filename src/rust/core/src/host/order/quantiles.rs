@@ -14,8 +14,9 @@ pub struct Quantiles<'a> {
     /// From 1 to 9.
     pub kind: u8,
     pub skips_missing: bool,
-    /// Whether the first three kinds allow for rounding too, as they do from R 4.5 on.
-    pub fuzzes_steps: bool,
+    /// Whether the allowance for rounding is relative, and holds for the first three kinds too, as
+    /// it does from R 4.5 on.
+    pub is_fuzz_relative: bool,
 }
 
 impl Quantiles<'_> {
@@ -23,7 +24,13 @@ impl Quantiles<'_> {
     fn position(self, n: f64, level: f64) -> (f64, f64) {
         if self.kind <= 3 {
             let at = n * level - if self.kind == 3 { 0.5 } else { 0.0 };
-            let below = (at * if self.fuzzes_steps { 1.0 + FUZZ } else { 1.0 }).floor();
+            let below = (at
+                * if self.is_fuzz_relative {
+                    1.0 + FUZZ
+                } else {
+                    1.0
+                })
+            .floor();
             let weight = match self.kind {
                 1 => f64::from(at > below),
                 2 => (f64::from(at > below) + 1.0) / 2.0,
@@ -43,7 +50,12 @@ impl Quantiles<'_> {
             _ => (0.375, 0.375),
         };
         let at = alpha + level * (n + 1.0 - alpha - beta);
-        let below = (at + FUZZ).floor();
+        let below = (if self.is_fuzz_relative {
+            at * (1.0 + FUZZ)
+        } else {
+            at + FUZZ
+        })
+        .floor();
         (
             below,
             if (at - below).abs() < FUZZ {
