@@ -62,10 +62,12 @@ wrong_cell_prefix <- "wrong number"
 selftest_problem <- function(check, group, id) {
   used <- group$data[intersect(all.vars(check$call), names(group$data))]
   in_base_r <- list(product = `%*%`, ggml_dist = function(...) as.matrix(stats::dist(...)))
+  in_base_r$fits <- function(...) fit_figures("cpu", ...)
   expected <- suppressWarnings(eval(check$call, c(used, in_base_r), topenv()))
   tryCatch(error = function(e) sub("\n.*", "", conditionMessage(e)), {
     operands <- if (check$resident) lapply(used, as_gpu_matrix, id, group$prec) else used
     operands$product <- function(x, y) ggml_matmul(x, y, id, group$prec)
+    operands$fits <- function(...) fit_figures(id, ...)
     # Some results are meant to overflow.
     found <- suppressWarnings(eval(check$call, operands, topenv()))
     route <- suppressWarnings(ggml_vulkan_report())

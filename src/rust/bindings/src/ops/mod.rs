@@ -9,6 +9,7 @@ mod distributions;
 mod draws;
 mod eigen;
 mod fetch;
+mod fits;
 mod fourier;
 mod hatvalues;
 mod least_squares;
@@ -47,6 +48,7 @@ static OPS: &[&[Op]] = &[
     least_squares::OPS,
     reflect::OPS,
     hatvalues::OPS,
+    fits::OPS,
     fetch::OPS,
 ];
 

@@ -7,6 +7,7 @@ pub mod distance;
 pub mod distribution;
 pub mod elementwise;
 pub mod factor;
+pub mod fits;
 pub mod gemm;
 pub mod householder;
 mod known_answers;

@@ -2,6 +2,7 @@
 
 use crate::env;
 use crate::kernels::distance::Metric;
+use crate::kernels::fits::{Law, Model};
 use crate::kernels::gemm::emulation_efficiency;
 
 /// The size of a cell on the host, whatever the precision on the device.
@@ -236,6 +237,27 @@ impl Work {
             bytes_held: pairs.bytes_read,
             scalar_steps: pairs.scalar_steps + (on_host - 1.0) * pairs.flops,
             ..pairs
+        }
+    }
+
+    /// This many `fits` of a `model`, which read this many `cells`. R takes `steps` over each.
+    pub fn fits(model: &Model, fits: usize, cells: usize, steps: f64) -> Self {
+        let passes = if model.law == Law::Gaussian { 3.0 } else { 7.0 };
+        // A thread runs through its rows alone, so a few fits take as long as those that fill a card.
+        let filling = (1 << 20) / model.rows.max(128);
+        let flops = passes * fits.max(filling) as f64 * model.iteration_cost();
+        let basis = model.rows * model.padded_terms();
+        Self {
+            flops,
+            native_flops: flops,
+            bytes_held: CELL_BYTES * (basis + 4 * model.rows + model.work_cells()) as f64,
+            bytes_read: CELL_BYTES * (cells + basis) as f64,
+            bytes_written: CELL_BYTES * (fits * model.result_cells()) as f64,
+            // The host waits for each pass, and first finds the basis on one core.
+            launches: 30.0 * passes
+                + (4 * basis * model.terms) as f64 * SCALAR_STEP_SECONDS / LAUNCH_SECONDS,
+            scalar_steps: fits as f64 * steps,
+            ..Self::default()
         }
     }
 

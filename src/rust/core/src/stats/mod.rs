@@ -4,6 +4,7 @@ pub mod argmax;
 pub mod covariance;
 pub mod distance;
 pub mod distribution;
+pub mod fits;
 mod infinite_terms;
 pub mod square_form;
 mod steps;
