@@ -23,6 +23,7 @@ reference:
       - ggmlvk_matrix-covariance
       - ggml_dist
       - ggml_svd
+      - ggml_fit_many
   - title: Write your own kernels
     contents: [ggml_fuse, ggml_vulkan_kernel]
   - title: Use several GPUs or machines

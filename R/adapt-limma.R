@@ -1,0 +1,110 @@
+# limma's lmFit(), by least squares with independent samples. limma itself fits a few of the genes,
+# which gives the object its form, and all those that the device cannot vouch for.
+
+#' @include ops-adapters.R
+NULL
+
+is_bare_matrix <- function(x) {
+  is_number_table(x) && is.matrix(x) && all(names(attributes(x)) %in% c("dim", "dimnames"))
+}
+
+# The design for this many `samples`, or NULL unless it is one that limma takes as it is.
+limma_design <- function(design, samples) {
+  if (is.null(design)) design <- matrix(1, samples, 1L)
+  is_usual <- is.matrix(design) && is_number_table(design) && nrow(design) == samples
+  if (is_usual && all(is.finite(design))) design
+}
+
+# The expression values `y` of a call, with its `design` and `weights`, or NULL. Weights that are
+# `by_gene` have not yet been made a matrix.
+limma_data <- function(object, design, weights) {
+  y <- object
+  if (identical(c(class(object)), "EList") && is.null(object[["printer"]])) {
+    y <- object[["E"]]
+    if (is.null(design)) design <- object[["design"]]
+    if (is.null(weights)) weights <- object[["weights"]]
+  }
+  if (!is_bare_matrix(y) || min(dim(y)) < 2L) {
+    return(NULL)
+  }
+  is_vector <- is.numeric(weights) && is.vector(weights) && sum(dim(y) == length(weights)) == 1L
+  is_matrix <- is_bare_matrix(weights) && identical(dim(weights), dim(y))
+  design <- limma_design(design, ncol(y))
+  if (!is.null(design) && (is.null(weights) || is_vector || is_matrix)) {
+    list(y = y, design = design, weights = weights, by_gene = is_vector && length(weights) == nrow(y))
+  }
+}
+
+# The fits of the rows of `y`, as device_fits() gives them, with the tolerance of lm.fit().
+gene_fits <- function(job, design, y, weights = NULL) {
+  device_fits(job, design, 1e-7, "limma", y = y, weights = weights, law = "gaussian", by_row = TRUE)
+}
+
+# The plan for those, where limma takes this many `steps` for a gene and for each of its cells.
+plan_gene_fits <- function(design, y, weights, steps) {
+  plan_like(
+    "many_fits", x = design, y = y, weights = weights, law = "gaussian", by_row = TRUE,
+    .steps = steps[1L] * nrow(y) + steps[2L] * length(y)
+  )
+}
+
+# limma's own fit of these `genes`. Its only warning counts genes, so it is left to the caller.
+own_gene_fits <- function(object, data, genes) {
+  weights <- data$weights
+  if (length(weights)) {
+    weights <- if (is.matrix(weights)) weights[genes, , drop = FALSE] else matrix(weights, 1L)
+  }
+  suppressWarnings(limma::lmFit(object[genes, , drop = FALSE], data$design, weights = weights))
+}
+
+limma_fit <- function(job, object, data) {
+  if (data$by_gene) data$weights <- matrix(data$weights, nrow(data$y), ncol(data$y))
+  found <- gene_fits(job, data$design, data$y, data$weights)
+  if (is_declined(found)) {
+    return(found)
+  }
+  # The object has another form if any gene lacks an observation, as the one with fewest then does.
+  genes <- unique(c(1:2, which.min(found$df), base::which(is.na(found$df))))
+  fit <- own_gene_fits(object, data, genes)
+  whole <- limma::getEAWP(object)
+  parts <- list(
+    coefficients = t(found$coefficients), stdev.unscaled = sqrt(t(found$variances)),
+    sigma = replace(sqrt(found$deviance / found$df), found$df %in% 0, NA), df.residual = found$df
+  )
+  for (name in names(parts)) {
+    own <- fit[[name]]
+    part <- `storage.mode<-`(parts[[name]], typeof(own))
+    if (is.matrix(own)) {
+      part[genes, ] <- own
+      dimnames(part) <- if (length(dimnames(own))) list(rownames(whole$exprs), colnames(own))
+    } else {
+      part[genes] <- own
+      names(part) <- if (length(names(own))) rownames(whole$exprs)
+    }
+    fit[[name]] <- part
+  }
+  fit$genes <- whole$probes
+  fit$Amean <- whole$Amean
+  gaps <- rowSums(is.na(fit$coefficients))
+  partial <- sum(gaps > 0 & gaps < ncol(data$design))
+  if (partial) warn_later(job, paste("Partial NA coefficients for", partial, "probe(s)"), NULL)
+  fit
+}
+
+declare_adapter(
+  "limma::lmFit", c("object", "design", "weights", "method"), versions = c("3.54", "3.55"),
+  plan = function(object = NULL, design = NULL, weights = NULL, method = "ls") {
+    data <- if (identical(method, "ls")) limma_data(object, design, weights)
+    if (is.null(data)) {
+      return(declined(no_gpu_code("these arguments")))
+    }
+    # limma fits all the genes at once, unless each has weights or gaps of its own.
+    terms <- ncol(data$design)
+    is_looped <- is.matrix(data$weights) || data$by_gene || anyNA(data$y)
+    steps <- if (is_looped) c(4e4, 80 + 20 * terms + terms^2) else c(200, 15 + 3 * terms)
+    plan_gene_fits(data$design, data$y, data$weights, steps)
+  },
+  run = function(object, job, design = NULL, weights = NULL) {
+    limma_fit(job, object, limma_data(object, design, weights))
+  }
+)
