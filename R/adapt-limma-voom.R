@@ -28,31 +28,40 @@ cells_on_route <- function(job, code, shape, labels, ...) {
   launch_cells(options, formula, operands, shape, new_result(shape, labels))
 }
 
+# declined() for data of which limma has something to tell the user, or else NULL.
+voom_refusal <- function(counts, design, sizes) {
+  ends <- c(min(counts), max(counts), sizes)
+  if (!all(is.finite(ends) & ends >= 0)) {
+    declined("the counts or the library sizes are negative or not finite", is_fault = TRUE)
+  } else if (base::qr.default(design)$rank < ncol(design) || nrow(design) == ncol(design)) {
+    declined("the design has aliased terms or no replication")
+  }
+}
+
+# The knots of the trend of the root of each gene's standard deviation against its `level`, or NULL
+# if there is none, or rounding would decide it.
+voom_trend <- function(levels, variances, span) {
+  if (length(levels) > 1L && isTRUE(all(variances > 1e-20))) {
+    trend <- stats::lowess(levels, variances^0.25, f = span)
+    knots <- base::cbind(trend$x, trend$y)[!duplicated(trend$x), , drop = FALSE]
+    if (nrow(knots) > 1L) knots
+  }
+}
+
 voom_values <- function(job, counts, design, sizes, span) {
-  is_count <- isTRUE(min(counts) >= 0) && all(is.finite(sizes) & sizes >= 0)
-  if (!is_count || max(counts) == Inf) {
-    return(declined("the counts or the library sizes are negative or not finite", is_fault = TRUE))
-  }
-  # Without these, limma has words of its own for the user.
-  if (base::qr.default(design)$rank < ncol(design) || nrow(design) <= ncol(design)) {
-    return(declined("the design has aliased terms or no replication"))
-  }
   shape <- dim(counts)
-  values <- cells_on_route(job, log_cpm_code, shape, dimnames(counts), counts = counts, sizes = sizes)
+  labels <- dimnames(counts)
+  values <- cells_on_route(job, log_cpm_code, shape, labels, counts = counts, sizes = sizes)
   found <- gene_fits(job, design, values)
-  if (is_declined(found) || anyNA(found$deviance)) {
-    return(if (is_declined(found)) found else declined("the design is nearly aliased"))
+  if (is_declined(found)) {
+    return(found)
   }
   shifts <- log2(sizes + 1) - log2(1e6)
   seen <- rowSums(counts) > 0
-  if (sum(seen) < 2L) {
-    return(declined("fewer than two genes have any counts"))
-  }
   levels <- rowMeans(values) + mean(shifts)
-  trend <- stats::lowess(levels[seen], (found$deviance / found$df)[seen]^0.25, f = span)
-  knots <- base::cbind(trend$x, trend$y)[!duplicated(trend$x), , drop = FALSE]
-  if (nrow(knots) < 2L || min(found$deviance[seen]) < 1e-20) {
-    return(declined("the trend of the variances is decided by rounding"))
+  knots <- voom_trend(levels[seen], (found$deviance / found$df)[seen], span)
+  if (is.null(knots) || anyNA(found$deviance)) {
+    return(declined("rounding would decide the trend of the variances"))
   }
   weights <- cells_on_route(
     job, voom_weight_code, shape, NULL, beta = t(found$coefficients), design = design,
@@ -61,17 +70,19 @@ voom_values <- function(job, counts, design, sizes, span) {
   list(E = values, weights = weights, design = design)
 }
 
-# The `counts` of a call with their `design`, any `sizes` of the libraries, and what edgeR's DGEList
-# says `about` the genes and the samples. It is NULL unless all are as usual.
+# Whether `x` is edgeR's DGEList, with the sizes of its libraries.
+is_count_list <- function(x) {
+  identical(c(class(x)), "DGEList") && is.data.frame(x[["samples"]]) &&
+    all(c("lib.size", "norm.factors") %in% names(x[["samples"]]))
+}
+
+# The `counts` of a call with their `design`, any `sizes` of the libraries, and what a DGEList says
+# `about` the genes and the samples. It is NULL unless all are as usual.
 voom_data <- function(counts, design, sizes) {
   about <- NULL
-  if (identical(c(class(counts)), "DGEList") && !is.null(design)) {
-    samples <- counts[["samples"]]
-    if (!is.data.frame(samples) || !all(c("lib.size", "norm.factors") %in% names(samples))) {
-      return(NULL)
-    }
-    about <- Filter(Negate(is.null), list(genes = counts[["genes"]], targets = samples))
-    if (is.null(sizes)) sizes <- samples$lib.size * samples$norm.factors
+  if (is_count_list(counts) && !is.null(design)) {
+    about <- Filter(Negate(is.null), list(genes = counts[["genes"]], targets = counts[["samples"]]))
+    if (is.null(sizes)) sizes <- about$targets$lib.size * about$targets$norm.factors
     counts <- counts[["counts"]]
   }
   if (!is_bare_matrix(counts)) {
@@ -80,8 +91,8 @@ voom_data <- function(counts, design, sizes) {
   if (is.null(design)) {
     design <- matrix(1, ncol(counts), 1L, dimnames = list(colnames(counts), "GrandMean"))
   }
-  has_sizes <- is.vector(sizes, "numeric") && length(sizes) == ncol(counts)
-  if (!is.null(limma_design(design, ncol(counts))) && (is.null(sizes) || has_sizes)) {
+  suits <- is.null(sizes) | is.vector(sizes, "numeric") & length(sizes) == ncol(counts)
+  if (suits && !is.null(limma_design(design, ncol(counts)))) {
     list(counts = counts, design = design, sizes = sizes, about = about)
   }
 }
@@ -105,7 +116,8 @@ declare_adapter(
   run = function(counts, job, design = NULL, lib.size = NULL, span = 0.5) {
     data <- voom_data(counts, design, lib.size)
     sizes <- if (is.null(data$sizes)) colSums(data$counts) else data$sizes
-    found <- voom_values(job, data$counts, data$design, sizes, span)
+    found <- voom_refusal(data$counts, data$design, sizes)
+    if (is.null(found)) found <- voom_values(job, data$counts, data$design, sizes, span)
     if (is_declined(found)) {
       return(found)
     }

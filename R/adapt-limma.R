@@ -18,21 +18,24 @@ limma_design <- function(design, samples) {
 # The expression values `y` of a call, with its `design` and `weights`, or NULL. Weights that are
 # `by_gene` have not yet been made a matrix.
 limma_data <- function(object, design, weights) {
-  y <- object
   if (identical(c(class(object)), "EList") && is.null(object[["printer"]])) {
-    y <- object[["E"]]
     if (is.null(design)) design <- object[["design"]]
     if (is.null(weights)) weights <- object[["weights"]]
+    object <- object[["E"]]
   }
-  if (!is_bare_matrix(y) || min(dim(y)) < 2L) {
-    return(NULL)
+  design <- if (is_bare_matrix(object)) limma_design(design, ncol(object))
+  if (!is.null(design) && suits_limma(weights, dim(object))) {
+    by_gene <- !is.matrix(weights) && length(weights) == nrow(object)
+    list(y = object, design = design, weights = weights, by_gene = by_gene)
   }
-  is_vector <- is.numeric(weights) && is.vector(weights) && sum(dim(y) == length(weights)) == 1L
-  is_matrix <- is_bare_matrix(weights) && identical(dim(weights), dim(y))
-  design <- limma_design(design, ncol(y))
-  if (!is.null(design) && (is.null(weights) || is_vector || is_matrix)) {
-    list(y = y, design = design, weights = weights, by_gene = is_vector && length(weights) == nrow(y))
-  }
+}
+
+# Whether there are several genes and samples in this `shape`, and any `weights` are plainly for
+# its cells, its genes or its samples.
+suits_limma <- function(weights, shape) {
+  is_vector <- is.vector(weights, "numeric") && sum(shape == length(weights)) == 1L
+  is_matrix <- is_bare_matrix(weights) && identical(dim(weights), shape)
+  min(shape) > 1L && any(is.null(weights), is_vector, is_matrix)
 }
 
 # The fits of the rows of `y`, as device_fits() gives them, with the tolerance of lm.fit().

@@ -1,4 +1,4 @@
-# The device's part of many fits. It works on an orthonormal basis of the design, which is found here.
+# The device's part of many fits. It works on an orthonormal basis of the design, found here.
 
 #' @include ops-declare.R
 NULL
@@ -18,8 +18,8 @@ declare_op(
 # coefficients for a dispersion of 1, and `pearson` is the sum of the squared Pearson residuals.
 unknown_fits <- function(terms, count) {
   by_term <- with_host_room(3 * terms * count, matrix(NA_real_, terms, count))
-  by_fit <- rep(NA_real_, count)
-  list(coefficients = by_term, variances = by_term, deviance = by_fit, df = by_fit, pearson = by_fit)
+  none <- rep(NA_real_, count)
+  list(coefficients = by_term, variances = by_term, deviance = none, df = none, pearson = none)
 }
 
 # Fits on the design `x` as one step of the `job`, in the form of unknown_fits(), or declined().

@@ -94,5 +94,8 @@ is_separated <- function(fit, x, counted) {
   }
   step <- base::qr.coef(fit$qr, target)
   eta <- fit$linear.predictors[counted] + drop(x %*% replace(step, is.na(step), 0))
-  isTRUE(any(abs(fit$family$linkinv(eta) - mu) > room / 3))
+  shift <- fit$family$linkinv(eta) - mu
+  moves <- abs(shift) > room / 3
+  is_outward <- fit$y[counted] == ifelse(shift < 0, 0, if (is_share) 1 else Inf)
+  isTRUE(any(moves) && all(is_outward[moves]))
 }

@@ -42,7 +42,7 @@ NULL
 #' * `se`: their standard errors, as [summary.glm()] gives them.
 #' * `deviance`, `df.residual` and `converged`: as from `glm.fit()`.
 #' * `separated`: whether some fitted probabilities or rates are at their limit or still heading for
-#'   it, so that a coefficient has no finite estimate. `glm.fit()` often counts that as converged.
+#'   it, as when a coefficient has no finite estimate. `glm.fit()` often counts that as converged.
 #' * `dispersion`: as from `summary.glm()`, which takes 1 for the binomial and Poisson families and
 #'   estimates it for the others, the negative binomial among them. For a dispersion of 1, divide
 #'   each column of `se` by its square root.
@@ -189,7 +189,8 @@ finished_fits <- function(found, data, family) {
     deviance = found$deviance, df.residual = as.integer(found$df), converged = converged,
     separated = separated, dispersion = dispersion
   )
-  c(lapply(matrices, `dimnames<-`, labelled(terms, fits)$dimnames), lapply(vectors, `names<-`, fits))
+  labels <- labelled(terms, fits)$dimnames
+  c(lapply(matrices, `dimnames<-`, labels), lapply(vectors, `names<-`, fits))
 }
 
 # The dispersion of each fit, by the rule of summary.glm().

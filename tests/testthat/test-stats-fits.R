@@ -58,7 +58,8 @@ test_that("a scan adds each column to the design", {
     markers <- matrix(rbinom(150 * 6, 2, 0.3), 150)
     markers[sample(length(markers), 20)] <- NA
     markers[, 4] <- 2L
-    found <- expect_glm_fits(x, responses(x, 1, binomial()), binomial(), each = markers, on_host = 1)
+    y <- responses(x, 1, binomial())
+    found <- expect_glm_fits(x, y, binomial(), each = markers, on_host = 1)
     expect_identical(which(is.na(found$coefficients["each", ])), 4L)
   }
   expect_glm_fits(x, random_matrix(150, 6), gaussian(), each = 1e9 * random_matrix(150, 6))
