@@ -42,7 +42,7 @@ are named after the columns of \code{each}, or else of \code{y}.
 \item \code{se}: their standard errors, as \code{\link[=summary.glm]{summary.glm()}} gives them.
 \item \code{deviance}, \code{df.residual} and \code{converged}: as from \code{glm.fit()}.
 \item \code{separated}: whether some fitted probabilities or rates are at their limit or still heading for
-it, so that a coefficient has no finite estimate. \code{glm.fit()} often counts that as converged.
+it, as when a coefficient has no finite estimate. \code{glm.fit()} often counts that as converged.
 \item \code{dispersion}: as from \code{summary.glm()}, which takes 1 for the binomial and Poisson families and
 estimates it for the others, the negative binomial among them. For a dispersion of 1, divide
 each column of \code{se} by its square root.
