@@ -2,11 +2,13 @@
 
 pub mod bisection;
 mod builtins;
+pub mod community;
 pub mod copy;
 pub mod distance;
 pub mod distribution;
 pub mod elementwise;
 pub mod factor;
+pub mod fits;
 pub mod gemm;
 pub mod householder;
 mod known_answers;
