@@ -100,7 +100,11 @@ void add_fraction(real u, real v, inout real sum, inout uint left_out) {
     real gap = abs(u - v), size = abs(u) + abs(v);
     if (isnan(gap) || size <= zero) left_out++;
     else if (gap == size) sum += 1;
-    else if (gap != 0) sum += gap / size;
+    else if (gap != 0) {
+        // A driver would otherwise fuse the division's last step with the sum.
+        precise real total = sum + gap / size;
+        sum = total;
+    }
 }
 #endif
 
@@ -112,7 +116,10 @@ real finished(real sum, Count tally) {
 #else
     if (tally == depth) return NA_REAL;
 #if METHOD != 1
-    if (tally != 0) sum /= real(depth - tally) / real(depth);
+    if (tally != 0) {
+        precise real scaled = sum / (real(depth - tally) / real(depth));
+        sum = scaled;
+    }
 #endif
 #if METHOD == 0
     sum = sqrt(sum);
