@@ -24,6 +24,7 @@ reference:
       - ggml_dist
       - ggml_knn
       - ggml_svd
+      - ggml_fit_many
   - title: Write your own kernels
     contents: [ggml_fuse, ggml_vulkan_kernel]
   - title: Use several GPUs or machines

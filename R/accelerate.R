@@ -21,16 +21,6 @@
 #' `options(ggmlvk.strict = TRUE)` a call that cannot go there is an error. [ggml_profile()] shows
 #' where each call ran, and what would help the rest.
 #'
-<<<<<<< HEAD
-#' @section Other packages' functions:
-#' These have *adapters*, which return the package's own object, with its ties, signs, warnings and
-#' use of random numbers: `r listed_functions(is_adapter)`.
-#'
-#' An adapter serves the bare name, such as `vegdist()`, once its package is attached. If `packages`
-#' names that package, it serves `vegan::vegdist()` too. A package that `packages` names also
-#' reaches the adapters of the functions that it has or imports. Arguments and versions that an
-#' adapter does not know go to the package's own code, and [ggml_vulkan_report()] gives the reason.
-=======
 #' @section What runs on the CPU's threads:
 #' `r listed_functions(function(op) op$on_threads)`.
 #'
@@ -39,11 +29,20 @@
 #'
 #' * Draws need the default kinds of [RNGkind()]. The mean must be below 10 in `rpois()`, and below
 #'   30 in `rbinom()`, for the rarer outcome. `sample()` needs `replace = TRUE` and no `prob`.
-#' * Orders need plain numbers or logicals. Partial sorting, random ties and Hommel's method are R's.
-#' * `apply()` needs one margin of a matrix. Its function must be one of those that order numbers, or
-#'   `sum`, `mean`, `sd`, `var`, `min`, `max` or `range`, as in `apply(x, 2, quantile, 0.9)`.
+#' * Orders need plain numbers or logicals. Partial sorting, random ties and Hommel's method are
+#'   R's.
+#' * `apply()` needs one margin of a matrix. Its function must be one of those that order numbers,
+#'   or `sum`, `mean`, `sd`, `var`, `min`, `max` or `range`, as in `apply(x, 2, quantile, 0.9)`.
 #' * Fourier transforms need finite values.
->>>>>>> main
+#'
+#' @section Other packages' functions:
+#' These have *adapters*, which return the package's own object, with its ties, signs, warnings and
+#' use of random numbers: `r listed_functions(is_adapter)`.
+#'
+#' An adapter serves the bare name, such as `vegdist()`, once its package is attached. If `packages`
+#' names that package, it serves `vegan::vegdist()` too. A package that `packages` names also
+#' reaches the adapters of the functions that it has or imports. Arguments and versions that an
+#' adapter does not know go to the package's own code, and [ggml_vulkan_report()] gives the reason.
 #'
 #' @section How it works, and what it misses:
 #' An environment at the front of the search path holds *masks*: copies of those functions that ask

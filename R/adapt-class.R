@@ -66,16 +66,43 @@ class_vote <- function(voters, idx, cl, k, least, by_package) {
   found
 }
 
+are_class_labels <- function(cl, count) {
+  is_vector <- is.factor(cl) || is.vector(cl) && is.atomic(cl)
+  is_vector && length(cl) == count && !anyNA(cl) && !anyNA(levels(cl))
+}
+
+# The factor of classes for the rows of `test` with the winners' shares, or declined().
+class_classify <- function(job, train, test, cl, k, least, use_all) {
+  # The table of votes has a column for each class, and R goes through those one at a time.
+  if (nlevels(cl) > min(nrow(train) / 10 + 10, 2^27 / nrow(test))) {
+    return(declined(no_gpu_code("so many classes")))
+  }
+  near <- neighbours_for(job, train, test, class_list_length(k))
+  if (is_declined(near)) {
+    return(near)
+  }
+  voters <- class_voters(near$dist, k, use_all)
+  # A call for one row takes as long as several rows of a whole call.
+  if (sum(is.na(voters[, 1L])) > nrow(test) / 20 + 5) {
+    return(declined("many neighbours tie, and the package chooses among them"))
+  }
+  own <- asNamespace("class")$knn
+  tryCatch(error = function(e) declined(conditionMessage(e), is_fault = TRUE), {
+    found <- class_vote(voters, near$idx, cl, k, least, function(row) {
+      own(train, test[row, , drop = FALSE], cl, k, least, TRUE, use_all)
+    })
+    structure(factor(found$winner, seq_len(nlevels(cl)), levels(cl)), prob = found$share)
+  })
+}
+
 # nolint start: object_name_linter. The arguments are those of class.
 declare_adapter(
   "class::knn", c("train", "test", "cl", "k", "l", "prob", "use.all"),
   operands = c("train", "test"), versions = c("7.3", "7.4"), short = 1024,
   plan = function(train = NULL, test = NULL, cl = NULL, k = 1, l = 0, prob = FALSE,
                   use.all = TRUE) {
-    is_labels <- (is.factor(cl) || is.vector(cl) && is.atomic(cl)) &&
-      !anyNA(cl) && !anyNA(levels(cl))
     is_known <- c(
-      test = !is.null(test), cl = is_labels && length(cl) == NROW(train),
+      test = !is.null(test), cl = are_class_labels(cl, NROW(train)),
       # The package has an error for about 500 neighbours.
       k = is_neighbour_count(k, min(NROW(train) - 1, 400)), l = length(l) == 1L && is_count(l),
       prob = is_flag(prob), use.all = is_flag(use.all)
@@ -89,32 +116,8 @@ declare_adapter(
     })
   },
   run = function(train, test, cl, job, k = 1, l = 0, prob = FALSE, use.all = TRUE) {
-    cl <- as.factor(cl)
-    if (nlevels(cl) > min(nrow(train) / 10 + 10, 2^27 / nrow(test))) {
-      return(declined(no_gpu_code("so many classes")))
-    }
-    train <- as.matrix(train)
-    test <- as.matrix(test)
-    near <- neighbours_for(job, train, test, class_list_length(k))
-    if (is_declined(near)) {
-      return(near)
-    }
-    voters <- class_voters(near$dist, k, use.all)
-    # A call for one row takes as long as several rows of a whole call.
-    if (sum(is.na(voters[, 1L])) > nrow(test) / 20 + 5) {
-      return(declined("many neighbours tie, and the package chooses among them"))
-    }
-    own <- asNamespace("class")$knn
-    found <- tryCatch(error = function(e) declined(conditionMessage(e), is_fault = TRUE), {
-      class_vote(voters, near$idx, cl, k, l, function(row) {
-        own(train, test[row, , drop = FALSE], cl, k, l, TRUE, use.all)
-      })
-    })
-    if (is_declined(found)) {
-      return(found)
-    }
-    classes <- factor(found$winner, seq_len(nlevels(cl)), levels(cl))
-    if (prob) structure(classes, prob = found$share) else classes
+    found <- class_classify(job, as.matrix(train), as.matrix(test), as.factor(cl), k, l, use.all)
+    if (prob) found else `attr<-`(found, "prob", NULL)
   }
 )
 # nolint end

@@ -8,7 +8,8 @@ declare_threaded("base::sort", c("x", "decreasing", "na.last", "method"), defaul
 declare_threaded("base::rank", c("x", "na.last", "ties.method"))
 
 declare_threaded("stats::median", c("x", "na.rm"), default = "median.default", proof = function() {
-  list(list(x = uneven_values(8)), list(x = c(1 + 2^-52, 2^-64)), list(x = c(3L, 1L, 2L)), list(x = c(1L, NA)))
+  vectors <- list(uneven_values(8), c(1 + 2^-52, 2^-64), c(3L, 1L, 2L), c(1L, NA))
+  lapply(vectors, function(x) list(x = x))
 })
 
 declare_threaded(
@@ -34,7 +35,7 @@ start_quantiles <- function(job) {
   start_on_threads(
     job, .names = names(of_one),
     .keeps_integers = is.integer(stats::quantile(0L, 0, names = FALSE, type = 1L)),
-    .fuzzes_steps = "fuzz" %in% names(formals(r_function(operations$quantile, worker = TRUE)))
+    .is_fuzz_relative = "fuzz" %in% names(formals(r_function(operations$quantile, worker = TRUE)))
   )
 }
 
