@@ -71,7 +71,7 @@ test_that("ties, duplicates and clusters that singles cannot resolve are searche
   expect_neighbours(in_doubles(x, 7, method = "manhattan"), base_knn(x, 7, method = "manhattan"))
   in_doubles(x + 1, 7, method = "cosine")
   in_doubles(x / 10 + rep(c(0.1, 0.7, 1.3), each = 800), 130)
-  far <- random_matrix(640, 16) + 1e9 * (1:8)
+  far <- random_matrix(640, 15) + 1e9 * (1:8)
   expect_neighbours(in_doubles(far, 4), base_knn(far, 4))
 })
 
