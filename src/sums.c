@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 #include <stddef.h>
+#include <string.h>
 
 /* Windows starts a thread with the precision of long double cut to that of double. */
 static void widen(void) {
@@ -22,6 +23,16 @@ static long double sum_around(const double *x, size_t count, long double centre)
 double ggmlvk_total(const double *x, size_t count) {
   long double sum = sum_around(x, count, 0);
   return sum > DBL_MAX ? INFINITY : sum < -DBL_MAX ? -INFINITY : (double)sum;
+}
+
+/* Adds to the sum whose bytes are in `running`, and returns that. */
+double ggmlvk_add(unsigned char running[16], const double *x, size_t count) {
+  long double sum;
+  widen();
+  memcpy(&sum, running, sizeof sum);
+  for (size_t n = 0; n < count; n++) sum += x[n];
+  memcpy(running, &sum, sizeof sum);
+  return (double)sum;
 }
 
 double ggmlvk_mean(const double *x, size_t count, int refines) {

@@ -11,6 +11,7 @@ mod eigen;
 mod fetch;
 mod fourier;
 mod hatvalues;
+mod kmeans;
 mod least_squares;
 mod margins;
 mod order;
@@ -50,7 +51,13 @@ static OPS: &[&[Op]] = &[
     fetch::OPS,
 ];
 
-static THREAD_OPS: [&[ThreadOp]; 4] = [&draws::OPS, &order::OPS, &margins::OPS, &fourier::OPS];
+static THREAD_OPS: [&[ThreadOp]; 5] = [
+    &draws::OPS,
+    &kmeans::OPS,
+    &order::OPS,
+    &margins::OPS,
+    &fourier::OPS,
+];
 
 /// An operation, by its back end.
 #[derive(Clone, Copy)]

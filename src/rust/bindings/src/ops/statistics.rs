@@ -15,6 +15,7 @@ use crate::vectors::Numbers;
 
 extern "C" {
     fn ggmlvk_total(x: *const f64, count: usize) -> f64;
+    fn ggmlvk_add(running: *mut u8, x: *const f64, count: usize) -> f64;
     fn ggmlvk_mean(x: *const f64, count: usize, refines: c_int) -> f64;
     fn ggmlvk_variance(x: *const f64, count: usize) -> f64;
     fn ggmlvk_harmonic(last: f64) -> f64;
@@ -27,6 +28,8 @@ pub const SUMS: Sums = Sums {
     mean: |x, refines| unsafe { ggmlvk_mean(x.as_ptr(), x.len(), refines.into()) },
     // SAFETY: as above.
     variance: |x| unsafe { ggmlvk_variance(x.as_ptr(), x.len()) },
+    // SAFETY: as above, and the sum has room for any `long double`.
+    add: |sum, x| unsafe { ggmlvk_add(sum.as_mut_ptr(), x.as_ptr(), x.len()) },
 };
 
 fn harmonic(last: f64) -> f64 {

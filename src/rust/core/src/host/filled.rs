@@ -83,3 +83,9 @@ pub(super) unsafe trait Zeroed {}
 unsafe impl Zeroed for AtomicU32 {}
 // SAFETY: it is a number.
 unsafe impl Zeroed for std::sync::atomic::AtomicU16 {}
+// SAFETY: it is a number.
+unsafe impl Zeroed for u32 {}
+// SAFETY: it is a number.
+unsafe impl Zeroed for u64 {}
+// SAFETY: it is a number.
+unsafe impl Zeroed for f64 {}

@@ -3,6 +3,7 @@
 
 mod filled;
 mod fourier;
+mod kmeans;
 mod margins;
 mod order;
 mod random;
@@ -12,9 +13,10 @@ mod triangle;
 
 pub use filled::Filled;
 pub use fourier::{Complex, Fourier, Signal};
+pub use kmeans::{distinct_rows, Algorithm, Clustering, Kmeans, Starts, QUICK_STEPS_PER_POINT};
 pub use margins::{over_margin, Margin};
 pub use order::{count_missing, order_by, Adjustment, MissingAt, Quantiles, Sorting, Ties};
 pub use random::{draw, Law, Twister};
-pub use statistic::{Mad, Statistic, Sums};
+pub use statistic::{Mad, RunningSum, Statistic, Sums};
 pub use team::{Caller, Finished, Team, Unfinished};
 pub use triangle::lower_triangle;

@@ -13,7 +13,12 @@ pub struct Sums {
     /// The flag asks for a second pass, which R makes unless the values are integers.
     pub mean: fn(&[f64], bool) -> f64,
     pub variance: fn(&[f64]) -> f64,
+    /// Goes on with a total, and returns it as it then stands.
+    pub add: fn(&mut RunningSum, &[f64]) -> f64,
 }
+
+/// Room for a `long double`, which is zero by default.
+pub type RunningSum = [u8; 16];
 
 #[derive(Clone, Copy)]
 pub struct Mad {

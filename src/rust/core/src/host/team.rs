@@ -3,13 +3,16 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::Mutex;
+use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
+use crate::error::catching;
 use crate::runtime::parallel;
 use crate::threads::lock;
 use crate::{Error, Result};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
+const BETWEEN_POLLS: Duration = Duration::from_micros(50);
 
 /// Why a routine has no result. Its output may be partly written.
 #[derive(Clone, Debug, PartialEq)]
@@ -138,6 +141,48 @@ impl<'a> Team<'a> {
         stop.map_or(Ok(()), Err)
     }
 
+    /// As [`Team::each`], for work of any length. It gets a team of one thread, and must look often.
+    pub(super) fn side_by_side(
+        &self,
+        count: usize,
+        work: &(dyn Fn(&Team, usize) -> Finished<()> + Sync),
+    ) -> Finished<()> {
+        let threads = self.threads()?.min(count);
+        if threads <= 1 {
+            return (0..count).try_for_each(|n| work(self, n));
+        }
+        self.used.fetch_max(threads, Relaxed);
+        let relay = Relay {
+            team: self,
+            own: std::thread::current().id(),
+            first_stop: Mutex::new(None),
+        };
+        let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let has_own = AtomicBool::new(false);
+        parallel::for_each(vec![(); threads], usize::MAX, |()| {
+            let (is_own, team) = (relay.is_own(), Team::new(&relay));
+            has_own.fetch_or(is_own, Relaxed);
+            let take = || Some(next.fetch_add(1, Relaxed)).filter(|&n| n < count);
+            for n in std::iter::from_fn(take).take_while(|_| !relay.is_interrupted()) {
+                let ended = catching(|| Ok(work(&team, n))).unwrap_or_else(|bug| Err(bug.into()));
+                if let Err(stop) = ended {
+                    lock(&relay.first_stop).get_or_insert(stop);
+                }
+                done.fetch_add(1, Relaxed);
+            }
+            // The caller's thread looks until the end, so no other may take its turn.
+            let waits = || match is_own {
+                true => done.load(Relaxed) < count && !relay.is_interrupted(),
+                false => !has_own.load(Relaxed),
+            };
+            while waits() {
+                std::thread::sleep(BETWEEN_POLLS);
+            }
+        })?;
+        let stop = lock(&relay.first_stop).take();
+        stop.map_or(Ok(()), Err)
+    }
+
     /// As [`Team::each`], for each of the `pieces`.
     pub(super) fn over(
         &self,
@@ -145,6 +190,37 @@ impl<'a> Team<'a> {
         work: impl Fn(Range<usize>) -> Finished<()> + Sync,
     ) -> Finished<()> {
         self.each(pieces.count(), &|n| work(pieces.get(n)))
+    }
+}
+
+/// Tells the teams inside [`Team::side_by_side`] when to stop.
+struct Relay<'a> {
+    team: &'a Team<'a>,
+    own: ThreadId,
+    first_stop: Mutex<Option<Unfinished>>,
+}
+
+impl Relay<'_> {
+    fn is_own(&self) -> bool {
+        std::thread::current().id() == self.own
+    }
+}
+
+impl Caller for Relay<'_> {
+    fn threads(&self) -> Result<Option<usize>> {
+        Ok(Some(1))
+    }
+
+    fn is_interrupted(&self) -> bool {
+        if lock(&self.first_stop).is_some() {
+            return true;
+        }
+        let is_interrupted = self.is_own() && self.team.look().is_err();
+        if is_interrupted {
+            // The caller has to hear of it, whatever else has happened.
+            *lock(&self.first_stop) = Some(Unfinished::Interrupted);
+        }
+        is_interrupted
     }
 }
 
@@ -211,6 +287,11 @@ pub(super) mod testing {
             });
             assert_eq!(ended, Err(Unfinished::Interrupted));
             assert!(done.load(Relaxed) < 5000);
+            let endless = |team: &Team, _| loop {
+                team.look()?;
+            };
+            let ended = Team::new(&caller).side_by_side(3, &endless);
+            assert_eq!(ended, Err(Unfinished::Interrupted));
         }
     }
 }
