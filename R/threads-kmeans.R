@@ -3,7 +3,7 @@
 #' @include ops-declare.R
 NULL
 
-set_seed <- function(seed) {
+restore_seed <- function(seed) {
   if (!is.null(seed) && !identical(seed, globalenv()$.Random.seed)) {
     list2env(list(.Random.seed = seed), globalenv())
   }
@@ -53,7 +53,7 @@ draw_start <- function(job) job$.among[sample.int(length(job$.among), job$center
 # Gives the job the `value` of the native routine, and the `.first_seed` that its first start left.
 # Returns NULL, or declined().
 fit_starts <- function(job) {
-  is_drawn <- length(job$centers) == 1L && !is.list(job$centers)
+  is_drawn <- length(job$centers) == 1L
   is_usual <- make_double_matrix(job, "x") && (is_drawn || make_double_matrix(job, "centers"))
   # A user's own generator may have a state that cannot be put back.
   if (!is_usual || is_drawn && RNGkind()[1L] == "user-supplied") {
@@ -99,7 +99,7 @@ start_warnings <- function(job, ifault, has_empty) {
 # R warns of a start before it draws the next, and a handler may end the call there. So the starts
 # are drawn again.
 warn_of_starts <- function(job, found) {
-  set_seed(job$.first_seed)
+  restore_seed(job$.first_seed)
   for (n in seq_along(found$ifault)) {
     if (n > 1L) draw_start(job)
     for (text in start_warnings(job, found$ifault[n], found$has_empty[n])) {
@@ -124,8 +124,9 @@ kmeans_object <- function(job, found) {
 
 run_kmeans <- function(job) {
   seed <- globalenv()$.Random.seed
-  on.exit(set_seed(seed))
-  failure <- fit_starts(job)
+  on.exit(restore_seed(seed))
+  failure <- start_on_threads(job, .step = "check")
+  if (is.null(failure)) failure <- fit_starts(job)
   if (!is.null(failure)) {
     return(failure)
   }

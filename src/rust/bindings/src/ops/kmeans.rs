@@ -1,4 +1,5 @@
-//! `kmeans()`. Its declaration draws the starts, so a job comes here for each of two steps.
+//! `kmeans()`. Its declaration draws the starts, so a job comes here for each `.step`: to check the
+//! arguments, to find the distinct rows, and to fit.
 
 use std::ffi::CStr;
 
@@ -10,7 +11,7 @@ use ggmlvk_core::api::Run;
 use super::statistics::SUMS;
 use crate::args::{require, Args, Declined, Planned, THESE_ARGUMENTS};
 use crate::rapi::{self, SEXP, SEXPTYPE};
-use crate::sexp::{inherits, length, symbol, word};
+use crate::sexp::{inherits, length, nil, symbol, word};
 use crate::threads::{Gate, Left, Served, ThreadOp};
 use crate::vectors::{filled, Numbers};
 
@@ -45,7 +46,7 @@ fn kmeans(args: &Args, gate: &Gate) -> Served<SEXP> {
     let [rows, width] = shape_of(args, c"x")?;
     let algorithm = args.choice(c"algorithm", &ALGORITHMS)?;
     let (centres, starts) = match args.required(c"centers")? {
-        given if length(given) == 1 && !inherits(given, c"data.frame") => (
+        given if length(given) == 1 => (
             whole_number(args, c"centers")?,
             whole_number(args, c"nstart")?,
         ),
@@ -63,6 +64,9 @@ fn kmeans(args: &Args, gate: &Gate) -> Served<SEXP> {
     require(centres < rows && rows <= MOST_ROWS, THESE_ARGUMENTS)?;
 
     let step = args.setting(c".step").ok_or(Left::NeedsJob)?;
+    if word(step) == Some(b"check") {
+        return gate.run(|_| Ok(nil()));
+    }
     let Run::Real(columns) = Numbers::new(args.required(c"x")?)?.cells() else {
         return Err(Declined::NotOurs.into());
     };

@@ -1,64 +1,27 @@
-//! The centres, and squared distances to them.
-//!
-//! R adds a distance's terms in the order of the coordinates. Vector instructions keep that order
-//! if each lane has a centre of its own, so the centres are also held in *blocks* of `W`.
+//! The centres: which of them are nearest to some points, and where the points put them.
 
-use super::points::{fill_by_points, Points};
-use crate::host::filled::scratch;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::distances::{as_vector, to_lanes};
+use super::points::{fill_by_points, steps_at_once, Points, Tile, TILE};
 use crate::host::team::{Finished, Team};
-use crate::runtime::{try_collect, with_wide_vectors};
+use crate::runtime::with_wide_vectors;
 
-/// After each stretch of this many coordinates, a block may be found to be too far away.
-const STRETCH: usize = 16;
+/// Points with fewer coordinates are added up a column at a time.
+const NARROW: usize = 4;
 
-pub(super) struct Centres<const W: usize> {
+pub(super) struct Centres {
     width: usize,
-    rows: Vec<f64>,
-    /// For each block, each coordinate of its centres. A lane with no centre is infinitely far.
-    blocks: Vec<[f64; W]>,
+    /// One centre after the other.
+    pub rows: Vec<f64>,
     /// The number of points in each cluster.
     pub sizes: Vec<usize>,
 }
 
-/// The distances from `x` to two centres, rounded as in R.
-#[inline(always)]
-pub(super) fn exact_distances(x: &[f64], [a, b]: [&[f64]; 2]) -> [f64; 2] {
-    let mut sums = [0.0; 2];
-    for ((x, a), b) in x.iter().zip(a).zip(b) {
-        sums = [sums[0] + (x - a) * (x - a), sums[1] + (x - b) * (x - b)];
-    }
-    sums
-}
-
-/// A distance whose terms are added in a quicker order than R's.
-#[inline(always)]
-pub(super) fn rough_distance(a: &[f64], b: &[f64]) -> f64 {
-    let (a, b, mut sums) = (a.chunks_exact(4), b.chunks_exact(4), [0.0; 4]);
-    let mut rest = 0.0;
-    for (a, b) in a.remainder().iter().zip(b.remainder()) {
-        rest += (a - b) * (a - b);
-    }
-    for (a, b) in a.zip(b) {
-        for lane in 0..4 {
-            sums[lane] += (a[lane] - b[lane]) * (a[lane] - b[lane]);
-        }
-    }
-    (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest
-}
-
-impl<const W: usize> Centres<W> {
-    /// `rows` has one centre after the other.
-    pub fn new(rows: Vec<f64>, width: usize) -> Finished<Self> {
-        let count = rows.len() / width;
-        let far = std::iter::repeat_n([f64::INFINITY; W], count.div_ceil(W) * width);
-        let mut centres = Self {
-            width,
-            rows,
-            blocks: try_collect(far)?,
-            sizes: vec![0; count],
-        };
-        (0..count).for_each(|centre| centres.copy_to_block(centre));
-        Ok(centres)
+impl Centres {
+    pub fn new(rows: Vec<f64>, width: usize) -> Self {
+        let sizes = vec![0; rows.len() / width];
+        Self { width, rows, sizes }
     }
 
     #[inline(always)]
@@ -67,30 +30,8 @@ impl<const W: usize> Centres<W> {
     }
 
     #[inline(always)]
-    pub fn block_count(&self) -> usize {
-        self.count().div_ceil(W)
-    }
-
-    /// The terms of one point's distances to all the centres.
-    pub fn terms(&self) -> usize {
-        self.rows.len()
-    }
-
-    #[inline(always)]
     pub fn get(&self, centre: usize) -> &[f64] {
         &self.rows[centre * self.width..][..self.width]
-    }
-
-    pub fn rows(&self) -> &[f64] {
-        &self.rows
-    }
-
-    #[inline(always)]
-    fn copy_to_block(&mut self, centre: usize) {
-        let block = &mut self.blocks[centre / W * self.width..][..self.width];
-        for (lanes, &value) in block.iter_mut().zip(&self.rows[centre * self.width..]) {
-            lanes[centre % W] = value;
-        }
     }
 
     /// Gives a centre the coordinates `new(its own, those of x)`.
@@ -99,106 +40,106 @@ impl<const W: usize> Centres<W> {
         for (own, &x) in self.rows[centre * self.width..].iter_mut().zip(x) {
             *own = new(*own, x);
         }
-        self.copy_to_block(centre);
     }
 
-    /// The distances from `x` to a block's centres, rounded as in R. There are none if a part of
-    /// each sum shows that they `are_too_far`.
+    /// The nearest centre to each of a tile's points, and so on up to the `N`th nearest. Of two that
+    /// are as near, the earlier one comes first. That of an empty cluster never does.
     #[inline(always)]
-    pub fn distances(
-        &self,
-        block: usize,
-        x: &[f64],
-        are_too_far: impl Fn(&[f64; W]) -> bool,
-    ) -> Option<[f64; W]> {
-        let (block, mut sums) = (&self.blocks[block * self.width..][..self.width], [0.0; W]);
-        for (x, stretch) in x.chunks(STRETCH).zip(block.chunks(STRETCH)) {
-            for (x, lanes) in x.iter().zip(stretch) {
-                for lane in 0..W {
-                    sums[lane] += (x - lanes[lane]) * (x - lanes[lane]);
-                }
-            }
-            if are_too_far(&sums) {
-                return None;
-            }
-        }
-        Some(sums)
-    }
-
-    /// The `N` centres that are nearest to `x`, in order. Of two that are as near, the earlier one
-    /// comes first.
-    #[inline(always)]
-    pub fn nearest<const N: usize>(&self, x: &[f64]) -> [u32; N] {
-        // Distances have the order of their bits, with that to an empty cluster last, and integers
-        // are chosen without a branch.
-        let (mut least, mut found) = ([f64::INFINITY.to_bits(); N], [0; N]);
-        for block in 0..self.block_count() {
-            let limit = f64::from_bits(least[N - 1]);
-            let are_too_far = |sums: &[f64; W]| {
-                block > 0 && !sums.iter().fold(false, |any, &d| any | (d < limit))
+    pub fn nearest<const N: usize>(&self, tile: &Tile) -> [[u64; TILE]; N] {
+        let (mut least, mut found) = ([[f64::INFINITY; TILE]; N], [[0; TILE]; N]);
+        for centre in 0..self.count() {
+            let are_too_far = |sums: &[f64; TILE]| {
+                (0..TILE).fold(true, |all, lane| all & (sums[lane] >= least[N - 1][lane]))
             };
-            let Some(distances) = self.distances(block, x, are_too_far) else {
-                continue;
-            };
-            for (lane, distance) in distances.into_iter().enumerate() {
-                let (bits, centre) = (distance.to_bits(), (block * W + lane) as u32);
-                for place in (0..N).rev() {
-                    let is_nearer = bits < least[place];
-                    if place + 1 < N {
-                        least[place + 1] = [least[place + 1], least[place]][usize::from(is_nearer)];
-                        found[place + 1] = [found[place + 1], found[place]][usize::from(is_nearer)];
+            let sums = to_lanes(self.get(centre), tile, are_too_far);
+            // A change in place would be compiled to masked stores, which some processors are slow at.
+            let mut next = ([[0.0; TILE]; N], [[0; TILE]; N]);
+            for place in 0..N {
+                for lane in 0..TILE {
+                    let held = |place: usize| (least[place][lane], found[place][lane]);
+                    let (new, own) = ((sums[lane], centre as u64), held(place));
+                    let mut chosen = if new.0 < own.0 { new } else { own };
+                    if place > 0 {
+                        let above = held(place - 1);
+                        chosen = if new.0 < above.0 { above } else { chosen };
                     }
-                    least[place] = least[place].min(bits);
-                    found[place] = if is_nearer { centre } else { found[place] };
+                    (next.0[place][lane], next.1[place][lane]) = chosen;
                 }
             }
+            as_vector(&mut next);
+            (least, found) = next;
         }
         found
     }
 
-    /// [`Centres::nearest`] for each point.
-    pub fn assign<const N: usize>(&self, team: &Team, points: &Points) -> Finished<Vec<[u32; N]>> {
-        let mut all = try_collect(std::iter::repeat_n([0; N], points.count))?;
-        fill_by_points(team, (&mut all, 1), self.terms(), |first, part| {
+    /// Gives each point its [`Centres::nearest`] as `choices`. Returns whether any has changed.
+    pub fn assign<const N: usize>(
+        &self,
+        team: &Team,
+        points: &Points,
+        choices: &mut [[u32; N]],
+    ) -> Finished<bool> {
+        let has_changed = AtomicBool::new(false);
+        fill_by_points(team, (choices, 1), self.rows.len(), |first, part| {
+            let (mut tile, mut changes) = (points.new_tile()?, 0);
             with_wide_vectors(
                 #[inline(always)]
                 || {
-                    for (n, nearest) in part.iter_mut().enumerate() {
-                        *nearest = self.nearest(points.get(first + n));
+                    for (n, some) in part.chunks_mut(TILE).enumerate() {
+                        points.copy_tile(first + n * TILE, &mut tile);
+                        for (place, found) in self.nearest::<N>(&tile).iter().enumerate() {
+                            for (choice, &centre) in some.iter_mut().zip(found) {
+                                changes |= choice[place] ^ centre as u32;
+                                choice[place] = centre as u32;
+                            }
+                        }
                     }
                 },
             );
+            has_changed.fetch_or(changes != 0, Relaxed);
             Ok(())
         })?;
-        Ok(all)
+        Ok(has_changed.into_inner())
     }
 
-    /// Moves each centre to the mean of the points that have it first in `clusters`. That of an
+    /// Moves each centre to the mean of the points that have it first in `choices`. That of an
     /// empty cluster is not a number.
     pub fn average<const N: usize>(
         &mut self,
         team: &Team,
         points: &Points,
-        clusters: &[[u32; N]],
+        choices: &[[u32; N]],
     ) -> Finished<()> {
-        self.rows = scratch(self.rows.len())?;
-        self.sizes.fill(0);
-        points.sweep(
-            team,
-            self.width,
-            #[inline(always)]
-            |n| {
-                let own = clusters[n][0] as usize;
-                self.sizes[own] += 1;
-                for (sum, x) in self.rows[own * self.width..].iter_mut().zip(points.get(n)) {
-                    *sum += x;
+        let (width, sums, sizes) = (self.width, &mut self.rows[..], &mut self.sizes[..]);
+        sums.fill(0.0);
+        sizes.fill(0);
+        let at_once = steps_at_once(width);
+        for (first, some) in (0..).step_by(at_once).zip(choices.chunks(at_once)) {
+            team.look()?;
+            let owners = || some.iter().map(|choice| choice[0] as usize);
+            if width < NARROW {
+                for (j, column) in points.columns.chunks_exact(points.count).enumerate() {
+                    for (own, x) in owners().zip(&column[first..]) {
+                        sums[own * width + j] += x;
+                        sizes[own] += usize::from(j == 0);
+                    }
                 }
-                false
-            },
-        )?;
-        for centre in 0..self.count() {
-            let size = self.sizes[centre] as f64;
-            self.shift(centre, points.get(0), |sum, _| sum / size);
+                continue;
+            }
+            with_wide_vectors(
+                #[inline(always)]
+                || {
+                    for (n, own) in (first..).zip(owners()) {
+                        sizes[own] += 1;
+                        for (sum, x) in sums[own * width..].iter_mut().zip(points.get(n)) {
+                            *sum += x;
+                        }
+                    }
+                },
+            );
+        }
+        for (centre, &size) in sums.chunks_exact_mut(width).zip(&*sizes) {
+            centre.iter_mut().for_each(|sum| *sum /= size as f64);
         }
         Ok(())
     }

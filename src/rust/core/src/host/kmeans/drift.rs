@@ -4,7 +4,8 @@
 //! marked now and then instead. Between two moments, it has gone no further than back to the first
 //! one's mark, along the marks, and on from the last of those.
 
-use super::centres::{rough_distance, Centres};
+use super::centres::Centres;
+use super::distances::rough;
 use crate::host::team::Finished;
 use crate::runtime::try_collect;
 
@@ -44,9 +45,9 @@ impl Measured {
 }
 
 impl Drift {
-    pub fn new<const W: usize>(centres: &Centres<W>) -> Finished<Self> {
+    pub fn new(centres: &Centres) -> Finished<Self> {
         let mut drift = Self {
-            marks: try_collect(centres.rows().iter().copied())?,
+            marks: try_collect(centres.rows.iter().copied())?,
             travels: vec![Travel::default(); centres.count()],
             slack: (centres.get(0).len() + 64) as f64 * 16.0 * f64::EPSILON,
         };
@@ -54,8 +55,8 @@ impl Drift {
         Ok(drift)
     }
 
-    pub fn mark<const W: usize>(&mut self, centres: &Centres<W>) {
-        self.marks.copy_from_slice(centres.rows());
+    pub fn mark(&mut self, centres: &Centres) {
+        self.marks.copy_from_slice(&centres.rows);
         for centre in 0..centres.count() {
             self.travels[centre].marked = self.travels[centre].ahead;
             self.set_offset(centre, 0.0);
@@ -66,7 +67,7 @@ impl Drift {
     #[inline(always)]
     pub fn follow(&mut self, centre: usize, position: &[f64]) {
         let mark = &self.marks[centre * position.len()..][..position.len()];
-        self.set_offset(centre, rough_distance(mark, position).sqrt());
+        self.set_offset(centre, rough(mark, position).sqrt());
     }
 
     #[inline(always)]

@@ -4,7 +4,8 @@
 //! and remembers the second best. The *quick* stage tries only that one, and goes round until
 //! nothing moves. Most steps are quick ones, and bounds settle most of those with no distance.
 
-use super::centres::{exact_distances, rough_distance, Centres};
+use super::centres::Centres;
+use super::distances::{lane_bit, lanes_within, rough, to_lanes, to_pair};
 use super::drift::{Drift, Measured};
 use super::points::{steps_at_once, Points};
 use super::{Ending, Fit};
@@ -28,7 +29,9 @@ struct Cluster {
 
 struct Search<'a, const W: usize> {
     points: &'a Points<'a>,
-    centres: Centres<W>,
+    centres: Centres,
+    /// For each *block* of `W` centres, each coordinate. A lane with no centre is infinitely far.
+    blocks: Vec<[f64; W]>,
     clusters: Vec<Cluster>,
     /// Times a point's squared distance, what the sum of squares gains as that joins, by blocks.
     joining: Vec<[f64; W]>,
@@ -43,10 +46,11 @@ struct Search<'a, const W: usize> {
 pub(super) fn hartigan_wong<const W: usize>(
     team: &Team,
     points: &Points,
-    mut centres: Centres<W>,
+    mut centres: Centres,
     most_iterations: usize,
 ) -> Finished<Fit> {
-    let choices = centres.assign(team, points)?;
+    let mut choices = points.no_choices()?;
+    centres.assign(team, points, &mut choices)?;
     centres.average(team, points, &choices)?;
     if centres.sizes.contains(&0) {
         return Err(Unfinished::Undecided("a cluster is empty"));
@@ -55,10 +59,13 @@ pub(super) fn hartigan_wong<const W: usize>(
         live_until: points.count + 1,
         ..Cluster::default()
     };
+    let block_count = centres.count().div_ceil(W);
+    let far = std::iter::repeat_n([f64::INFINITY; W], block_count * points.width);
     let mut search = Search {
         points,
+        blocks: try_collect(far)?,
         clusters: vec![live; centres.count()],
-        joining: vec![[1.0; W]; centres.block_count()],
+        joining: vec![[1.0; W]; block_count],
         choices,
         measured: try_collect(std::iter::repeat_n(Measured::NOT, points.count))?,
         drift: Drift::new(&centres)?,
@@ -98,6 +105,14 @@ impl<const W: usize> Search<'_, W> {
     }
 
     #[inline(always)]
+    fn copy_to_block(&mut self, cluster: usize) {
+        let block = &mut self.blocks[cluster / W * self.points.width..];
+        for (lanes, &value) in block.iter_mut().zip(self.centres.get(cluster)) {
+            lanes[cluster % W] = value;
+        }
+    }
+
+    #[inline(always)]
     fn joining(&self, cluster: usize) -> f64 {
         self.joining[cluster / W][cluster % W]
     }
@@ -131,23 +146,35 @@ impl<const W: usize> Search<'_, W> {
 
     /// Returns whether every point has now stayed where it was.
     fn optimal_stage(&mut self, team: &Team) -> Finished<bool> {
-        let (points, count) = (self.points, self.points.count);
+        let count = self.points.count;
         self.drift.mark(&self.centres);
-        self.clusters.iter_mut().for_each(|c| c.fresh_until = 0);
-        let has_converged = points.sweep(
-            team,
-            self.centres.terms(),
-            #[inline(always)]
-            |n| {
-                self.calm_steps += 1;
-                self.optimal_step(n);
-                self.calm_steps == count
-            },
-        )?;
+        for cluster in 0..self.clusters.len() {
+            self.clusters[cluster].fresh_until = 0;
+            self.copy_to_block(cluster);
+        }
+        let at_once = steps_at_once(self.centres.rows.len());
+        for first in (0..count).step_by(at_once) {
+            team.look()?;
+            with_wide_vectors(
+                #[inline(always)]
+                || {
+                    for n in first..count.min(first + at_once) {
+                        if self.calm_steps == count {
+                            break;
+                        }
+                        self.calm_steps += 1;
+                        self.optimal_step(n);
+                    }
+                },
+            );
+            if self.calm_steps == count {
+                return Ok(true);
+            }
+        }
         for cluster in &mut self.clusters {
             cluster.live_until = cluster.live_until.saturating_sub(count);
         }
-        Ok(has_converged)
+        Ok(false)
     }
 
     #[inline(always)]
@@ -159,12 +186,12 @@ impl<const W: usize> Search<'_, W> {
         let is_live = |cluster: &Cluster| step < cluster.live_until;
         let tries_all = is_live(&self.clusters[own]);
         let only_block = match self.joining.len() {
-            1 => self.centres.distances(0, x, |_| false),
+            1 => Some(to_lanes(x, &self.blocks, |_| false)),
             _ => None,
         };
         let mut squares = match &only_block {
             Some(all) => [all[own], all[second]],
-            None => exact_distances(x, self.rows([own, second])),
+            None => to_pair(x, self.rows([own, second])),
         };
         let (mut best, mut cost) = (second, squares[1] * self.joining(second));
         for (block, (clusters, joining)) in self.clusters.chunks(W).zip(&self.joining).enumerate() {
@@ -173,19 +200,15 @@ impl<const W: usize> Search<'_, W> {
             }
             // This lets through all that the exact test does, and needs no division.
             let limit = cost * (1.0 + 1e-12) + 1e-300;
-            let near = |sums: &[f64; W]| {
-                let bit = |lane: usize| u32::from(sums[lane] * joining[lane] <= limit) << lane;
-                (0..W).fold(0, |bits, lane| bits | bit(lane))
-            };
+            let near = |sums: &[f64; W]| lanes_within(sums, joining, limit);
             let sums = match only_block {
-                None => self.centres.distances(block, x, |sums| near(sums) == 0),
-                known => known,
+                Some(all) => all,
+                None => to_lanes(x, &self.blocks[block * x.len()..], |sums| near(sums) == 0),
             };
-            let Some(sums) = sums else { continue };
-            let bit_of = |cluster: usize| u32::from(cluster / W == block) << (cluster % W);
+            let bit_of = |cluster: usize| u64::from(cluster / W == block) * lane_bit(cluster % W);
             let mut lanes = near(&sums) & !bit_of(own) & !bit_of(second);
             while lanes != 0 {
-                let lane = lanes.trailing_zeros() as usize;
+                let lane = lanes.trailing_zeros() as usize - 1;
                 lanes &= lanes - 1;
                 if (tries_all || is_live(&clusters[lane])) && sums[lane] < cost / joining[lane] {
                     (best, cost) = (block * W + lane, sums[lane] * joining[lane]);
@@ -202,6 +225,7 @@ impl<const W: usize> Search<'_, W> {
         for cluster in [own, best] {
             self.clusters[cluster].live_until = self.points.count + step;
             self.clusters[cluster].fresh_until = step;
+            self.copy_to_block(cluster);
         }
     }
 
@@ -248,12 +272,12 @@ impl<const W: usize> Search<'_, W> {
     fn quick_step(&mut self, n: usize, step: usize) -> bool {
         let (x, pair @ [own, second]) = (self.points.get(n), self.choice(n));
         let rows = self.rows(pair);
-        let rough = [rough_distance(x, rows[0]), rough_distance(x, rows[1])];
-        self.measured[n] = self.drift.measured(pair, rough);
+        let squares = [rough(x, rows[0]), rough(x, rows[1])];
+        self.measured[n] = self.drift.measured(pair, squares);
         if self.centres.sizes[own] == 1 || !self.may_move(n, step) {
             return false;
         }
-        let squares = exact_distances(x, self.rows(pair));
+        let squares = to_pair(x, self.rows(pair));
         if squares[1] >= squares[0] * self.clusters[own].leaving / self.joining(second) {
             return false;
         }
@@ -283,6 +307,6 @@ impl<const W: usize> Search<'_, W> {
                 }
             }
         }
-        Fit::new(&self.centres, &self.choices, within, end)
+        Fit::new(self.centres, &self.choices, within, end)
     }
 }

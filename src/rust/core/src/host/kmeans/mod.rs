@@ -1,10 +1,11 @@
 //! k-means with R's order of moves and R's rounding. Several starts run side by side.
 
 mod centres;
+mod distances;
 mod distinct;
 mod drift;
 mod hartigan_wong;
-mod nearest;
+mod lloyd_macqueen;
 mod points;
 
 use std::sync::Mutex;
@@ -15,6 +16,8 @@ use super::team::{Finished, Team};
 use crate::runtime::try_collect;
 use crate::threads::lock;
 use centres::Centres;
+use hartigan_wong::hartigan_wong;
+use lloyd_macqueen::{lloyd, macqueen};
 use points::{require_moderate, Points};
 
 pub use distinct::distinct_rows;
@@ -75,25 +78,22 @@ pub struct Clustering<'a> {
 /// Where one start has led.
 struct Fit {
     clusters: Vec<u32>,
-    /// One after the other.
-    centres: Vec<f64>,
-    sizes: Vec<usize>,
+    centres: Centres,
     within: Vec<f64>,
     ending: Ending,
     iterations: usize,
 }
 
 impl Fit {
-    fn new<const W: usize, const N: usize>(
-        centres: &Centres<W>,
+    fn new<const N: usize>(
+        centres: Centres,
         choices: &[[u32; N]],
         within: Vec<f64>,
         (ending, iterations): (Ending, usize),
     ) -> Finished<Self> {
         Ok(Self {
             clusters: try_collect(choices.iter().map(|choice| choice[0]))?,
-            centres: try_collect(centres.rows().iter().copied())?,
-            sizes: centres.sizes.clone(),
+            centres,
             within,
             ending,
             iterations,
@@ -101,15 +101,14 @@ impl Fit {
     }
 
     fn write(&self, out: &Clustering) {
-        let count = self.sizes.len();
+        let count = self.centres.count();
         for (n, &cluster) in self.clusters.iter().enumerate() {
             out.cluster.set(n, f64::from(cluster + 1));
         }
-        let rows = self.centres.chunks_exact(self.centres.len() / count);
-        for (cluster, centre) in rows.enumerate() {
+        for cluster in 0..count {
             out.withinss.set(cluster, self.within[cluster]);
-            out.size.set(cluster, self.sizes[cluster] as f64);
-            for (j, &value) in centre.iter().enumerate() {
+            out.size.set(cluster, self.centres.sizes[cluster] as f64);
+            for (j, &value) in self.centres.get(cluster).iter().enumerate() {
                 out.centers.set(j * count + cluster, value);
             }
         }
@@ -135,7 +134,7 @@ impl Kmeans<'_> {
             let fit = self.fit(team, points, start)?;
             out.iter.set(start, fit.iterations as f64);
             out.ifault.set(start, f64::from(fit.ending as u8));
-            let has_empty = u8::from(fit.sizes.contains(&0));
+            let has_empty = u8::from(fit.centres.sizes.contains(&0));
             out.has_empty.set(start, has_empty.into());
             // Of two starts that are as good, R keeps the earlier.
             let (rank, mut best) = (((sums.total)(&fit.within), start), lock(&best));
@@ -166,27 +165,21 @@ impl Kmeans<'_> {
         };
         let centres = try_collect((0..count * width).map(cell))?;
         require_moderate(&centres)?;
-        match count {
-            ..=4 => self.fit_in_blocks::<4>(team, points, centres),
-            5..=8 => self.fit_in_blocks::<8>(team, points, centres),
-            9..=12 => self.fit_in_blocks::<12>(team, points, centres),
-            _ => self.fit_in_blocks::<16>(team, points, centres),
-        }
-    }
-
-    fn fit_in_blocks<const W: usize>(
-        &self,
-        team: &Team,
-        points: &Points,
-        centres: Vec<f64>,
-    ) -> Finished<Fit> {
-        let algorithm = match self.algorithm {
-            Algorithm::HartiganWong => hartigan_wong::hartigan_wong,
-            Algorithm::Lloyd => nearest::lloyd,
-            Algorithm::MacQueen => nearest::macqueen,
+        // The blocks are no wider than the centres need.
+        let algorithm = match (self.algorithm, count) {
+            (Algorithm::Lloyd, _) => lloyd,
+            (Algorithm::MacQueen, _) => macqueen,
+            (Algorithm::HartiganWong, ..=4) => hartigan_wong::<4>,
+            (Algorithm::HartiganWong, 5..=8) => hartigan_wong::<8>,
+            (Algorithm::HartiganWong, 9..=12) => hartigan_wong::<12>,
+            (Algorithm::HartiganWong, _) => hartigan_wong::<16>,
         };
-        let centres = Centres::<W>::new(centres, points.width)?;
-        algorithm(team, points, centres, self.most_iterations)
+        algorithm(
+            team,
+            points,
+            Centres::new(centres, width),
+            self.most_iterations,
+        )
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use crate::host::filled::scratch;
 use crate::host::team::{Finished, Pieces, Team, Unfinished};
-use crate::runtime::with_wide_vectors;
+use crate::runtime::try_collect;
 use crate::threads::lock;
 
 /// No sum of squares overflows below this.
@@ -13,6 +13,10 @@ const LARGEST: f64 = 1e100;
 const TERMS_AT_ONCE: usize = 1 << 18;
 /// What any step takes beside its terms, counted in terms.
 const TERMS_PER_STEP: usize = 16;
+
+pub(super) const TILE: usize = 16;
+/// Each coordinate of some consecutive points.
+pub(super) type Tile = [[f64; TILE]];
 
 pub(super) struct Points<'a> {
     pub count: usize,
@@ -43,7 +47,7 @@ pub(super) fn fill_by_points<T: Send>(
     terms: usize,
     work: impl Fn(usize, &mut [T]) -> Finished<()> + Sync,
 ) -> Finished<()> {
-    let size = steps_at_once(terms);
+    let size = steps_at_once(terms).next_multiple_of(TILE);
     let parts: Vec<_> = out.chunks_mut(size * each).map(Mutex::new).collect();
     team.each(parts.len(), &|n| work(n * size, &mut lock(&parts[n])))
 }
@@ -77,34 +81,26 @@ impl<'a> Points<'a> {
         &self.rows[n * self.width..][..self.width]
     }
 
-    /// Makes a `step` of about so many `terms` for each point in turn, until one returns true.
-    /// Returns whether one did. The step must be marked `#[inline(always)]`.
+    pub fn new_tile(&self) -> Finished<Vec<[f64; TILE]>> {
+        Ok(try_collect(std::iter::repeat_n([0.0; TILE], self.width))?)
+    }
+
+    /// Fills a `tile` with the points from `first` on. Lanes beyond the last stay as they are.
     #[inline(always)]
-    pub fn sweep(
-        &self,
-        team: &Team,
-        terms: usize,
-        mut step: impl FnMut(usize) -> bool,
-    ) -> Finished<bool> {
-        let size = steps_at_once(terms);
-        for first in (0..self.count).step_by(size) {
-            team.look()?;
-            let has_ended = with_wide_vectors(
-                #[inline(always)]
-                || {
-                    for n in first..self.count.min(first + size) {
-                        if step(n) {
-                            return true;
-                        }
-                    }
-                    false
-                },
-            );
-            if has_ended {
-                return Ok(true);
+    pub fn copy_tile(&self, first: usize, tile: &mut Tile) {
+        let left = self.count - first;
+        for (j, lanes) in tile.iter_mut().enumerate() {
+            let cells = &self.columns[j * self.count + first..][..left];
+            match cells.first_chunk() {
+                Some(all) => *lanes = *all,
+                None => lanes[..left].copy_from_slice(cells),
             }
         }
-        Ok(false)
+    }
+
+    /// For each point, `N` clusters that do not exist.
+    pub fn no_choices<const N: usize>(&self) -> Finished<Vec<[u32; N]>> {
+        Ok(try_collect(std::iter::repeat_n([u32::MAX; N], self.count))?)
     }
 
     /// The mean of each column, by the caller's way to take one.
