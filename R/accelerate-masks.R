@@ -17,8 +17,25 @@ mask_code <- quote(
 
 mask_shell <- new_shell(mask_code, c("hooks", "caller"))
 
-# The operations that have masks.
-masked_names <- function() names(declared(function(op) op$package != "ggmlvk"))
+# The shells of masks that first `glance` at one operand, by the names of the kind and the operand.
+glancing_shells <- function() {
+  ops <- declared(function(op) !is.null(op$glance))
+  names(ops) <- vapply(ops, glance_name, "")
+  lapply(ops[!duplicated(names(ops))], function(op) {
+    operand <- as.name(op$operands[1L])
+    is_slight <- bquote(.Call(.value, caller, .(operand)))
+    # A sampler's own code has the same error for a missing count.
+    if (op$glance != "count") is_slight <- bquote(!missing(.(operand)) && .(is_slight))
+    code <- mask_code
+    code[[2L]] <- bquote(is.null(.value <- hooks$.glance) || .(is_slight) || .(code[[2L]]))
+    new_shell(code, c("hooks", "caller"))
+  })
+}
+
+glance_name <- function(op) paste(op$glance, op$operands[1L])
+
+# R's own functions that have masks.
+masked_names <- function() names(declared(function(op) op$package %in% c("base", "stats")))
 
 # Whether `f` is R's own function of the operation, or an S4 generic that has it as its default.
 is_maskable <- function(f, op) {
@@ -29,18 +46,26 @@ is_maskable <- function(f, op) {
     methods::is(f@default, "derivedDefaultMethod") && identical(f@default@.Data, r_function(op))
 }
 
-# A mask for `f`, which is or stands for the function of `op`. See new_caller() for `mode`.
-new_mask <- function(f, op, mode) {
+# A mask for `f`, which is or stands for the function of `op`. See new_caller() for `mode`, and
+# follow() for `watch`.
+new_mask <- function(f, op, mode, watch = NULL) {
   if (is.primitive(f)) {
     return(primitive_mask(op, mode))
   }
   caller <- new_caller(op, names(formals(f)), mode)
   caller$hides_generic <- mode != "inner" && !isS4(f) && "package:ggmlvk" %in% search() &&
-    exists(op$name, "package:ggmlvk", inherits = FALSE)
+    exists(op$key, "package:ggmlvk", inherits = FALSE)
+  caller$unknown_version <- if (is_adapter(op)) unknown_version(op)
   if (op$on_threads && !isS4(f) && !length(c(op$default, op$run, op$marks))) {
     caller$hooks <- shell_hooks()
   }
-  disguise(f, mask_shell, hooks = shell_hooks(), caller = caller)
+  if (!is.null(watch)) {
+    list2env(list(is_watching = TRUE, known = NULL), watch)
+    caller$watch <- watch
+  }
+  glances <- !is.null(op$glance) && op$operands[1L] %in% names(formals(f))
+  shell <- if (glances) shells_with_glance[[glance_name(op)]] else mask_shell
+  disguise(f, shell, hooks = shell_hooks(), caller = caller)
 }
 
 # A primitive ignores its arguments' names, and its methods tell a missing one from NULL.
@@ -120,20 +145,4 @@ with_plain_arguments <- function(f, name) {
 # Evaluates the `call` of `f` in `frame`, where each argument is made plain once it is evaluated.
 with_plain_code <- function(f, call, frame) {
   eval(as.call(c(f, lapply(as.list(call)[-1L], function(x) as.call(list(make_plain, x))))), frame)
-}
-
-# A mask of `::`, which gives those functions in the same way.
-qualified_mask <- function(plain) {
-  originals <- copies <- list()
-  function(pkg, name) {
-    name <- as.character(substitute(name))
-    f <- getExportedValue(substitute(pkg), name)
-    if (is.null(plain[[name]]) || !is.function(f)) {
-      return(f)
-    }
-    if (!identical(f, originals[[name]])) {
-      copies[[name]] <<- with_plain_arguments(originals[[name]] <<- f, name)
-    }
-    copies[[name]]
-  }
 }

@@ -1,11 +1,11 @@
 //! What `new_caller()` in R says of the function that offers a call. Each field is read only when
 //! it is needed, since a small call has no time for all.
 
-use crate::args::{is_given, variable, Args};
+use crate::args::{is_given, variable, Args, LEAST_VALUES};
 use crate::class::has_class;
 use crate::rapi::{self, SEXP, SEXPTYPE, TYPEOF, VECTOR_ELT};
-use crate::sexp::{is_object, nil, symbol, word};
-use crate::values::{elements, flag};
+use crate::sexp::{attribute, is_object, is_s4, length, nil, symbol, type_of, word};
+use crate::values::{elements, flag, numbers};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -35,11 +35,30 @@ enum Field {
     Dispatches,
     HidesGeneric,
     Hooks,
+    /// For an adapter, the most cells of an operand that is short.
+    Short,
+    Watch,
+    /// Its place among the kinds in `declare_op()`, from 1.
+    Glance,
 }
 
 fn field(list: SEXP, field: Field) -> SEXP {
     // SAFETY: R passes such a list, which outlives the call.
     unsafe { VECTOR_ELT(list, field as isize) }
+}
+
+/// What is left of the `room` for cells after those of `x`, if it is known that they fit. A list's
+/// own length counts too, which bounds the depth.
+fn room_after(x: SEXP, room: usize) -> Option<usize> {
+    // SAFETY: `x` is alive.
+    match unsafe { TYPEOF(x) } {
+        SEXPTYPE::VECSXP => {
+            elements(x).try_fold(room.checked_sub(length(x))?, |room, x| room_after(x, room))
+        }
+        // The classes of the package Matrix have their cells in this slot.
+        _ if is_s4(x) && type_of(x).is_none() => room.checked_sub(length(attribute(x, c"x")?)),
+        _ => room.checked_sub(length(x)),
+    }
 }
 
 impl Caller {
@@ -85,6 +104,41 @@ impl Caller {
             flag(variable(state, symbol(c"bare"))?)
         };
         self.needs_no_job() && bare() == Some(true)
+    }
+
+    /// Whether it is a mask with a plain binding, whose original has since been replaced.
+    pub fn is_replaced(self) -> bool {
+        #[allow(improper_ctypes)]
+        extern "C" {
+            fn ggmlvk_is_replaced(known: SEXP) -> std::ffi::c_int;
+        }
+        let watch = field(self.list, Field::Watch);
+        // SAFETY: this is R's thread, and a watch has this variable, which is `NULL` or such a list.
+        watch != nil()
+            && unsafe {
+                let known = rapi::Rf_eval(symbol(c"known"), watch);
+                known != nil() && ggmlvk_is_replaced(known) != 0
+            }
+    }
+
+    /// Whether the first operand `x` alone shows that R's own code gets the call.
+    pub fn is_slight(self, x: SEXP) -> bool {
+        // SAFETY: a mask that asks has one integer there.
+        let kind = unsafe { rapi::INTEGER_ELT(field(self.list, Field::Glance), 0) };
+        let is_few = |count: f64| count < LEAST_VALUES as f64;
+        match (kind, is_object(x)) {
+            (_, true) => false,
+            (1, _) => true,
+            (3, _) if length(x) == 1 => numbers(x).is_some_and(|mut all| all.all(is_few)),
+            _ => length(x) < LEAST_VALUES,
+        }
+    }
+
+    /// For an adapter, whether all the operands are short.
+    pub fn has_short_operands(self, args: &Args) -> bool {
+        // SAFETY: the list keeps the number alive.
+        let most = unsafe { rapi::Rf_asReal(field(self.list, Field::Short)) } as usize;
+        self.operands(args).all(|x| room_after(x, most).is_some())
     }
 
     /// The operands that were given, which this evaluates.

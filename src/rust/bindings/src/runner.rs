@@ -3,10 +3,6 @@
 //! The first question must take far less than a microsecond. If it cannot settle a call, R gets a
 //! *job*: an environment with the arguments that the plan has read. R then routes the job, gives it
 //! vectors for its outputs, starts it and waits, since all of that may raise conditions.
-//!
-//! R changes a vector in place only while it counts no other reference, and never takes back those
-//! of dead lists or of frames that a handler has seen. So only the job holds the operands and the
-//! value, and it is emptied as the call ends.
 
 use std::time::Duration;
 
@@ -14,23 +10,22 @@ use extendr_api::prelude::*;
 use ggmlvk_core::api::threaded::Unfinished;
 use ggmlvk_core::api::{catching, Reason, Work};
 
-use crate::args::{variable, Args, Declined, Planned, TINY_CELLS};
-use crate::call::{run, Started};
+use crate::args::{Args, Declined, Planned, TINY_CELLS};
 use crate::caller::{Caller, Mode};
 use crate::class::has_class;
 use crate::loans::Loans;
 use crate::object::{current_handle, is_bare, plain_forms, resident_result};
 use crate::ops::Entry;
 use crate::plan::{Launch, Plan};
-use crate::rapi::{self, R_NilValue, Rboolean, CAR, CDR, SEXP, SEXPTYPE};
-use crate::reply::{reply, Error, Result};
-use crate::route::{explain, reason_for_host, work_for_r, WITH_OPERANDS};
-use crate::sexp::{attribute, is_object, is_s4, length, raw, robj, symbol};
+use crate::rapi::{self, R_NilValue, CAR, CDR, SEXP, SEXPTYPE};
+use crate::reply::Error;
+use crate::route::{explain, reason_for_host, WITH_OPERANDS};
+use crate::sexp::{attribute, is_object, is_s4, length, raw, symbol};
 use crate::threads::{Gate, Left, Stage, ThreadOp};
 use crate::values::{elements, flag};
 use crate::{handle::Handle, ops, options, profile, registry, report, small};
 
-fn plan_for(entry: Entry, args: &Args) -> Planned<Plan> {
+pub fn plan_for(entry: Entry, args: &Args) -> Planned<Plan> {
     let Entry::Devices(op) = entry else {
         return Err(Declined::NotOurs);
     };
@@ -82,7 +77,7 @@ fn for_threads(caller: Caller, op: &'static ThreadOp, args: &Args) -> Verdict {
 }
 
 /// Follows "because", if R's own code may simply go on.
-fn reason_to_leave(left: &Left) -> Option<String> {
+pub fn reason_to_leave(left: &Left) -> Option<String> {
     match left {
         Left::Declined(Declined::Lacking(what)) => {
             Some(format!("the threads have no code for {what}"))
@@ -115,6 +110,14 @@ fn for_plain(caller: Caller, name: &'static str, args: &Args, plan: Planned<Plan
     match reason {
         Some(reason) if caller.is_mask() && !profile::is_on() => left_to_r(caller, name, reason),
         reason => Verdict::Job(reason),
+    }
+}
+
+fn for_adapter(caller: Caller, name: &'static str, args: &Args) -> Verdict {
+    let is_short = caller.has_short_operands(args);
+    match is_short.then(|| reason_for_host(Work::default(), false)) {
+        Some(Some(reason)) if !profile::is_on() => left_to_r(caller, name, reason),
+        reason => Verdict::Job(reason.flatten()),
     }
 }
 
@@ -174,6 +177,22 @@ fn for_resident(
         .map_or(job, |value| Verdict::Value(raw(&value)))
 }
 
+/// For `.Call()`, which is quicker than the first question: whether a mask's first `operand` shows
+/// that R's own code gets the call.
+///
+/// # Safety
+/// Only R may call it.
+#[no_mangle]
+pub unsafe extern "C" fn ggmlvk_glance(list: SEXP, operand: SEXP) -> SEXP {
+    let caller = Caller::new(list);
+    let is_slight = caller.is_slight(operand) && !caller.is_replaced();
+    if let (true, Entry::Threads(op)) = (is_slight, ops::named(caller.name())) {
+        left_to_r(caller, op.name, Reason::Small);
+    }
+    // SAFETY: this is R's thread.
+    unsafe { rapi::Rf_ScalarLogical(is_slight.into()) }
+}
+
 /// The first question. `.External2()` passes a caller, whether a method may do without a job, and
 /// the caller's frame. The answer is `NULL` for R's own code, or a job. Without one, it is the
 /// call's value, or for small work the list of the plain arguments.
@@ -187,11 +206,12 @@ pub unsafe extern "C" fn ggmlvk_offer(_: SEXP, _: SEXP, given: SEXP, frame: SEXP
     let caller = Caller::new(list);
     let args = Args::new(frame, None, caller.mode == Mode::Resident);
     let (entry, mut cells) = (ops::named(caller.name()), 0);
-    // Only a method knows what to do with an S4 operand.
-    let has_object = caller.has(&args, is_object);
+    let is_replaced = caller.is_replaced();
+    let has_object = !is_replaced && caller.has(&args, is_object);
     let has_resident = has_object && caller.has(&args, has_class);
     let is_for_generic = has_object && caller.hides_generic() && caller.has(&args, is_s4);
     let verdict = match entry {
+        _ if is_replaced => Verdict::Job(None),
         Entry::Devices(op) => {
             let plan = plan_for(entry, &args);
             cells = plan.as_ref().map_or(0, Plan::cells);
@@ -202,6 +222,7 @@ pub unsafe extern "C" fn ggmlvk_offer(_: SEXP, _: SEXP, given: SEXP, frame: SEXP
                 false => for_plain(caller, op.name, &args, plan),
             }
         }
+        Entry::Adapter(name) => for_adapter(caller, name, &args),
         _ if has_resident || is_for_generic => Verdict::Job(None),
         Entry::Threads(op) => for_threads(caller, op, &args),
         Entry::Absent => Verdict::LeftToR,
@@ -219,6 +240,9 @@ pub unsafe extern "C" fn ggmlvk_offer(_: SEXP, _: SEXP, given: SEXP, frame: SEXP
         rapi::Rf_defineVar(symbol(c".caller"), list, job);
         rapi::Rf_defineVar(symbol(c".frame"), frame, job);
         define(c".cells", (cells as f64).into());
+        if is_replaced {
+            define(c".is_replaced", true.into());
+        }
         define(c".has_resident", has_resident.into());
         define(
             c".small",
@@ -227,135 +251,6 @@ pub unsafe extern "C" fn ggmlvk_offer(_: SEXP, _: SEXP, given: SEXP, frame: SEXP
         rapi::Rf_unprotect(1);
         job
     }
-}
-
-/// The operation of a job, and its arguments as they now stand, which R may have converted.
-fn reread(job: SEXP) -> Option<(Entry, Args)> {
-    let field = |name| variable(job, symbol(name));
-    let caller = Caller::new(field(c".caller")?);
-    let args = Args::new(field(c".frame")?, Some(job), caller.mode == Mode::Resident);
-    Some((ops::named(caller.name()), args))
-}
-
-fn replan(job: SEXP) -> (Entry, Planned<Plan>) {
-    let Some((entry, args)) = reread(job) else {
-        return (Entry::Absent, Err(Declined::NotOurs));
-    };
-    let plan = plan_for(entry, &args);
-    args.copy_to(job);
-    (entry, plan)
-}
-
-/// For `.External()`: gives a job its `value` from the threads, and returns `NULL`. Or else it gives
-/// the operation that `needs_proof` first, a `reason` for R's own code to go on, or a failure.
-///
-/// # Safety
-/// Only R may call it.
-#[no_mangle]
-pub unsafe extern "C" fn ggmlvk_on_threads(given: SEXP) -> SEXP {
-    // SAFETY: R passes a list of pairs, whose first holds the routine itself.
-    let job = unsafe { CAR(CDR(given)) };
-    let Some((Entry::Threads(op), args)) = reread(job) else {
-        return raw(&reply(|| Err::<(), _>(Error::internal("no routine"))));
-    };
-    let stage = args
-        .setting(c".is_proof")
-        .map_or(Stage::Job, |_| Stage::Proof);
-    let left = match Gate::open(op, stage, &args).0 {
-        // SAFETY: this is R's thread, and the value is protected until the job holds it.
-        Ok(value) => unsafe {
-            rapi::Rf_protect(value);
-            rapi::Rf_defineVar(symbol(c"value"), value, job);
-            rapi::Rf_unprotect(1);
-            return R_NilValue;
-        },
-        Err(left) => left,
-    };
-    raw(&reply(|| match (reason_to_leave(&left), left) {
-        (Some(reason), left) => Ok(list!(
-            reason = reason,
-            is_fault = matches!(left, Left::Declined(Declined::NotOurs)),
-            is_choice = matches!(left, Left::Small | Left::Unwanted)
-        )),
-        (_, Left::NeedsProof(name)) => Ok(list!(needs_proof = name)),
-        (_, Left::Unfinished(Unfinished::Failed(error))) => Err(error),
-        _ => Err(Error::internal("a job was left for no reason")),
-    }))
-}
-
-/// Notes whether an operation on the threads has `passed` its proof, or with `NULL` forgets that.
-#[extendr]
-fn set_proven(name: &str, passed: Robj) {
-    if let Entry::Threads(op) = ops::find(name.as_bytes()) {
-        op.set_proven(passed.as_bool());
-    }
-}
-
-/// For `.External()`: what R needs to know of a job's plan, or what the package is `lacking` for it.
-///
-/// # Safety
-/// Only R may call it.
-#[no_mangle]
-pub unsafe extern "C" fn ggmlvk_describe(given: SEXP) -> SEXP {
-    // SAFETY: R passes a list of pairs, whose first holds the routine itself.
-    let described = match replan(unsafe { CAR(CDR(given)) }) {
-        (Entry::Devices(op), Ok(plan)) => {
-            let describe = |output: &crate::plan::Output| {
-                let shape = output.shape.map(|n| n as f64);
-                let name = output.name.to_str().unwrap_or_default();
-                (
-                    name,
-                    list!(shape = shape, may_stay = output.may_stay).into(),
-                )
-            };
-            let outputs: Vec<(_, Robj)> = plan.outputs.iter().map(describe).collect();
-            list!(
-                family = op.family.name(),
-                needs_doubles = plan.needs_doubles,
-                work = work_for_r(plan.work),
-                cells = plan.cells() as f64,
-                weight = plan.weight() as f64,
-                outputs = List::from_pairs(outputs)
-            )
-        }
-        (_, Err(Declined::Lacking(what))) => list!(lacking = what),
-        (_, declined) => list!(is_doubtful = matches!(declined, Err(Declined::Doubtful))),
-    };
-    raw(&described.into())
-}
-
-#[extendr]
-fn job_start(options: List, job: Robj) -> Robj {
-    run(&options, |loans, options| -> Result<Started> {
-        let (_, plan) = replan(raw(&job));
-        let plan = plan.map_err(|_| Error::internal("a job has lost its plan"))?;
-        let start = plan.run.ok_or_else(|| Error::internal("no routine"))?;
-        start(&mut Launch::new(
-            options,
-            loans,
-            Some(raw(&job)),
-            plan.outputs,
-        ))
-    })
-}
-
-/// Empties a job, and returns its `value` or else `NULL`.
-#[extendr]
-fn job_end(job: Robj) -> Robj {
-    let value = variable(raw(&job), symbol(c"value")).map_or_else(|| ().into(), robj);
-    // SAFETY: this is R's thread, and the names are protected by their `Robj`.
-    unsafe {
-        let names = robj(rapi::R_lsInternal3(
-            raw(&job),
-            Rboolean::TRUE,
-            Rboolean::FALSE,
-        ));
-        for n in 0..names.len() as isize {
-            let name = rapi::Rf_installChar(rapi::STRING_ELT(raw(&names), n));
-            rapi::Rf_defineVar(name, R_NilValue, raw(&job));
-        }
-    }
-    value
 }
 
 /// Whether `x` is a resident matrix, or a list with one at any depth.
@@ -373,8 +268,5 @@ fn holds_resident(x: Robj) -> bool {
 
 extendr_module! {
     mod runner;
-    fn job_start;
-    fn job_end;
-    fn set_proven;
     fn holds_resident;
 }
