@@ -50,32 +50,47 @@ draw_first_start <- function(job, count) {
 
 draw_start <- function(job) job$.among[sample.int(length(job$.among), job$centers)]
 
-# Gives the job the `value` of the native routine, and the `.first_seed` that its first start left.
-# Returns NULL, or declined().
-fit_starts <- function(job) {
-  is_drawn <- length(job$centers) == 1L
-  is_usual <- make_double_matrix(job, "x") && (is_drawn || make_double_matrix(job, "centers"))
-  # A user's own generator may have a state that cannot be put back.
-  if (!is_usual || is_drawn && RNGkind()[1L] == "user-supplied") {
+# The two ways to start. Each gives the job the `value` of the native routine and the `.limit` of
+# the iterations, and evaluates the arguments when R does. It returns NULL, or declined().
+fit_given_centres <- function(job) {
+  if (!make_double_matrix(job, "centers")) {
     return(declined(no_threads_code("these arguments")))
   }
-  count <- if (is_drawn) argument_of(job, "nstart", 1L) else 1L
-  failure <- if (is_drawn) {
-    draw_first_start(job, count)
-  } else if (any(duplicated(job$.starts <- job$centers))) {
-    declined("the centres are not distinct", is_fault = TRUE)
+  if (any(duplicated(job$centers))) {
+    return(declined("the centres are not distinct", is_fault = TRUE))
   }
+  job$.limit <- argument_of(job, "iter.max", 10L)
+  if (!is_one_number(argument_of(job, "nstart", 1L))) {
+    return(declined(no_threads_code("these arguments")))
+  }
+  start_on_threads(job, .step = "fit", .starts = job$centers)
+}
+
+# This one also notes the `.first_seed`, which the first start leaves.
+fit_drawn_centres <- function(job) {
+  # A user's own generator may have a state that cannot be put back.
+  if (RNGkind()[1L] == "user-supplied") {
+    return(declined(no_threads_code("this generator")))
+  }
+  count <- argument_of(job, "nstart", 1L)
+  failure <- draw_first_start(job, count)
   if (!is.null(failure)) {
     return(failure)
   }
   job$.limit <- argument_of(job, "iter.max", 10L)
   job$.first_seed <- globalenv()$.Random.seed
-  if (!is_drawn && !is_one_number(argument_of(job, "nstart", 1L))) {
-    return(declined(no_threads_code("these arguments")))
+  later <- lapply(rep(list(job), count - 1L), draw_start)
+  start_on_threads(job, .step = "fit", .starts = c(job$.starts, unlist(later)))
+}
+
+fit_starts <- function(job) {
+  if (!make_double_matrix(job, "x")) {
+    declined(no_threads_code("these arguments"))
+  } else if (length(job$centers) == 1L) {
+    fit_drawn_centres(job)
+  } else {
+    fit_given_centres(job)
   }
-  starts <- vector("list", count)
-  for (n in seq_len(count)) starts[[n]] <- if (n == 1L) job$.starts else draw_start(job)
-  start_on_threads(job, .step = "fit", .starts = unlist(starts))
 }
 
 is_one_number <- function(x) is.numeric(x) && !is.object(x) && length(x) == 1L && !is.na(x)

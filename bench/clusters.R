@@ -19,7 +19,7 @@ compare <- function(work, call) {
   started <- now()
   expected <- eval(call, list(x = globalenv()$x), asNamespace("stats"))
   in_base_r <- now() - started
-  seconds <- time_paused(found <- eval(call, globalenv()), idle = pause / 10)
+  seconds <- time_paused(found <- eval(call, globalenv()), idle = 0.2)
   report <- ggml_vulkan_report()
   error <- as.numeric(!identical(found, expected))
   show_row(work, seconds, "base R", in_base_r, error, paste(report$route, report$kernel))

@@ -43,7 +43,7 @@ where each call ran, and what would help the rest.
 
 \section{What runs on the CPU's threads}{
 
-\code{apply()}, \code{as.dist()}, \code{fft()}, \code{mad()}, \code{median()}, \code{mvfft()}, \code{order()}, \code{p.adjust()}, \code{quantile()}, \code{rank()}, \code{rbinom()}, \code{rexp()}, \code{rnorm()}, \code{rpois()}, \code{runif()}, \code{sample()}, \code{sample.int()} and \code{sort()}.
+\code{apply()}, \code{as.dist()}, \code{fft()}, \code{kmeans()}, \code{mad()}, \code{median()}, \code{mvfft()}, \code{order()}, \code{p.adjust()}, \code{quantile()}, \code{rank()}, \code{rbinom()}, \code{rexp()}, \code{rnorm()}, \code{rpois()}, \code{runif()}, \code{sample()}, \code{sample.int()} and \code{sort()}.
 
 These give R's very bits, and leave R's \code{.Random.seed}, with any number of threads. Only the
 Fourier transforms differ, by rounding. R's own code gets any call that is not listed here.

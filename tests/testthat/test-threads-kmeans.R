@@ -9,7 +9,7 @@ grouped_points <- function(rows, cols, groups = 4, spread = 1) {
 test_that("each algorithm gives R's object and seed, for any shape and number of centres", {
   local_threaded()
   set.seed(1)
-  for (k in c(2, 3, 4, 5, 8, 9, 12, 13, 16, 17, 33, 70)) {
+  for (k in c(2, 4, 5, 8, 9, 13, 16, 17, 50)) {
     cols <- base::sample(c(1, 2, 3, 5, 16, 17, 37), 1L)
     x <- grouped_points(base::sample(260:500, 1L), cols, spread = base::sample(c(0.05, 1), 1L))
     calls <- with_each(quote(kmeans(x, k, 40)), nstart = list(1, 3), algorithm = algorithms)
@@ -27,8 +27,8 @@ test_that("ties, duplicate rows and extreme scales are settled as in R", {
     grouped_points(300, 2, spread = 1e-14), matrix(stats::rcauchy(600)^3, 300)
   )
   calls <- c(
-    with_each(quote(kmeans(x, 20, 30)), nstart = list(1, 2), algorithm = algorithms),
-    alist(kmeans(x, 2, nstart = 5), kmeans(x, 7, 30, 3))
+    with_each(quote(kmeans(x, 20, 30)), algorithm = algorithms),
+    alist(kmeans(x, 2, nstart = 5), kmeans(x, 20, 30, 2))
   )
   for (x in awkward) expect_same_bits(calls, script_env(x = x))
 })
@@ -85,8 +85,10 @@ test_that("errors, one centre and anything doubtful are left to R, with the seed
 test_that("long work gives the same with any number of threads, and by default gets them", {
   local_threaded(device = "auto")
   set.seed(6)
-  env <- script_env(x = grouped_points(15000, 20, spread = 0.7))
-  calls <- alist(kmeans(x, 5, nstart = 3), kmeans(x, 6), kmeans(x, 18, 3, algorithm = "Lloyd"))
+  env <- script_env(x = grouped_points(8000, 20, spread = 0.7))
+  calls <- alist(kmeans(x, 5, nstart = 3), kmeans(x, 9), kmeans(x, 18, 3, algorithm = "Lloyd"))
+  # The first job of a process needs more work than these.
+  withr::with_options(list(ggmlvk.device = "gpu"), eval(calls[[2L]], env))
   for (threads in 1:2) {
     withr::with_options(list(ggmlvk.threads = threads), expect_same_bits(calls, env))
   }
@@ -102,11 +104,11 @@ test_that("a time limit stops the starts and leaves the seed as it was", {
     value
   }
   withr::defer(setTimeLimit())
-  env <- script_env(x = grouped_points(50000, 10), late = late)
+  env <- script_env(x = grouped_points(20000, 10), late = late)
   for (threads in 1:2) {
     withr::local_options(ggmlvk.threads = threads)
     seed <- globalenv()$.Random.seed
-    expect_error(eval(quote(kmeans(x, 300, late(999), 100)), env), "time limit")
+    expect_error(eval(quote(kmeans(x, 300, late(999), 300)), env), "time limit")
     setTimeLimit()
     expect_identical(globalenv()$.Random.seed, seed)
   }

@@ -57,9 +57,14 @@ fn kmeans(args: &Args, gate: &Gate) -> Served<SEXP> {
         }
     };
     // This is for a start that ends at once. R's unique() makes a vector of each row.
-    let per_cell = 6.0 + starts as f64 * (2.0 + centres as f64 / 2.0);
-    let per_row = width as f64 * per_cell + if starts > 1 { 1000.0 } else { 0.0 };
-    gate.admit(args, rows * width, rows as f64 * per_row - STEPS_IN_R)?;
+    let fitting = 6.0 + starts as f64 * (2.0 + centres as f64 / 2.0);
+    let unique = if starts > 1 {
+        1000.0 / width as f64
+    } else {
+        0.0
+    };
+    let cells = rows * width;
+    gate.admit(args, cells, fitting + unique - STEPS_IN_R / cells as f64)?;
     require(centres > 1, Declined::Lacking("one centre"))?;
     require(centres < rows && rows <= MOST_ROWS, THESE_ARGUMENTS)?;
 
