@@ -17,7 +17,8 @@ setMethod("apply", "ggmlvk_matrix", function(X, MARGIN, FUN, ..., simplify = TRU
     apply <- if (is.null(state$masks)) base::apply else twin_of(.BaseNamespaceEnv)$apply
     apply(as_plain(X), MARGIN, FUN, ..., simplify = simplify)
   }
-  name <- name_in_r(FUN, c("sum", "mean", "min", "max", "var", "sd"), vector(typeof(X)))
+  line <- if (is.logical(X)) logical() else if (is.integer(X)) integer() else double()
+  name <- name_in_r(FUN, c("sum", "mean", "min", "max", "var", "sd"), line)
   is_margin <- is.numeric(MARGIN) && isTRUE(MARGIN %in% 1:2)
   # Another function may never evaluate its `na.rm`.
   is_known <- is.character(name) && is_margin && isTRUE(simplify)

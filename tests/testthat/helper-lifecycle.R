@@ -40,6 +40,6 @@ skip_on_windows <- function(lacking) {
 }
 
 # For what tools/windows lacks, and Windows does not.
-skip_under_wine <- function(reason) {
-  testthat::skip_if(.Platform$OS.type == "windows" && nzchar(Sys.getenv("WINEPREFIX")), reason)
-}
+skip_under_wine <- function(reason) testthat::skip_if(is_wine(), reason)
+
+is_wine <- function() .Platform$OS.type == "windows" && nzchar(Sys.getenv("WINEPREFIX"))

@@ -12,9 +12,9 @@ unasked <- function(x) {
   made
 }
 
-# Where devices are required, as in CI, so are the suggested packages.
+# Where devices are required, as in CI, so are the suggested packages. tools/windows builds few.
 need_packages <- function(...) {
-  if (!nzchar(Sys.getenv("GGMLVK_TEST_REQUIRE_DEVICES"))) {
+  if (!nzchar(Sys.getenv("GGMLVK_TEST_REQUIRE_DEVICES")) || is_wine()) {
     lapply(c(...), testthat::skip_if_not_installed)
   }
 }

@@ -62,9 +62,12 @@ test_that("a chain stays one kernel through ifelse(), and up to a call that may 
   # The test's two links also run on a few columns.
   expect_identical(once_fused(function() choose(x), 3L), choose(A))
   root <- function(x, shift = 99) sqrt(x * 2 + shift)
-  expect_identical(once_fused(function() root(x)), root(A))
+  # R for Windows rounds a root twice, by way of long double.
+  roundings <- if (.Platform$OS.type == "windows") 2^-51 else 0
+  expect_equal(once_fused(function() root(x)), root(A), tolerance = roundings)
   expect_warning(found <- with_launches(function() root(x, 0)), "NaNs produced")
-  expect_identical(found, list(value = suppressWarnings(root(A, 0)), launches = 1L))
+  expected <- list(value = suppressWarnings(root(A, 0)), launches = 1L)
+  expect_equal(found, expected, tolerance = roundings)
 })
 
 test_that("a link that is used again is computed once, and stays right", {

@@ -1,7 +1,7 @@
 # What is promised to the last bit, whatever the driver's own arithmetic and compiler do.
 
 # Also tells 0 from -0.
-expect_same_bits <- function(found, expected, label) {
+expect_same_cells <- function(found, expected, label) {
   found <- as.vector(as.matrix(found))
   expect_on_devices()
   expect_cells(found, as.vector(expected), label = label)
@@ -32,21 +32,21 @@ for (mask in c("", "ieee")) {
     a <- as_gpu_matrix(x$a, 0)
     b <- as_gpu_matrix(x$b, 0)
     for (op in c("+", "-", "*", "/")) {
-      expect_same_bits(get(op)(a, b), get(op)(x$a, x$b), op)
+      expect_same_cells(get(op)(a, b), get(op)(x$a, x$b), op)
     }
     # R for Windows rounds a root twice, by way of long double.
     rounds_twice <- .Platform$OS.type == "windows"
     if (rounds_twice) expect_cells(c(as.matrix(sqrt(abs(a)))), sqrt(abs(x$a)), 2^-52)
     for (name in c(if (!rounds_twice) "sqrt", "floor", "ceiling", "trunc", "round", "sign")) {
-      suppressWarnings(expect_same_bits(get(name)(a), get(name)(x$a), name))
+      suppressWarnings(expect_same_cells(get(name)(a), get(name)(x$a), name))
     }
-    expect_same_bits(round(a, 2), round(x$a, 2), "round(a, 2)")
+    expect_same_cells(round(a, 2), round(x$a, 2), "round(a, 2)")
     # Beyond this, base R warns that it has lost all accuracy.
     sound <- which(!abs(x$a / x$b) > 2^52 | is.na(x$a / x$b))
     skip_if_not(identical(.Machine$longdouble.digits, 64L), "R's remainders depend on long double")
     for (op in c("%%", "%/%")) {
       found <- suppressWarnings(get(op)(a, b))
-      expect_same_bits(found[sound], get(op)(x$a[sound], x$b[sound]), op)
+      expect_same_cells(found[sound], get(op)(x$a[sound], x$b[sound]), op)
     }
   })
 }
@@ -55,9 +55,9 @@ test_that("quotients and roots of singles are the nearest singles", {
   need_devices()
   x <- lapply(hard_operands(-60:60), as_single)
   a <- as_gpu_matrix(x$a, 0, "f32")
-  expect_same_bits(a / as_gpu_matrix(x$b, 0, "f32"), as_single(x$a / x$b), "/")
+  expect_same_cells(a / as_gpu_matrix(x$b, 0, "f32"), as_single(x$a / x$b), "/")
   expect_warning(roots <- sqrt(a), "NaNs produced")
-  expect_same_bits(roots, as_single(suppressWarnings(sqrt(x$a))), "sqrt")
+  expect_same_cells(roots, as_single(suppressWarnings(sqrt(x$a))), "sqrt")
 })
 
 test_that("a half is the nearest half, as on the host", {
@@ -66,14 +66,14 @@ test_that("a half is the nearest half, as on the host", {
   x <- as.matrix(as_gpu_matrix(c(any_double(2000, -14:7), 49, 0), "cpu", "f16"))
   y <- rev(x)
   expected <- as.matrix(as_gpu_matrix(x * y, "cpu", "f16"))
-  expect_same_bits(as_gpu_matrix(x, 0, "f16") * y, expected, "*")
+  expect_same_cells(as_gpu_matrix(x, 0, "f16") * y, expected, "*")
 })
 
 test_that("remainders at a boundary and zero quotients are base R's", {
   need_devices()
-  expect_same_bits(1 / (as_gpu_matrix(1, 0) %/% 5), Inf, "%/%")
+  expect_same_cells(1 / (as_gpu_matrix(1, 0) %/% 5), Inf, "%/%")
   skip_if_not(identical(.Machine$longdouble.digits, 64L), "R's remainders depend on long double")
-  expect_same_bits(as_gpu_matrix(c(-54.53, -1e-20), 0) %% c(0.01, 1), c(0, 0), "%%")
+  expect_same_cells(as_gpu_matrix(c(-54.53, -1e-20), 0) %% c(0.01, 1), c(0, 0), "%%")
 })
 
 test_that("a compiler cannot fold a fused function's constants or repeated operands", {
@@ -87,7 +87,7 @@ test_that("a compiler cannot fold a fused function's constants or repeated opera
   for (prec in c("f64", "f32")) {
     for (f in functions) {
       found <- ggml_fuse(f)(as_gpu_matrix(x, 0, prec))
-      expect_same_bits(found, suppressWarnings(f(x)), paste(deparse(body(f)), "in", prec))
+      expect_same_cells(found, suppressWarnings(f(x)), paste(deparse(body(f)), "in", prec))
     }
   }
 })

@@ -7,10 +7,7 @@ exceptions <- list(
 expect_ordinary_calls <- function(packages, device, env = character()) {
   testthat::skip_on_cran()
   others <- c("cluster", "data.table", "MASS", "Matrix", "matrixStats", "mvtnorm", "pracma", "zoo")
-  if (!nzchar(Sys.getenv("GGMLVK_TEST_REQUIRE_DEVICES"))) {
-    lapply(c(others, "tibble", "callr"), testthat::skip_if_not_installed)
-  }
-  skip_under_wine("needs Matrix and other packages that tools/windows does not build")
+  need_packages(others, "tibble", "callr")
   calls <- do.call(c, lapply(c("format-1", "base", "packages"), ordinary_calls))
   judge <- `environment<-`(judge_outcome, globalenv())
   found <- callr::r(
