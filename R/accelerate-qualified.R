@@ -4,9 +4,9 @@
 #' @include accelerate-disguise.R
 NULL
 
-qualifier <- compiler::compile(
-  quote(function(pkg, name) .Call(routine, substitute(pkg), substitute(name), known)),
-  baseenv(), list(optimize = 3L, suppressAll = TRUE)
+# Making a function is the quickest way to give native code a frame.
+qualifier <- new_shell(
+  quote(function(pkg, name) .Call(routine, function() NULL, known)), c("routine", "known")
 )
 
 # Binds `::` in `env`, if anything needs that. Adapters get masks in this `mode`, and the functions
@@ -17,8 +17,8 @@ mask_qualified <- function(env, mode, plain = NULL) {
   if (!length(names)) {
     return()
   }
-  routine <- .External(C_qualified_routine) # nolint: object_usage_linter. `qualifier` uses it.
-  # For each name, every function that it has meant, followed by what is given for that.
+  # For each name, every function that it has meant, followed by what is given for that. Under
+  # `::` is the function that adds such a pair.
   known <- list2env(sapply(names, function(name) list(), simplify = FALSE), parent = emptyenv())
   known$`::` <- function(f, name) {
     is_served <- isTRUE(adapter_of(f, name)$package %in% packages)
@@ -26,5 +26,6 @@ mask_qualified <- function(env, mode, plain = NULL) {
     known[[name]] <- c(known[[name]], f, copy)
     copy
   }
-  env$`::` <- eval(qualifier)
+  parts <- list(routine = .External(C_qualified_routine), known = known)
+  env$`::` <- eval(unserialize(qualifier, function(name) parts[[name]]), baseenv())
 }

@@ -89,36 +89,12 @@ SEXP ggmlvk_glance_routine(SEXP arguments) {
   return for_dot_call((DL_FUNC)&ggmlvk_glance);
 }
 
-/* R's `package::name`, or the copy that the environment `known` has for it: see
-   R/accelerate-qualified.R. */
-static SEXP qualified(SEXP package, SEXP name, SEXP known) {
-  static SEXP in_r = NULL;
-  SEXP f, pairs, call;
-  if (in_r == NULL) {
-    R_PreserveObject(in_r = Rf_eval(R_DoubleColonSymbol, R_BaseEnv));
-  }
-  f = Rf_eval(PROTECT(Rf_lang3(in_r, package, name)), R_BaseEnv);
-  UNPROTECT(1);
-  if (TYPEOF(f) != CLOSXP) {
-    return f;
-  }
-  PROTECT(f);
-  name = Rf_isSymbol(name) ? name : Rf_installTrChar(Rf_asChar(name));
-  if (name == R_DoubleColonSymbol || !R_existsVarInFrame(known, name)) {
-    UNPROTECT(1);
-    return f;
-  }
-  pairs = Rf_eval(name, known);
-  for (R_xlen_t n = 0; n < Rf_xlength(pairs); n += 2) {
-    if (VECTOR_ELT(pairs, n) == f) {
-      UNPROTECT(1);
-      return VECTOR_ELT(pairs, n + 1);
-    }
-  }
-  call = PROTECT(Rf_lang3(R_DoubleColonSymbol, f, Rf_ScalarString(PRINTNAME(name))));
-  f = Rf_eval(call, known);
-  UNPROTECT(2);
-  return f;
+/* This is defined in qualified.c. */
+SEXP ggmlvk_qualified(SEXP frame, SEXP known);
+
+/* `witness` is any function that was made in the frame of the mask of `::`. */
+static SEXP qualified(SEXP witness, SEXP known) {
+  return ggmlvk_qualified(R_ClosureEnv(witness), known);
 }
 
 SEXP ggmlvk_qualified_routine(SEXP arguments) {

@@ -31,7 +31,25 @@ test_that("a full name is served only if `packages` names its package", {
   expect_identical(last_op(f(x), f = compiled, x = x), c("WGCNA::cor", "gpu"))
   expect_identical(in_script(base::pi), pi)
   expect_identical(in_script(base::`::`), `::`)
-  expect_as_base_r(alist(stats::no_such_name, `::`(1, 2)), script_env(), route = NULL)
+})
+
+test_that("the mask of `::` gives what R's own does, each time", {
+  local_accelerated(resident = TRUE)
+  calls <- alist(
+    stats::sd, "stats"::"sd", datasets::women, graphics::plot, stats::no_such_name, stats::Pillai,
+    `::`(1, 2), `::`(stats, f()), no.such.package::f
+  )
+  expect_as_base_r(rep(calls, 2L), script_env(women = 1), route = NULL)
+  expect_identical(in_script(tools::toTitleCase), tools::toTitleCase)
+  suppressMessages(trace("toTitleCase", quote(NULL), print = FALSE, where = asNamespace("tools")))
+  withr::defer(suppressMessages(untrace("toTitleCase", where = asNamespace("tools"))))
+  expect_s4_class(in_script(tools::toTitleCase), "functionWithTrace")
+  expect_succeeded(run_script({
+    ggmlvk::ggml_accelerate(resident = TRUE)
+    for (turn in 1:3) before <- parallel::detectCores
+    unloadNamespace("parallel")
+    stopifnot(!identical(environment(parallel::detectCores), environment(before)))
+  }))
 })
 
 test_that("accelerating loads no package that has an adapter, and serves one that comes later", {
@@ -49,7 +67,7 @@ test_that("a named package reaches the adapters from its own functions", {
   local_adapter("vegan::vegdist")
   x <- withr::with_seed(1, matrix(rpois(60, 4), 12))
   on_device <- function() {
-    profile <- in_script(ggmlvk::ggml_profile(metaMDSdist(x, trace = 0)), x = x)
+    profile <- in_script(ggmlvk::ggml_profile(rankindex(x, x, "bray")), x = x)
     profile$op[profile$route == "gpu"]
   }
   expect_false("vegan::vegdist" %in% on_device())

@@ -227,7 +227,7 @@ impl Work {
         // What a term takes a device and R, as multiples of a product's term.
         let (on_device, on_host) = match metric {
             _ if metric.divides_each_term() => (16.0, 2.0),
-            Metric::Community(_) => (4.0, 2.0),
+            Metric::Community(_) => (4.0, 1.0),
             Metric::Binary => (0.5, 2.0),
             _ => (2.0, 1.0),
         };
