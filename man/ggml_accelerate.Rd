@@ -40,18 +40,29 @@ The GPU starts in the background when the script first has large data.
 where each call ran, and what would help the rest.
 }
 
+\section{Other packages' functions}{
+
+These have \emph{adapters}, which return the package's own object, with its ties, signs, warnings and
+use of random numbers: \code{WGCNA::cor()} and \code{vegan::vegdist()}.
+
+An adapter serves the bare name, such as \code{vegdist()}, once its package is attached. If \code{packages}
+names that package, it serves \code{vegan::vegdist()} too. A package that \code{packages} names also
+reaches the adapters of the functions that it has or imports. Arguments and versions that an
+adapter does not know go to the package's own code, and \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} gives the reason.
+}
+
 \section{How it works, and what it misses}{
 
 An environment at the front of the search path holds \emph{masks}: copies of those functions that ask
 whether the GPU would be faster, and otherwise go on with R's own code. They stay in front when
 \code{\link[=library]{library()}} attaches another package. If that package gives a name another meaning, as proxy does
-with \code{dist()}, its function is used and is not accelerated. A copy is \code{\link[=identical]{identical()}} to its
-original, and follows it when that is traced or replaced. Only the masks of primitives, such as
-\code{\%*\%}, print as something else.
+with \code{dist()}, its function is used, and only an adapter accelerates that. A copy is
+\code{\link[=identical]{identical()}} to its original, and follows it when that is traced or replaced. Only the masks of
+primitives, such as \code{\%*\%}, print as something else.
 
 The masks do not reach:
 \itemize{
-\item \code{pkg::f()}, including \code{base::solve()} and \code{stats::lm()}.
+\item \code{pkg::f()}, including \code{base::solve()} and \code{stats::lm()}, but for those adapters.
 \item Other packages' functions, unless \code{packages} names them. Even then they miss compiled code, and
 the methods of \code{print()}, \code{summary()} and \code{plot()}.
 \item \code{\%*\%} in a function that R compiled before this call. R compiles a function when it is called
