@@ -74,14 +74,20 @@ warn_later <- function(job, text, call = call_of(job)) {
   job$.warnings <- c(job$.warnings, list(simpleWarning(text, call)))
 }
 
+# The operand `x` as the functions of an `adapter` get it. The other package knows nothing of
+# resident matrices, so its result for one that the user has placed is plain too.
+for_adapter <- function(x, adapter) {
+  if (is_unasked(x) && adapter$takes_resident) {
+    x
+  } else if (is_resident(x) && !is_unasked(x)) {
+    as_plain(x)
+  } else {
+    make_plain(x)
+  }
+}
+
 serve_adapter <- function(job) {
-  op <- op_of(job)
-  for (name in resident_names(job)) {
-    if (!is_unasked(job[[name]])) job[[name]] <- as_plain(job[[name]])
-  }
-  for (name in operand_names(job)) {
-    if (!op$adapter$takes_resident || !is_resident(job[[name]])) make_plain(job[[name]])
-  }
+  for (name in operand_names(job)) job[[name]] <- for_adapter(job[[name]], op_of(job)$adapter)
   is_served <- run_watched(job)
   for (condition in if (is_served) job$.warnings) warning(condition)
   is_served

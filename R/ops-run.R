@@ -24,7 +24,8 @@ run_op <- function(name, ...) {
 # It sees base R too.
 stats_namespace <- asNamespace("stats")
 
-# The value of small work, whose plain `arguments` the native code has given, for a `call` in `frame`.
+# The value of small work, whose plain `arguments` the native code has given, for a `call` in
+# `frame`.
 small_value <- function(op, arguments, are_resident, call, frame) {
   started <- .Call(wrap__clock)
   value <- withCallingHandlers(
@@ -44,7 +45,7 @@ serve_mask <- function(job) {
     return(serve_adapter(job))
   }
   found <- are_resident(job)
-  has_other <- any(vapply(mget(as.character(names(found)[!found]), job), isS4, NA))
+  has_other <- any(vapply(names(found)[!found], function(name) isS4(job[[name]]), NA))
   if (has_other && job$.caller$hides_generic && is.null(.External(C_describe, job)$work)) {
     return(forward(job))
   }

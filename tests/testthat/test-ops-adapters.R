@@ -6,6 +6,13 @@ last_op <- function(code, ...) {
   unlist(ggml_vulkan_report()[c("op", "route")], use.names = FALSE)
 }
 
+# Changes these fields of an adapter until the calling test ends.
+local_vegdist <- function(..., env = parent.frame()) {
+  known <- operations[["vegan::vegdist"]]
+  withr::defer(assign(known$key, known, operations), envir = env)
+  assign(known$key, utils::modifyList(known, list(adapter = list(...))), operations)
+}
+
 untouched <- c("ggml_matmul", "cpu")
 
 test_that("a name that two packages have gets the adapter of the one in front", {
@@ -94,11 +101,9 @@ test_that("short operands of any kind go back without a job", {
 
 test_that("an unknown version goes to the package, or is an error if the script is strict", {
   local_adapter("vegan::vegdist")
-  known <- operations[["vegan::vegdist"]]
-  withr::defer(assign(known$key, known, operations))
   x <- diag(3)
   for (versions in list(c("0.1", "0.2"), c("99.0", "99.1"))) {
-    assign(known$key, utils::modifyList(known, list(adapter = list(versions = versions))), operations)
+    local_vegdist(versions = versions)
     ggml_accelerate()
     expect_left_to_package(vegdist(x), "version .* of vegan")
   }
@@ -108,11 +113,9 @@ test_that("an unknown version goes to the package, or is an error if the script 
 
 test_that("an adapter that declines after drawing leaves the seed to the package", {
   local_adapter("vegan::vegdist")
-  known <- operations[["vegan::vegdist"]]
-  withr::defer(assign(known$key, known, operations))
   x <- diag(3)
-  for (run in c(function() declined(paste("drew", runif(1))), function() warning("drew", runif(1)))) {
-    assign(known$key, utils::modifyList(known, list(adapter = list(run = run))), operations)
+  for (end in c(declined, warning)) {
+    local_vegdist(run = function() end(paste("drew", runif(1))))
     expect_left_to_package(vegdist(x), "drew")
   }
 })
