@@ -50,11 +50,23 @@ Fourier transforms differ, by rounding. R's own code gets any call that is not l
 \itemize{
 \item Draws need the default kinds of \code{\link[=RNGkind]{RNGkind()}}. The mean must be below 10 in \code{rpois()}, and below
 30 in \code{rbinom()}, for the rarer outcome. \code{sample()} needs \code{replace = TRUE} and no \code{prob}.
-\item Orders need plain numbers or logicals. Partial sorting, random ties and Hommel's method are R's.
-\item \code{apply()} needs one margin of a matrix. Its function must be one of those that order numbers, or
-\code{sum}, \code{mean}, \code{sd}, \code{var}, \code{min}, \code{max} or \code{range}, as in \code{apply(x, 2, quantile, 0.9)}.
+\item Orders need plain numbers or logicals. Partial sorting, random ties and Hommel's method are
+R's.
+\item \code{apply()} needs one margin of a matrix. Its function must be one of those that order numbers,
+or \code{sum}, \code{mean}, \code{sd}, \code{var}, \code{min}, \code{max} or \code{range}, as in \code{apply(x, 2, quantile, 0.9)}.
 \item Fourier transforms need finite values.
 }
+}
+
+\section{Other packages' functions}{
+
+These have \emph{adapters}, which return the package's own object, with its ties, signs, warnings and
+use of random numbers: \code{WGCNA::cor()} and \code{vegan::vegdist()}.
+
+An adapter serves the bare name, such as \code{vegdist()}, once its package is attached. If \code{packages}
+names that package, it serves \code{vegan::vegdist()} too. A package that \code{packages} names also
+reaches the adapters of the functions that it has or imports. Arguments and versions that an
+adapter does not know go to the package's own code, and \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} gives the reason.
 }
 
 \section{How it works, and what it misses}{
@@ -62,13 +74,13 @@ Fourier transforms differ, by rounding. R's own code gets any call that is not l
 An environment at the front of the search path holds \emph{masks}: copies of those functions that ask
 whether the GPU would be faster, and otherwise go on with R's own code. They stay in front when
 \code{\link[=library]{library()}} attaches another package. If that package gives a name another meaning, as proxy does
-with \code{dist()}, its function is used and is not accelerated. A copy is \code{\link[=identical]{identical()}} to its
-original, and follows it when that is traced or replaced. Only the masks of primitives, such as
-\code{\%*\%}, print as something else.
+with \code{dist()}, its function is used, and only an adapter accelerates that. A copy is
+\code{\link[=identical]{identical()}} to its original, and follows it when that is traced or replaced. Only the masks of
+primitives, such as \code{\%*\%}, print as something else.
 
 The masks do not reach:
 \itemize{
-\item \code{pkg::f()}, including \code{base::solve()} and \code{stats::lm()}.
+\item \code{pkg::f()}, including \code{base::solve()} and \code{stats::lm()}, but for those adapters.
 \item Other packages' functions, unless \code{packages} names them. Even then they miss compiled code, and
 the methods of \code{print()}, \code{summary()} and \code{plot()}.
 \item \code{\%*\%} in a function that R compiled before this call. R compiles a function when it is called

@@ -11,8 +11,9 @@
 #define MEAN_CANBERRA 7
 #define CLARK 8
 
-void add_community_term(real u, real v, inout real sum, inout real total) {
-    real gap = abs(u - v);
+// Each step is `precise`, since a driver would otherwise fuse a product or a quotient with a sum.
+void add_community_term(real u, real v, inout real sum_so_far, inout real total_so_far) {
+    precise real gap = abs(u - v), sum = sum_so_far, total = total_so_far;
 #if INDEX == MEAN_CANBERRA || INDEX == CLARK
     if (gap != 0) gap = gap == u + v ? real(1) : gap / (u + v);
 #endif
@@ -30,9 +31,12 @@ void add_community_term(real u, real v, inout real sum, inout real total) {
 #else
     total += real(u + v > 0);
 #endif
+    sum_so_far = sum;
+    total_so_far = total;
 }
 
-real community_index(real sum, real total) {
+real community_index(real terms_sum, real total) {
+    precise real sum = terms_sum;
     if (total == 0) return NA_REAL;
 #if INDEX > MANHATTAN
     sum /= total;
