@@ -22,6 +22,16 @@
 #' exactly the same each time, as long as the devices, the options and the tuning (see
 #' [ggml_vulkan_tune()]) are the same.
 #'
+#' @section Sparse matrices:
+#' Either operand, or both, may be a `dgCMatrix` from the package Matrix. It is never made dense, and
+#' the result is a plain R matrix with the values that Matrix gives. So a cell that is not stored
+#' adds nothing to a sum, even if its partner is `NA` or infinite. An invalid object is an error.
+#'
+#' These products are always in double precision, whatever `prec` is. On the CPU they run on the
+#' package's own threads, and not on R's BLAS. That is where the product of two sparse matrices runs,
+#' whatever `device` is, and so does [crossprod()] or [tcrossprod()] of one. Several devices divide
+#' the dense operand among them.
+#'
 #' @section Precision:
 #' `"f64"` is double precision, and is as accurate as a BLAS, the library behind R's own `%*%`.
 #' `"f32"` and `"f16"` round the entries to about 7 and 3 significant digits, and add the terms in
@@ -54,8 +64,9 @@
 #' @param A,B Double, integer or logical matrices or vectors, or anything that [as.matrix()] makes
 #'   numeric, such as a data frame. They may be resident, that is, already on a GPU (see
 #'   [as_gpu_matrix()]). The product then runs on their devices and in their precision, unless you
-#'   give `device` or `prec`, in which case they are moved or converted first. A sparse matrix is
-#'   made dense, and if that takes 1 MiB or more, a message gives the size.
+#'   give `device` or `prec`, in which case they are moved or converted first. A `dgCMatrix` stays
+#'   sparse. Any other sparse matrix is made dense, and if that takes 1 MiB or more, a message gives
+#'   the size.
 #' @param device Where to run: `"auto"` to let the package choose; `"gpu"` for the best GPU, or the
 #'   devices chosen with [ggml_vulkan_make_context()]; `"cpu"` for R's BLAS; or device ids, counted
 #'   from 0, among which the work is divided.
@@ -104,6 +115,9 @@ routed_product <- function(name, op, x, y, device, prec, any_prec) {
 
 # There may be a `reason` already for which the work belongs on the host.
 checked_product <- function(name, op, x, y, device, prec, any_prec, reason) {
+  if (is_sparse(x) || is_sparse(y)) {
+    return(run_sparse_product(name, op, x, y, device, prec))
+  }
   x <- as_operand(x, "A")
   y <- if (op == "%*%" || !is.null(y)) as_operand(y, "B")
   prec <- check_prec(prec)

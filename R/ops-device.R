@@ -2,6 +2,8 @@
 
 # Why base R has to give the answer after all, by the names in plan.rs.
 host_reasons <- c(
+  exhausted = "the matrix has too few distinct singular values for the iteration",
+  not_converged = "the iteration did not converge",
   not_finite = "the matrix has missing or infinite values",
   out_of_range = "a value or a parameter is outside the range that the GPU code covers",
   too_few_rows = "there are fewer than two complete rows",

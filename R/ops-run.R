@@ -178,7 +178,8 @@ home_after_host <- function(job) {
 }
 
 host_kernel <- function(job) {
-  if (!job$.has_resident && identical(job$.plan$family, "products")) "BLAS" else "base R"
+  is_product <- !job$.has_resident && identical(job$.plan$family, "products")
+  c(job$.kernel, if (is_product) "BLAS" else "base R")[1L]
 }
 
 # Gives the job its `value` from base R, with this package's errors if the user has asked for it.

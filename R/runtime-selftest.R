@@ -62,6 +62,7 @@ wrong_cell_prefix <- "wrong number"
 selftest_problem <- function(check, group, id) {
   used <- group$data[intersect(all.vars(check$call), names(group$data))]
   in_base_r <- list(product = `%*%`, ggml_dist = function(...) as.matrix(stats::dist(...)))
+  in_base_r$sparse_form <- identity
   expected <- suppressWarnings(eval(check$call, c(used, in_base_r), topenv()))
   tryCatch(error = function(e) sub("\n.*", "", conditionMessage(e)), {
     operands <- if (check$resident) lapply(used, as_gpu_matrix, id, group$prec) else used

@@ -1,5 +1,8 @@
 # The largest singular values of a matrix, and their vectors.
 
+#' @include ops-declare.R
+NULL
+
 #' The largest singular values and vectors
 #'
 #' Finds the `k` largest singular values of a matrix and their vectors, which is far quicker than
@@ -17,8 +20,9 @@
 #' still orthonormal. The signs of each pair `u` and `v` are chosen so that, in the vector with
 #' fewer elements, the element of largest absolute value is positive.
 #'
-#' @param x A plain matrix, or a [resident][ggmlvk-package] one from [as_gpu_matrix()], with no
-#'   missing or infinite value.
+#' @param x A plain matrix, a [resident][ggmlvk-package] one from [as_gpu_matrix()], or a sparse
+#'   `dgCMatrix` from the package Matrix, with no missing or infinite value. A `dgCMatrix` stays
+#'   sparse, and takes 28 bytes of the GPU's memory for each cell that it stores.
 #' @param k The number of singular values to find, at most `min(dim(x))`.
 #' @param tol The tolerance, relative to the largest singular value. The default is 1e-10, or 1e-5
 #'   for a resident matrix in `"f32"` or `"f16"`, which is worked on in single precision.
@@ -33,14 +37,15 @@
 #' max(abs(volcano - top$u %*% (top$d * t(top$v))))
 #' @export
 ggml_svd <- function(x, k, tol = NULL, maxit = 500L) {
-  x <- as_matrix_operand(x, "x")
+  given <- x
+  x <- if (is_sparse(x)) sparse_parts(x, "x") else as_matrix_operand(x, "x")
   k <- check_count(k, "k")
-  if (k > min(dim(x))) {
-    abort("input", "`k` is ", k, ", but `x` has only ", min(dim(x)), " singular values.")
+  if (k > min(stored_dim(x))) {
+    abort("input", "`k` is ", k, ", but `x` has only ", min(stored_dim(x)), " singular values.")
   }
   tol <- svd_tolerance(tol, x)
   wanted <- list(k = k, tol = tol, maxit = check_count(maxit, "maxit"))
-  found <- operation("ggml_svd", list(x = x, k = k, tol = tol), {
+  found <- operation("ggml_svd", list(x = if (is.list(x)) given else x, k = k, tol = tol), {
     route <- if (is_resident(x)) resident_route(list(x)) else device_route("auto", "f64")
     run_routed(
       "ggml_svd", route, find_triplets(x, wanted, native_options("ggml_svd", route)),
@@ -69,7 +74,7 @@ svd_tolerance <- function(tol, x) {
 # `d`, `u` and `v`, with the largest `residual` among them relative to the first value. The vectors
 # are resident if `x` is. The native code runs on the host if `options` and `x` name no device.
 find_triplets <- function(x, wanted, options) {
-  shapes <- list(u = c(nrow(x), wanted$k), v = c(ncol(x), wanted$k))
+  shapes <- list(u = c(stored_dim(x)[1L], wanted$k), v = c(stored_dim(x)[2L], wanted$k))
   vectors <- if (!is_resident(x)) lapply(shapes, new_result)
   found <- await(.Call(wrap__truncated_svd, options, x, wanted, vectors$u, vectors$v))
   if (found$outcome == "not_finite") {
@@ -88,3 +93,12 @@ host_triplets <- function(x, wanted) {
   }
   found
 }
+
+# Baglama and Reichel's method from a given `start`. It has only device code, and serves as a step.
+declare_op(
+  "ggmlvk::restarted_svd", methods = NULL, leads = FALSE, operands = "x",
+  c("x", "shape", "count", "size", "tol", "value_tol", "maxit", "centre", "scale", "start"),
+  value = function(d, u, v, iterations, products) {
+    list(d = d, u = u, v = v, iterations = iterations, products = products)
+  }
+)

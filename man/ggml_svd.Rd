@@ -7,8 +7,9 @@
 ggml_svd(x, k, tol = NULL, maxit = 500L)
 }
 \arguments{
-\item{x}{A plain matrix, or a \link[=ggmlvk-package]{resident} one from \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}, with no
-missing or infinite value.}
+\item{x}{A plain matrix, a \link[=ggmlvk-package]{resident} one from \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}, or a sparse
+\code{dgCMatrix} from the package Matrix, with no missing or infinite value. A \code{dgCMatrix} stays
+sparse, and takes 28 bytes of the GPU's memory for each cell that it stores.}
 
 \item{k}{The number of singular values to find, at most \code{min(dim(x))}.}
 

@@ -1,6 +1,6 @@
 test_that("a large sparse matrix is made dense with one message that gives the size", {
   skip_if_not_installed("Matrix")
-  sparse <- Matrix::sparseMatrix(1:2, 1:2, x = c(2, 3), dims = c(2^16, 2))
+  sparse <- Matrix::sparseMatrix(1:2, 1:2, x = c(2, 3), dims = c(2^16, 2), repr = "T")
   held <- as_gpu_matrix(diag(2), "cpu")
   withr::local_options(ggmlvk.device = "cpu")
   calls <- expression(

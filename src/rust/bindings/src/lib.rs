@@ -42,6 +42,7 @@ mod route;
 mod runner;
 mod sexp;
 mod small;
+mod sparse;
 mod stats;
 mod testing;
 mod threads;

@@ -33,12 +33,15 @@ impl Loans {
         if has_class(raw(x)) {
             return resident(x).map(MatrixRef::Resident);
         }
+        self.on_host(x, shape).map(MatrixRef::Host)
+    }
+
+    /// A double, integer or logical vector as a matrix of this shape.
+    pub fn on_host(&mut self, x: &Robj, shape: [usize; 2]) -> Result<HostMatrix> {
         self.kept.push(x.clone());
         // SAFETY: `x` is kept until the lease has been revoked, and R copies what is shared before
         // it changes it.
-        let matrix =
-            unsafe { HostMatrix::borrowed(values::cells(x)?, shape, shape[0], &self.lease) };
-        Ok(MatrixRef::Host(matrix))
+        Ok(unsafe { HostMatrix::borrowed(values::cells(x)?, shape, shape[0], &self.lease) })
     }
 
     /// As [`Loans::shaped`], in the operand's own shape. A vector is one column.

@@ -199,6 +199,10 @@ impl<'a> Launch<'a> {
         }
     }
 
+    pub fn loans(&mut self) -> &mut Loans {
+        self.loans
+    }
+
     pub fn operand(&mut self, x: Matrix) -> Result<MatrixRef> {
         self.loans.shaped(&robj(x.value), x.shape)
     }

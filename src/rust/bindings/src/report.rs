@@ -184,6 +184,9 @@ fn report() -> Robj {
             return Ok(Robj::from(()));
         };
         let (route, report) = match operation {
+            Operation::Finished(report) if report.kernel.as_deref() == Some("threads") => {
+                ("threads", report)
+            }
             Operation::Finished(report) if report.bands.is_empty() => ("cpu", report),
             Operation::Finished(report) => ("gpu", report),
             Operation::LeftToR(op) => ("cpu", on_host(&op, "base R".into(), f64::na())),

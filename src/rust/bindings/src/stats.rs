@@ -6,7 +6,8 @@ use ggmlvk_core::api::{self, TruncatedSvd, Truncation};
 use crate::call::{run, values, Started};
 use crate::context::context;
 use crate::reply::reply;
-use crate::values::Fields;
+use crate::sparse::lend;
+use crate::values::{list, Fields};
 
 /// `wanted` has `k`, `tol` and `maxit`. If `u` and `v` are `NULL`, the reply has their values.
 #[extendr]
@@ -17,8 +18,12 @@ fn truncated_svd(options: List, x: Robj, wanted: List, u: Robj, v: Robj) -> Robj
             tol: wanted.number("tol")?,
             max_iterations: wanted.count("maxit")?,
         };
-        let (x, u, v) = (loans.operand(&x)?, loans.result(&u)?, loans.result(&v)?);
-        let call = api::truncated_svd(context(), x, wanted, u.clone(), v.clone(), options);
+        let (u, v) = (loans.result(&u)?, loans.result(&v)?);
+        let (left, right) = (u.clone(), v.clone());
+        let call = match list(&x) {
+            Some(x) => api::sparse_svd(context(), lend(loans, &x)?, wanted, left, right, options),
+            None => api::truncated_svd(context(), loans.operand(&x)?, wanted, left, right, options),
+        };
         Ok(Started::finishing(call, move |outcome| match outcome {
             TruncatedSvd::Found {
                 values: d,

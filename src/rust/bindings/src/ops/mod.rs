@@ -19,6 +19,7 @@ mod product;
 mod qr;
 mod reflect;
 mod solve;
+mod sparse;
 mod statistics;
 mod svd;
 mod transpose;
@@ -31,6 +32,7 @@ use crate::threads::ThreadOp;
 
 static OPS: &[&[Op]] = &[
     product::OPS,
+    sparse::OPS,
     transpose::OPS,
     passes::OPS,
     distributions::OPS,

@@ -13,6 +13,7 @@ mod devices;
 mod lapack;
 mod matrices;
 mod routing;
+mod sparse;
 mod stats;
 pub mod testing;
 
@@ -24,6 +25,7 @@ pub use devices::{synchronize, Failure, Status, Usage};
 pub use lapack::*;
 pub use matrices::*;
 pub use routing::*;
+pub use sparse::*;
 pub use stats::*;
 
 pub use crate::error::{catching, Error, Problem, Remedy, Result};

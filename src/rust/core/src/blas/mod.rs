@@ -5,4 +5,5 @@ pub mod chain;
 pub mod elementwise;
 pub mod gemm;
 pub mod reduce;
+pub mod sparse;
 pub mod trsm;

@@ -5,6 +5,7 @@ mod builtins;
 pub mod copy;
 pub mod distance;
 pub mod distribution;
+pub mod divide;
 pub mod elementwise;
 pub mod factor;
 pub mod gemm;
@@ -19,6 +20,7 @@ pub mod residual;
 mod runs;
 pub mod secular;
 mod source;
+pub mod sparse;
 pub mod which;
 
 pub use runs::cores;

@@ -12,6 +12,7 @@ mod placement;
 mod reshape;
 mod resident;
 mod scope;
+mod sparse;
 pub mod transfer;
 mod workspace;
 
@@ -20,4 +21,5 @@ pub use operand::{copy, MatrixMut, MatrixRef, NewResident};
 pub use placement::Placement;
 pub use resident::{Band, Resident};
 pub use scope::Scope;
+pub use sparse::Sparse;
 pub use workspace::Workspace;

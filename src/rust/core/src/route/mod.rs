@@ -5,6 +5,7 @@ mod cost;
 mod devices;
 mod measure;
 mod rates;
+mod sparse;
 mod tuning;
 
 use std::sync::{Mutex, MutexGuard};

@@ -13,7 +13,7 @@ use crate::threads::{self, lock};
 use crate::{Error, Result};
 
 /// Copies are bound by memory, which more threads than this do not speed up.
-const DEFAULT_MAX_THREADS: usize = 16;
+pub const DEFAULT_MAX_THREADS: usize = 16;
 /// The bytes that one thread takes at a time.
 pub const PIECE_BYTES: usize = 256 << 10;
 /// Up to this size, waking the pool takes longer than the work.

@@ -1,8 +1,8 @@
 //! Block Lanczos bidiagonalisation, with full reorthogonalisation and thick restarts.
 
-use super::long::{bind_columns, combine, fetch, multiply};
+use super::long::{bind_columns, combine};
+use super::operator::Operator;
 use super::orthonormal::orthonormal;
-use crate::blas::gemm::Product;
 use crate::dense::Dense;
 use crate::matrix::{MatrixRef, Scope};
 use crate::{Error, Result};
@@ -14,6 +14,13 @@ pub struct Truncation {
     /// The largest residual, relative to the first singular value.
     pub tol: f64,
     pub max_iterations: usize,
+}
+
+impl Truncation {
+    /// A block of at least `count` vectors finds every copy of a repeated value.
+    pub(super) fn block(self) -> usize {
+        (self.count + 4).next_multiple_of(16)
+    }
 }
 
 pub struct Triplets {
@@ -43,13 +50,12 @@ async fn short_block(scope: &Scope<'_>, block: Dense, basis: Option<&Dense>) -> 
 /// The largest triplets of `A`, which is `x` or its transpose, whichever is at least as tall as wide.
 pub async fn lanczos(
     scope: &Scope<'_>,
-    x: &MatrixRef,
+    x: &Operator,
     transposed: bool,
     wanted: Truncation,
 ) -> Result<Triplets> {
     let (size, count) = (x.shape()[usize::from(!transposed)], wanted.count);
-    // A block of at least `count` vectors finds every copy of a repeated value.
-    let block = (count + 4).next_multiple_of(16);
+    let block = wanted.block();
     let most = (4 * block).max(96);
     let is_whole = size < most + block;
     let mut fresh = match is_whole {
@@ -65,17 +71,9 @@ pub async fn lanczos(
         // Work on the host has no other point at which it can be interrupted.
         scope.finish().await;
         bases.short.append_columns(&fresh)?;
-        let forward = multiply(
-            scope,
-            Product::new(x.clone(), Some(fresh.into()), [transposed, false]),
-        )
-        .await?;
+        let forward = x.times(scope, transposed, fresh.into()).await?;
         let added = orthonormal(scope, forward, bases.long.as_ref()).await?;
-        let back = fetch(
-            scope,
-            Product::new(x.clone(), Some(added.clone()), [!transposed, false]),
-        )
-        .await?;
+        let back = x.fetch(scope, !transposed, added.clone()).await?;
         bases.image.append_columns(&back)?;
         let long = match bases.long.take() {
             Some(long) => bind_columns(scope, &long, &added)?,

@@ -1,18 +1,26 @@
 //! The largest singular values of a matrix, and their vectors.
 
+mod bases;
 mod lanczos;
 mod long;
+mod operator;
 mod orthonormal;
+mod restarted;
 
+pub use bases::Standardised;
 pub use lanczos::Truncation;
+pub use restarted::{restarted_svd, Restarted, Restarts};
 
+use self::operator::Operator;
 use super::steps::map;
 use crate::blas::elementwise::Operand;
 use crate::blas::reduce::extremes;
+use crate::blas::sparse::host::check;
 use crate::dense::Dense;
 use crate::kernels::reduce::Margin;
-use crate::matrix::{copy, MatrixMut, MatrixRef, Scope};
+use crate::matrix::{copy, MatrixMut, MatrixRef, Placement, Scope, Sparse};
 use crate::precision::{exponent, ldexp};
+use crate::runtime::try_collect;
 use crate::{Error, Precision, Result};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,18 +36,33 @@ pub enum TruncatedSvd {
     NotFinite,
 }
 
+fn require_count(shape: [usize; 2], wanted: Truncation) -> Result<()> {
+    match (1..=shape[0].min(shape[1])).contains(&wanted.count) {
+        true => Ok(()),
+        false => Err(Error::Input(
+            "The matrix does not have that many singular values.".into(),
+        )),
+    }
+}
+
+/// What to divide a matrix by. The iteration squares its scale, which must neither overflow nor
+/// underflow.
+fn unit_for(largest: f64, prec: Precision) -> f64 {
+    let safe = if prec == Precision::F64 { 200 } else { 20 };
+    match largest > 0.0 && exponent(largest).abs() > safe {
+        true => ldexp(1.0, exponent(largest)),
+        false => 1.0,
+    }
+}
+
 pub async fn truncated_svd(
     scope: &Scope<'_>,
     x: &MatrixRef,
     wanted: Truncation,
-    [u, v]: [&MatrixMut; 2],
+    vectors: [&MatrixMut; 2],
 ) -> Result<TruncatedSvd> {
-    let ([rows, cols], token) = (x.shape(), scope.token);
-    if !(1..=rows.min(cols)).contains(&wanted.count) {
-        return Err(Error::Input(
-            "The matrix does not have that many singular values.".into(),
-        ));
-    }
+    require_count(x.shape(), wanted)?;
+    let token = scope.token;
     let (placement, prec) = (scope.placement([x]).ok(), scope.precision([x]));
     let x = match &placement {
         Some(placement) => {
@@ -50,23 +73,57 @@ pub async fn truncated_svd(
     let Some(largest) = largest_magnitude(scope, &x).await? else {
         return Ok(TruncatedSvd::NotFinite);
     };
-    // The iteration squares the matrix's scale, which must neither overflow nor underflow.
-    let safe = if prec == Precision::F64 { 200 } else { 20 };
-    let unit = match largest > 0.0 && exponent(largest).abs() > safe {
-        true => ldexp(1.0, exponent(largest)),
-        false => 1.0,
-    };
-    let is_wide = rows < cols;
-    let found = lanczos::lanczos(scope, &divided(scope, x, unit).await?, is_wide, wanted).await?;
-
+    let unit = unit_for(largest, prec);
+    let x = Operator::Dense(divided(scope, x, unit).await?);
     let results = Scope {
         token,
         devices: placement,
         prec: Some(prec),
     };
+    decompose([scope, &results], (&x, unit), wanted, vectors).await
+}
+
+/// As [`truncated_svd`], in double precision, on the scope's first device or with none on the host.
+pub async fn sparse_svd(
+    scope: &Scope<'_>,
+    mut x: Sparse,
+    wanted: Truncation,
+    vectors: [&MatrixMut; 2],
+) -> Result<TruncatedSvd> {
+    require_count(x.shape(), wanted)?;
+    check(scope, &x).await?;
+    // Magnitudes are ordered as their bits are, with NaN last.
+    let bits = x.read_values(|all| Ok(all.iter().map(|x| x.abs().to_bits()).max()))?;
+    let largest = f64::from_bits(bits.unwrap_or(0));
+    if !largest.is_finite() {
+        return Ok(TruncatedSvd::NotFinite);
+    }
+    let unit = unit_for(largest, Precision::F64);
+    if unit != 1.0 {
+        x = x.with_values(x.read_values(|all| try_collect(all.iter().map(|x| x / unit)))?);
+    }
+    let scope = Scope {
+        token: scope.token,
+        devices: (scope.devices.as_ref()).map(|all| Placement::single(&all.devices[0])),
+        prec: Some(Precision::F64),
+    };
+    let x = Operator::sparse(&scope, x, wanted.block()).await?;
+    decompose([&scope; 2], (&x, unit), wanted, vectors).await
+}
+
+/// The triplets of `x * unit`. `results` has the devices and the precision of the vectors.
+async fn decompose(
+    [scope, results]: [&Scope<'_>; 2],
+    (x, unit): (&Operator, f64),
+    wanted: Truncation,
+    [u, v]: [&MatrixMut; 2],
+) -> Result<TruncatedSvd> {
+    let ([rows, cols], token, prec) = (x.shape(), scope.token, results.precision([]));
+    let is_wide = rows < cols;
+    let found = lanczos::lanczos(scope, x, is_wide, wanted).await?;
     let [long, short] = if is_wide { [v, u] } else { [u, v] };
-    copy(&results, &found.long, 0..rows.max(cols), long)?;
-    copy(&results, &found.short.into(), 0..rows.min(cols), short)?;
+    copy(results, &found.long, 0..rows.max(cols), long)?;
+    copy(results, &found.short.into(), 0..rows.min(cols), short)?;
     token.clear_bands();
     results
         .devices

@@ -1,0 +1,146 @@
+# irlba's irlba() and prcomp_irlba(). The device runs the same method from the same start vector.
+
+#' @include ops-adapters.R
+NULL
+
+irlba_operand <- function(x) if (is_sparse(x)) sparse_parts(x, "A") else x
+
+is_irlba_matrix <- function(x) {
+  if (!isS4(x)) {
+    return(is.matrix(x) && is_number_table(x))
+  }
+  # A class that extends it may have products of its own.
+  class(x)[1L] == "dgCMatrix" && !is.null(tryCatch(irlba_operand(x), error = function(e) NULL))
+}
+
+are_finite <- function(x, count = 1L) {
+  is.numeric(x) && !is.object(x) && length(x) == count && all(is.finite(x))
+}
+
+# The plan for a matrix of this `shape`. `vectors` have a number for each column, or are NULL.
+irlba_plan <- function(x, shape, nv, nu, work, maxit, tol, svtol, vectors) {
+  is_count <- function(n, least) are_finite(n) && n >= least && n == round(n) && n < 2^31
+  is_vector <- function(x) is.null(x) || is.null(dim(x)) && are_finite(x, shape[2L])
+  is_usual <- is_count(nv, 1) && is_count(nu, 0) && is_count(work, 1) && is_count(maxit, 1) &&
+    are_finite(tol) && tol > 0 && (are_finite(svtol) || identical(svtol, Inf)) &&
+    all(vapply(vectors, is_vector, NA))
+  if (!is_usual) {
+    return(declined(no_gpu_code("these arguments")))
+  }
+  count <- max(nu, nv)
+  if (2 * count >= min(shape) || work >= min(shape) || work <= count) {
+    return(declined(no_gpu_code("so many vectors, or this `work`")))
+  }
+  plan_like("restarted_svd", x = x, shape = shape, count = count, size = work)
+}
+
+# irlba's value. It draws its start vector unless it has one in `v`.
+irlba_value <- function(job, x, nv, nu = nv, work = nv + 7, maxit = 1000, tol = 1e-5, svtol = tol,
+                        center = NULL, scale = NULL, v = NULL) {
+  shape <- stored_dim(x)
+  found <- step_of(
+    job, "restarted_svd", x = x, shape = shape, count = max(nu, nv), size = work, tol = tol,
+    value_tol = svtol, maxit = maxit, centre = center, scale = scale,
+    start = if (is.null(v)) stats::rnorm(shape[2L]) else v
+  )
+  if (is_declined(found)) {
+    return(found)
+  }
+  if (tol * found$d[1L] < .Machine$double.eps) {
+    return(declined("irlba has a warning for so small a tolerance", is_fault = TRUE))
+  }
+  first <- function(x, count) if (count < ncol(x)) x[, seq_len(count), drop = FALSE] else x
+  list(
+    d = found$d, u = first(found$u, nu), v = first(found$v, nv), iter = found$iterations,
+    mprod = found$products
+  )
+}
+
+# The values that the adapter knows for irlba's other arguments.
+irlba_defaults <- list(
+  reorth = TRUE, right_only = FALSE, verbose = FALSE, shift = NULL, fastpath = TRUE, smallest = FALSE
+)
+
+# nolint start: object_name_linter. The arguments are irlba's.
+declare_adapter(
+  "irlba::irlba", versions = c("2.3.5", "2.3.6"),
+  c("A", "nv", "nu", "maxit", "work", "tol", "svtol", "v", "scale", "center", names(irlba_defaults)),
+  plan = function(job, A = NULL, nv = 5, nu = nv, maxit = 1000, work = nv + 7, tol = 1e-5,
+                  svtol = tol, v = NULL, scale = NULL, center = NULL) {
+    is_other <- function(name) !identical(job[[name]], irlba_defaults[[name]])
+    other <- Filter(is_other, intersect(names(irlba_defaults), job$.given))
+    if (length(other)) {
+      return(declined(no_gpu_code(paste0("the argument `", other[1L], "`"))))
+    }
+    if (!is_irlba_matrix(A)) {
+      return(declined(no_gpu_code("this `A`")))
+    }
+    x <- irlba_operand(A)
+    irlba_plan(x, stored_dim(x), nv, nu, work, maxit, tol, svtol, list(v, scale, center))
+  },
+  run = function(job, A, nv = 5, nu = nv, maxit = 1000, work = nv + 7, tol = 1e-5, svtol = tol,
+                 v = NULL, scale = NULL, center = NULL) {
+    irlba_value(job, irlba_operand(A), nv, nu, work, maxit, tol, svtol, center, scale, v)
+  }
+)
+
+# The sum of each column of a dense or sparse `x`, or if it has a `centre`, of the squared distances
+# from that.
+irlba_column_sums <- function(x, centre = NULL) {
+  shape <- stored_dim(x)
+  if (!is.list(x)) {
+    return(vapply(seq_len(shape[2L]), function(j) sum((x[, j] - centre[[j]])^2), 0))
+  }
+  sums <- function(x) {
+    c(sparse_product(x = x, y = rep(1, shape[1L]), flips_x = TRUE, extents = c(shape[2L], 1, shape[1L])))
+  }
+  if (is.null(centre)) {
+    return(sums(x))
+  }
+  stored <- diff(x$p)
+  x$x[seq_len(sum(stored))] <- (x$x[seq_len(sum(stored))] - rep.int(centre, stored))^2
+  sums(x) + (shape[1L] - stored) * centre^2
+}
+
+declare_adapter(
+  "irlba::prcomp_irlba", c("x", "n", "retx", "center", "scale.", "maxit", "work"),
+  versions = c("2.3.5", "2.3.6"),
+  plan = function(x = NULL, n = 3, retx = TRUE, center = TRUE, scale. = FALSE, maxit = 1000,
+                  work = n + 7) {
+    is_flag <- function(x) identical(x, TRUE) || identical(x, FALSE)
+    is_usual <- (is_irlba_matrix(x) || is_number_table(x)) && is_flag(retx)
+    if (!is_usual || is.null(center) || is.null(scale.)) {
+      return(declined(no_gpu_code("these arguments")))
+    }
+    x <- irlba_operand(x)
+    shape <- if (is.data.frame(x)) dim(x) else stored_dim(x)
+    vectors <- Filter(Negate(is_flag), list(center, scale.))
+    irlba_plan(if (is.data.frame(x)) 0 else x, shape, n, n, work, maxit, 1e-5, 1e-5, vectors)
+  },
+  run = function(job, x, n = 3, retx = TRUE, center = TRUE, scale. = FALSE, maxit = 1000,
+                 work = n + 7) {
+    x <- if (is.data.frame(x)) as.matrix(x) else irlba_operand(x)
+    shape <- stored_dim(x)
+    # For a sparse matrix, this also shows that it is valid.
+    means <- if (!is.list(x)) colMeans(x) else irlba_column_sums(x) / shape[1L]
+    if (is.list(x)) names(means) <- x$dimnames[[2L]]
+    centre <- if (isTRUE(center)) means else if (!isFALSE(center)) center
+    # With scales of the caller's, irlba's total variance is about zero.
+    about <- if (is.null(centre) || is.numeric(scale.)) numeric(shape[2L]) else centre
+    variances <- irlba_column_sums(x, about) / (shape[1L] - 1)
+    scale <- if (isTRUE(scale.)) sqrt(variances) else if (is.numeric(scale.)) scale.
+    found <- irlba_value(job, x, n, work = work, maxit = maxit, center = centre, scale = scale)
+    if (is_declined(found)) {
+      return(found)
+    }
+    total <- sum(if (is.null(scale)) variances else variances / scale^2)
+    named <- function(x) `colnames<-`(x, paste0("PC", seq_len(n)))
+    parts <- list(
+      scale = scale., totalvar = if (isTRUE(scale.) && !is.null(centre)) shape[2L] else total,
+      sdev = found$d / sqrt(shape[1L] - 1), rotation = named(found$v), center = centre,
+      x = if (retx) named(found$u * rep(found$d, each = shape[1L]))
+    )
+    structure(Filter(Negate(is.null), parts), class = c("irlba_prcomp", "prcomp"))
+  }
+)
+# nolint end
