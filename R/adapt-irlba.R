@@ -1,4 +1,7 @@
 # irlba's irlba() and prcomp_irlba(). The device runs the same method from the same start vector.
+#
+# That gives irlba's signs, unless some values converge fully long before the rest. Rounding then
+# decides them, and irlba's own change with the last bit of one cell.
 
 #' @include ops-adapters.R
 NULL
@@ -58,13 +61,16 @@ irlba_value <- function(job, x, nv, nu = nv, work = nv + 7, maxit = 1000, tol = 
 
 # The values that the adapter knows for irlba's other arguments.
 irlba_defaults <- list(
-  reorth = TRUE, right_only = FALSE, verbose = FALSE, shift = NULL, fastpath = TRUE, smallest = FALSE
+  reorth = TRUE, right_only = FALSE, verbose = FALSE, shift = NULL, fastpath = TRUE,
+  smallest = FALSE
 )
 
 # nolint start: object_name_linter. The arguments are irlba's.
 declare_adapter(
   "irlba::irlba", versions = c("2.3.5", "2.3.6"),
-  c("A", "nv", "nu", "maxit", "work", "tol", "svtol", "v", "scale", "center", names(irlba_defaults)),
+  c(
+    "A", "nv", "nu", "maxit", "work", "tol", "svtol", "v", "scale", "center", names(irlba_defaults)
+  ),
   plan = function(job, A = NULL, nv = 5, nu = nv, maxit = 1000, work = nv + 7, tol = 1e-5,
                   svtol = tol, v = NULL, scale = NULL, center = NULL) {
     is_other <- function(name) !identical(job[[name]], irlba_defaults[[name]])
@@ -91,14 +97,15 @@ irlba_column_sums <- function(x, centre = NULL) {
   if (!is.list(x)) {
     return(vapply(seq_len(shape[2L]), function(j) sum((x[, j] - centre[[j]])^2), 0))
   }
+  extents <- c(shape[2L], 1, shape[1L])
   sums <- function(x) {
-    c(sparse_product(x = x, y = rep(1, shape[1L]), flips_x = TRUE, extents = c(shape[2L], 1, shape[1L])))
+    c(sparse_product(x = x, y = rep(1, shape[1L]), flips_x = TRUE, extents = extents))
   }
   if (is.null(centre)) {
     return(sums(x))
   }
   stored <- diff(x$p)
-  x$x[seq_len(sum(stored))] <- (x$x[seq_len(sum(stored))] - rep.int(centre, stored))^2
+  x$x <- (x$x - rep.int(c(centre, 0), c(stored, length(x$x) - sum(stored))))^2
   sums(x) + (shape[1L] - stored) * centre^2
 }
 
@@ -125,7 +132,7 @@ declare_adapter(
     means <- if (!is.list(x)) colMeans(x) else irlba_column_sums(x) / shape[1L]
     if (is.list(x)) names(means) <- x$dimnames[[2L]]
     centre <- if (isTRUE(center)) means else if (!isFALSE(center)) center
-    # With scales of the caller's, irlba's total variance is about zero.
+    # With the caller's scales, irlba's total is that of the uncentred columns' root mean squares.
     about <- if (is.null(centre) || is.numeric(scale.)) numeric(shape[2L]) else centre
     variances <- irlba_column_sums(x, about) / (shape[1L] - 1)
     scale <- if (isTRUE(scale.)) sqrt(variances) else if (is.numeric(scale.)) scale.
@@ -133,7 +140,7 @@ declare_adapter(
     if (is_declined(found)) {
       return(found)
     }
-    total <- sum(if (is.null(scale)) variances else variances / scale^2)
+    total <- sum(if (is.null(scale)) variances else sqrt(variances / scale^2))
     named <- function(x) `colnames<-`(x, paste0("PC", seq_len(n)))
     parts <- list(
       scale = scale., totalvar = if (isTRUE(scale.) && !is.null(centre)) shape[2L] else total,

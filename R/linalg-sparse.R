@@ -50,7 +50,7 @@ factor_form <- function(x, side, other = NULL) {
   shape <- stored_dim(x)
   if (length(shape) == 2L) {
     labels <- if (is.list(x)) x$dimnames else dimnames(x)
-    list(extent = shape[side], depth = shape[3L - side], labels = labels[side])
+    list(extent = shape[side], depth = shape[3L - side], labels = labels[[side]])
   } else if (other$depth == 1L) {
     list(extent = length(x), depth = 1L)
   } else {
@@ -76,7 +76,7 @@ run_sparse_product <- function(name, op, x, y, device, prec) {
           "and `B` gives ", right$depth, ".")
   }
   extents <- c(left$extent, right$extent, left$depth)
-  labels <- do.call(c, lapply(list(left$labels, right$labels), function(x) c(x, list(NULL))[1L]))
+  labels <- list(left$labels, right$labels)
   reason <- if (is.list(x) && is.list(y)) {
     "the product of two sparse matrices has only the host's threads"
   } else if (any(extents == 0)) {

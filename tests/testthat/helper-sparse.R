@@ -2,7 +2,8 @@
 random_sparse <- function(rows, cols, share = 0.2, draw = stats::rnorm) {
   testthat::skip_if_not_installed("Matrix")
   at <- which(stats::runif(rows * cols) < share) - 1
-  Matrix::sparseMatrix(at %% rows + 1, at %/% rows + 1, x = draw(length(at)) + 0, dims = c(rows, cols))
+  values <- as.double(draw(length(at)))
+  Matrix::sparseMatrix(at %% rows + 1, at %/% rows + 1, x = values, dims = c(rows, cols))
 }
 
 # Copies of the dgCMatrix `x`, which has at least two entries in its first column, with one fault.

@@ -1,7 +1,7 @@
 //! Augmented, implicitly restarted Lanczos bidiagonalisation, after Baglama and Reichel (2005).
 //!
-//! It takes more steps than the block method, but the signs of its vectors follow from the caller's
-//! start vector, as they do in irlba. The host only decomposes the small matrix of each restart.
+//! It takes more steps than the block method, but they are irlba's steps from the same start
+//! vector, with the same errors. The host only decomposes the small matrix of each restart.
 
 use super::bases::{Bases, Standardised};
 use crate::dense::Dense;
