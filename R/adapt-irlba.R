@@ -20,18 +20,22 @@ are_finite <- function(x, count = 1L) {
   is.numeric(x) && !is.object(x) && length(x) == count && all(is.finite(x))
 }
 
+is_count_from <- function(n, least) are_finite(n) && all(n >= least, n == round(n), n < 2^31)
+
 # The plan for a matrix of this `shape`. `vectors` have a number for each column, or are NULL.
 irlba_plan <- function(x, shape, nv, nu, work, maxit, tol, svtol, vectors) {
-  is_count <- function(n, least) are_finite(n) && n >= least && n == round(n) && n < 2^31
-  is_vector <- function(x) is.null(x) || is.null(dim(x)) && are_finite(x, shape[2L])
-  is_usual <- is_count(nv, 1) && is_count(nu, 0) && is_count(work, 1) && is_count(maxit, 1) &&
-    are_finite(tol) && tol > 0 && (are_finite(svtol) || identical(svtol, Inf)) &&
-    all(vapply(vectors, is_vector, NA))
+  is_vector <- function(x) is.null(dim(x)) & (is.null(x) | are_finite(x, shape[2L]))
+  # The default of `work` needs a number in `nv`.
+  is_usual <- is_count_from(nv, 1) && all(
+    is_count_from(nu, 0), is_count_from(work, 1), is_count_from(maxit, 1),
+    are_finite(tol) && tol > 0, are_finite(svtol) | identical(svtol, Inf),
+    vapply(vectors, is_vector, NA)
+  )
   if (!is_usual) {
     return(declined(no_gpu_code("these arguments")))
   }
   count <- max(nu, nv)
-  if (2 * count >= min(shape) || work >= min(shape) || work <= count) {
+  if (max(2 * count, work) >= min(shape) || work <= count) {
     return(declined(no_gpu_code("so many vectors, or this `work`")))
   }
   plan_like("restarted_svd", x = x, shape = shape, count = count, size = work)
@@ -109,43 +113,57 @@ irlba_column_sums <- function(x, centre = NULL) {
   sums(x) + (shape[1L] - stored) * centre^2
 }
 
+# The `centre` and the `scale` of the columns of `x`, which may be NULL, and irlba's `total`.
+irlba_moments <- function(x, center, scale.) {
+  shape <- stored_dim(x)
+  # For a sparse matrix, this also shows that it is valid.
+  means <- if (is.list(x)) irlba_column_sums(x) / shape[1L] else colMeans(x)
+  if (is.list(x)) names(means) <- x$dimnames[[2L]]
+  centre <- if (isTRUE(center)) means else if (!isFALSE(center)) center
+  # With the caller's scales, irlba's total is that of the uncentred columns' root mean squares.
+  about <- if (is.null(centre) | is.numeric(scale.)) numeric(shape[2L]) else centre
+  variances <- irlba_column_sums(x, about) / (shape[1L] - 1)
+  if (isTRUE(scale.)) {
+    count <- if (is.null(centre)) as.double(shape[2L]) else shape[2L]
+    list(centre = centre, scale = sqrt(variances), total = count)
+  } else if (isFALSE(scale.)) {
+    list(centre = centre, scale = NULL, total = sum(variances))
+  } else {
+    list(centre = centre, scale = scale., total = sum(sqrt(variances / scale.^2)))
+  }
+}
+
 declare_adapter(
   "irlba::prcomp_irlba", c("x", "n", "retx", "center", "scale.", "maxit", "work"),
   versions = c("2.3.5", "2.3.6"),
   plan = function(x = NULL, n = 3, retx = TRUE, center = TRUE, scale. = FALSE, maxit = 1000,
                   work = n + 7) {
-    is_flag <- function(x) identical(x, TRUE) || identical(x, FALSE)
-    is_usual <- (is_irlba_matrix(x) || is_number_table(x)) && is_flag(retx)
-    if (!is_usual || is.null(center) || is.null(scale.)) {
+    is_flag <- function(x) identical(x, TRUE) | identical(x, FALSE)
+    is_table <- is_irlba_matrix(x) | is_number_table(x)
+    if (!all(is_table, is_flag(retx), !is.null(center), !is.null(scale.))) {
       return(declined(no_gpu_code("these arguments")))
     }
-    x <- irlba_operand(x)
-    shape <- if (is.data.frame(x)) dim(x) else stored_dim(x)
     vectors <- Filter(Negate(is_flag), list(center, scale.))
-    irlba_plan(if (is.data.frame(x)) 0 else x, shape, n, n, work, maxit, 1e-5, 1e-5, vectors)
+    # A plan reads no cell of a dense matrix, so a data frame need not be converted for it.
+    stored <- if (isS4(x)) irlba_operand(x) else numeric()
+    irlba_plan(stored, dim(x), n, n, work, maxit, 1e-5, 1e-5, vectors)
   },
   run = function(job, x, n = 3, retx = TRUE, center = TRUE, scale. = FALSE, maxit = 1000,
                  work = n + 7) {
+    rows <- nrow(x)
     x <- if (is.data.frame(x)) as.matrix(x) else irlba_operand(x)
-    shape <- stored_dim(x)
-    # For a sparse matrix, this also shows that it is valid.
-    means <- if (!is.list(x)) colMeans(x) else irlba_column_sums(x) / shape[1L]
-    if (is.list(x)) names(means) <- x$dimnames[[2L]]
-    centre <- if (isTRUE(center)) means else if (!isFALSE(center)) center
-    # With the caller's scales, irlba's total is that of the uncentred columns' root mean squares.
-    about <- if (is.null(centre) || is.numeric(scale.)) numeric(shape[2L]) else centre
-    variances <- irlba_column_sums(x, about) / (shape[1L] - 1)
-    scale <- if (isTRUE(scale.)) sqrt(variances) else if (is.numeric(scale.)) scale.
-    found <- irlba_value(job, x, n, work = work, maxit = maxit, center = centre, scale = scale)
+    moments <- irlba_moments(x, center, scale.)
+    found <- irlba_value(
+      job, x, n, work = work, maxit = maxit, center = moments$centre, scale = moments$scale
+    )
     if (is_declined(found)) {
       return(found)
     }
-    total <- sum(if (is.null(scale)) variances else sqrt(variances / scale^2))
     named <- function(x) `colnames<-`(x, paste0("PC", seq_len(n)))
     parts <- list(
-      scale = scale., totalvar = if (isTRUE(scale.) && !is.null(centre)) shape[2L] else total,
-      sdev = found$d / sqrt(shape[1L] - 1), rotation = named(found$v), center = centre,
-      x = if (retx) named(found$u * rep(found$d, each = shape[1L]))
+      scale = scale., totalvar = moments$total, sdev = found$d / sqrt(rows - 1),
+      rotation = named(found$v), center = moments$centre,
+      x = if (retx) named(found$u * rep(found$d, each = rows))
     )
     structure(Filter(Negate(is.null), parts), class = c("irlba_prcomp", "prcomp"))
   }

@@ -23,14 +23,15 @@
 #' [ggml_vulkan_tune()]) are the same.
 #'
 #' @section Sparse matrices:
-#' Either operand, or both, may be a `dgCMatrix` from the package Matrix. It is never made dense, and
-#' the result is a plain R matrix with the values that Matrix gives. So a cell that is not stored
-#' adds nothing to a sum, even if its partner is `NA` or infinite. An invalid object is an error.
+#' Either operand, or both, may be a `dgCMatrix` from the package Matrix. It is never made dense,
+#' and the result is a plain R matrix with the values that Matrix gives. So a cell that is not
+#' stored adds nothing to a sum, even if its partner is `NA` or infinite. An invalid object is an
+#' error.
 #'
 #' These products are always in double precision, whatever `prec` is. On the CPU they run on the
-#' package's own threads, and not on R's BLAS. That is where the product of two sparse matrices runs,
-#' whatever `device` is, and so does [crossprod()] or [tcrossprod()] of one. Several devices divide
-#' the dense operand among them.
+#' package's own threads, and not on R's BLAS. That is where the product of two sparse matrices
+#' runs, whatever `device` is, and so does [crossprod()] or [tcrossprod()] of one. Several devices
+#' divide the dense operand among them.
 #'
 #' @section Precision:
 #' `"f64"` is double precision, and is as accurate as a BLAS, the library behind R's own `%*%`.

@@ -50,11 +50,25 @@ factor_form <- function(x, side, other = NULL) {
   shape <- stored_dim(x)
   if (length(shape) == 2L) {
     labels <- if (is.list(x)) x$dimnames else dimnames(x)
-    list(extent = shape[side], depth = shape[3L - side], labels = labels[[side]])
+    labels <- if (length(labels)) labels[[side]]
+    list(extent = shape[side], depth = shape[3L - side], labels = labels)
   } else if (other$depth == 1L) {
     list(extent = length(x), depth = 1L)
   } else {
     list(extent = 1L, depth = length(x))
+  }
+}
+
+# The route of a product that no device can take, or else NULL.
+threads_only <- function(are_both_sparse, extents, device) {
+  reason <- if (are_both_sparse) {
+    "the product of two sparse matrices has only the host's threads"
+  } else if (any(extents == 0)) {
+    "the product has no terms"
+  }
+  if (!is.null(reason)) {
+    if (!is.character(check_device(device))) check_ids(device, "device")
+    host_route(reason)
   }
 }
 
@@ -77,16 +91,11 @@ run_sparse_product <- function(name, op, x, y, device, prec) {
   }
   extents <- c(left$extent, right$extent, left$depth)
   labels <- list(left$labels, right$labels)
-  reason <- if (is.list(x) && is.list(y)) {
-    "the product of two sparse matrices has only the host's threads"
-  } else if (any(extents == 0)) {
-    "the product has no terms"
-  }
-  if (!is.null(reason) && !is.character(check_device(device))) check_ids(device, "device")
   run_op(
     "sparse_product", x = x, y = y, flips_x = flips[1L], flips_y = flips[2L], extents = extents,
     labels = if (any(lengths(labels) > 0L)) labels, .name = name, .prec = "f64", .device = device,
-    .route = if (!is.null(reason)) host_route(reason), .kernel = "threads", .shown = shown
+    .route = threads_only(is.list(x) & is.list(y), extents, device), .kernel = "threads",
+    .shown = shown
   )
 }
 

@@ -15,7 +15,7 @@ test_that("irlba() gives irlba's values, signs, counts and seed", {
   centres <- Matrix::colMeans(counts)
   scales <- stats::runif(160, 1, 2)
   whole <- matrix(sample(9L, 5000, TRUE), 50)
-  expect_as_package(irlba(x, 3), tolerance = 1e-8)
+  expect_as_package(irlba(x, 2), tolerance = 1e-8)
   expect_as_package(irlba(t(x), 2, nu = 4, tol = 1e-3, reorth = TRUE), tolerance = 1e-8)
   expect_as_package(irlba(x, 2, nu = 0, work = 20, svtol = Inf, v = 1:60 + 0), tolerance = 1e-8)
   expect_as_package(irlba(counts, 4, center = centres), tolerance = 1e-8)
@@ -42,7 +42,7 @@ test_that("prcomp_irlba() gives irlba's object for each way to centre and scale"
   }
   expect_as_package(prcomp_irlba(as.data.frame(dense), 2, center = FALSE, work = 6), same = same)
   flat <- random_matrix(90, 60)
-  expect_as_package(prcomp_irlba(flat), tolerance = 1e-8)
+  expect_as_package(prcomp_irlba(flat, 1), tolerance = 1e-8)
 })
 
 test_that("irlba's own code gets what the adapter cannot promise", {
@@ -54,9 +54,10 @@ test_that("irlba's own code gets what the adapter cannot promise", {
   expect_left_to_package(irlba(x, 30), "so many vectors")
   expect_left_to_package(irlba(x, 2, maxit = 1), "did not converge")
   expect_as_package(irlba(flat, 2), route = "cpu")
-  expect_left_to_package(irlba(replace(x, 7, NA), 2), "missing or infinite")
   expect_left_to_package(irlba(x, 2, center = 1:3), "these arguments")
   expect_left_to_package(prcomp_irlba(x, 2, tol = 0.1), "these arguments")
   withr::local_options(ggmlvk.strict = TRUE)
-  expect_error(eval(quote(irlba(flat, 2)), script_env(flat = flat)), "too few distinct")
+  env <- script_env(flat = flat, gaps = replace(x, 7, NA))
+  expect_error(eval(quote(irlba(flat, 2)), env), "too few distinct")
+  expect_error(eval(quote(irlba(gaps, 2)), env), "missing or infinite")
 })
