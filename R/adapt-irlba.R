@@ -121,7 +121,7 @@ irlba_moments <- function(x, center, scale.) {
   if (is.list(x)) names(means) <- x$dimnames[[2L]]
   centre <- if (isTRUE(center)) means else if (!isFALSE(center)) center
   # With the caller's scales, irlba's total is that of the uncentred columns' root mean squares.
-  about <- if (is.null(centre) | is.numeric(scale.)) numeric(shape[2L]) else centre
+  about <- if (is.null(centre) || is.numeric(scale.)) numeric(shape[2L]) else centre
   variances <- irlba_column_sums(x, about) / (shape[1L] - 1)
   if (isTRUE(scale.)) {
     count <- if (is.null(centre)) as.double(shape[2L]) else shape[2L]

@@ -50,9 +50,10 @@ Fourier transforms differ, by rounding. R's own code gets any call that is not l
 \itemize{
 \item Draws need the default kinds of \code{\link[=RNGkind]{RNGkind()}}. The mean must be below 10 in \code{rpois()}, and below
 30 in \code{rbinom()}, for the rarer outcome. \code{sample()} needs \code{replace = TRUE} and no \code{prob}.
-\item Orders need plain numbers or logicals. Partial sorting, random ties and Hommel's method are R's.
-\item \code{apply()} needs one margin of a matrix. Its function must be one of those that order numbers, or
-\code{sum}, \code{mean}, \code{sd}, \code{var}, \code{min}, \code{max} or \code{range}, as in \code{apply(x, 2, quantile, 0.9)}.
+\item Orders need plain numbers or logicals. Partial sorting, random ties and Hommel's method are
+R's.
+\item \code{apply()} needs one margin of a matrix. Its function must be one of those that order numbers,
+or \code{sum}, \code{mean}, \code{sd}, \code{var}, \code{min}, \code{max} or \code{range}, as in \code{apply(x, 2, quantile, 0.9)}.
 \item Fourier transforms need finite values.
 }
 }

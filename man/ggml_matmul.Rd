@@ -60,14 +60,15 @@ exactly the same each time, as long as the devices, the options and the tuning (
 
 \section{Sparse matrices}{
 
-Either operand, or both, may be a \code{dgCMatrix} from the package Matrix. It is never made dense, and
-the result is a plain R matrix with the values that Matrix gives. So a cell that is not stored
-adds nothing to a sum, even if its partner is \code{NA} or infinite. An invalid object is an error.
+Either operand, or both, may be a \code{dgCMatrix} from the package Matrix. It is never made dense,
+and the result is a plain R matrix with the values that Matrix gives. So a cell that is not
+stored adds nothing to a sum, even if its partner is \code{NA} or infinite. An invalid object is an
+error.
 
 These products are always in double precision, whatever \code{prec} is. On the CPU they run on the
-package's own threads, and not on R's BLAS. That is where the product of two sparse matrices runs,
-whatever \code{device} is, and so does \code{\link[=crossprod]{crossprod()}} or \code{\link[=tcrossprod]{tcrossprod()}} of one. Several devices divide
-the dense operand among them.
+package's own threads, and not on R's BLAS. That is where the product of two sparse matrices
+runs, whatever \code{device} is, and so does \code{\link[=crossprod]{crossprod()}} or \code{\link[=tcrossprod]{tcrossprod()}} of one. Several devices
+divide the dense operand among them.
 }
 
 \section{Precision}{

@@ -43,10 +43,10 @@ fewer elements, the element of largest absolute value is positive.
 }
 \section{The package irlba}{
 
-After \code{\link[=ggml_accelerate]{ggml_accelerate()}}, \code{irlba()} and \code{prcomp_irlba()} run irlba's own method on the GPU, for a
-plain matrix or a \code{dgCMatrix}. The same seed gives the same iterations and values, and leaves the
-same seed. It gives the same signs too, unless some values converge long before the rest, as is
-usual with many vectors. Rounding then decides the signs, and irlba's own change with the last
+After \code{\link[=ggml_accelerate]{ggml_accelerate()}}, \code{irlba()} and \code{prcomp_irlba()} run irlba's own method on the GPU, for
+a plain matrix or a \code{dgCMatrix}. The same seed gives the same iterations and values, and leaves
+the same seed. It gives the same signs too, unless some values converge long before the rest, as
+is usual with many vectors. Rounding then decides the signs, and irlba's own change with the last
 digit of one cell.
 }
 

@@ -14,8 +14,8 @@ ggml_vulkan_report()
 package's threads on the CPU, or \code{"cpu"} if R's own code ran.
 \item \code{reason}: why it ran there.
 \item \code{prec}: the precision that was used. On the CPU it is always \code{"f64"}, double precision.
-\item \code{kernel}: the name of the GPU program that did most of the work, or the number of threads. These
-names may change, so do not rely on them in code.
+\item \code{kernel}: the name of the GPU program that did most of the work, or the number of threads.
+These names may change, so do not rely on them in code.
 \item \code{seconds}: the time from start to finish. It is \code{NA} for a call that \code{\link[=ggml_accelerate]{ggml_accelerate()}} left
 to R.
 \item \code{bands}: how the rows were divided among devices. It is a data frame with a row for each
