@@ -2,12 +2,14 @@
 
 pub mod bisection;
 mod builtins;
+pub mod community;
 pub mod copy;
 pub mod distance;
 pub mod distribution;
 pub mod divide;
 pub mod elementwise;
 pub mod factor;
+pub mod fits;
 pub mod gemm;
 pub mod householder;
 mod known_answers;
