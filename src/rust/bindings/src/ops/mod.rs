@@ -21,6 +21,7 @@ mod product;
 mod qr;
 mod reflect;
 mod solve;
+mod sparse;
 mod statistics;
 mod svd;
 mod transpose;
@@ -33,6 +34,7 @@ use crate::threads::ThreadOp;
 
 static OPS: &[&[Op]] = &[
     product::OPS,
+    sparse::OPS,
     transpose::OPS,
     passes::OPS,
     distributions::OPS,

@@ -14,6 +14,7 @@ mod fits;
 mod lapack;
 mod matrices;
 mod routing;
+mod sparse;
 mod stats;
 pub mod testing;
 
@@ -26,6 +27,7 @@ pub use fits::*;
 pub use lapack::*;
 pub use matrices::*;
 pub use routing::*;
+pub use sparse::*;
 pub use stats::*;
 
 pub use crate::error::{catching, Error, Problem, Remedy, Result};
