@@ -46,6 +46,10 @@ is_maskable <- function(f, op) {
     methods::is(f@default, "derivedDefaultMethod") && identical(f@default@.Data, r_function(op))
 }
 
+has_attached_generic <- function(op) {
+  "package:ggmlvk" %in% search() && exists(op$key, "package:ggmlvk", inherits = FALSE)
+}
+
 # A mask for `f`, which is or stands for the function of `op`. See new_caller() for `mode`, and
 # follow() for `watch`.
 new_mask <- function(f, op, mode, watch = NULL) {
@@ -53,10 +57,9 @@ new_mask <- function(f, op, mode, watch = NULL) {
     return(primitive_mask(op, mode))
   }
   caller <- new_caller(op, names(formals(f)), mode)
-  caller$hides_generic <- mode != "inner" && !isS4(f) && "package:ggmlvk" %in% search() &&
-    exists(op$key, "package:ggmlvk", inherits = FALSE)
+  caller$hides_generic <- mode != "inner" && !isS4(f) && has_attached_generic(op)
   caller$unknown_version <- if (is_adapter(op)) unknown_version(op)
-  if (op$on_threads && !isS4(f) && !length(c(op$default, op$run, op$marks))) {
+  if (all(op$on_threads, !isS4(f), !length(c(op$default, op$run, op$marks)))) {
     caller$hooks <- shell_hooks()
   }
   if (!is.null(watch)) {

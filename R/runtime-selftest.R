@@ -66,6 +66,7 @@ selftest_problem <- function(check, group, id) {
     distances <- `diag<-`(in_base_r$ggml_dist(x, ...), Inf)
     list(idx = t(apply(distances, 1L, order))[, seq_len(k)])
   }
+  in_base_r$sparse_form <- identity
   in_base_r$fits <- function(...) fit_figures("cpu", ...)
   expected <- suppressWarnings(eval(check$call, c(used, in_base_r), topenv()))
   tryCatch(error = function(e) sub("\n.*", "", conditionMessage(e)), {

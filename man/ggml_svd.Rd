@@ -7,8 +7,9 @@
 ggml_svd(x, k, tol = NULL, maxit = 500L)
 }
 \arguments{
-\item{x}{A plain matrix, or a \link[=ggmlvk-package]{resident} one from \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}, with no
-missing or infinite value.}
+\item{x}{A plain matrix, a \link[=ggmlvk-package]{resident} one from \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}, or a sparse
+\code{dgCMatrix} from the package Matrix, with no missing or infinite value. A \code{dgCMatrix} stays
+sparse, and takes 28 bytes of the GPU's memory for each cell that it stores.}
 
 \item{k}{The number of singular values to find, at most \code{min(dim(x))}.}
 
@@ -40,6 +41,15 @@ exceeds the rank, the further values are zero to within the tolerance, and their
 still orthonormal. The signs of each pair \code{u} and \code{v} are chosen so that, in the vector with
 fewer elements, the element of largest absolute value is positive.
 }
+\section{The package irlba}{
+
+After \code{\link[=ggml_accelerate]{ggml_accelerate()}}, \code{irlba()} and \code{prcomp_irlba()} run irlba's own method on the GPU, for
+a plain matrix or a \code{dgCMatrix}. The same seed gives the same iterations and values, and leaves
+the same seed. It gives the same signs too, unless some values converge long before the rest, as
+is usual with many vectors. Rounding then decides the signs, and irlba's own change with the last
+digit of one cell.
+}
+
 \examples{
 top <- ggml_svd(volcano, 3)
 top$d

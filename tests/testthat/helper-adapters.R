@@ -22,7 +22,8 @@ adapter_outcome <- function(call, env, own = FALSE) {
   withr::with_seed(1, c(script_outcome(call, env), list(seed = globalenv()$.Random.seed)))
 }
 
-# The `call` gives the package's own value, conditions and seed, by this `route`. Returns the report.
+# The `call` gives the package's own value, conditions and seed, by this `route`.
+# Returns the report.
 expect_as_package <- function(call, route = "gpu", tolerance = 1e-10, same = identity,
                               env = parent.frame(), code = substitute(call)) {
   found <- adapter_outcome(code, env)

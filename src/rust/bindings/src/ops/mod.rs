@@ -12,6 +12,7 @@ mod fetch;
 mod fits;
 mod fourier;
 mod hatvalues;
+mod kmeans;
 mod least_squares;
 mod margins;
 mod neighbours;
@@ -21,6 +22,7 @@ mod product;
 mod qr;
 mod reflect;
 mod solve;
+mod sparse;
 mod statistics;
 mod svd;
 mod transpose;
@@ -33,6 +35,7 @@ use crate::threads::ThreadOp;
 
 static OPS: &[&[Op]] = &[
     product::OPS,
+    sparse::OPS,
     transpose::OPS,
     passes::OPS,
     distributions::OPS,
@@ -54,7 +57,13 @@ static OPS: &[&[Op]] = &[
     fetch::OPS,
 ];
 
-static THREAD_OPS: [&[ThreadOp]; 4] = [&draws::OPS, &order::OPS, &margins::OPS, &fourier::OPS];
+static THREAD_OPS: [&[ThreadOp]; 5] = [
+    &draws::OPS,
+    &kmeans::OPS,
+    &order::OPS,
+    &margins::OPS,
+    &fourier::OPS,
+];
 
 /// An operation, by its back end.
 #[derive(Clone, Copy)]

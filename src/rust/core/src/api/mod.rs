@@ -15,6 +15,7 @@ mod lapack;
 mod matrices;
 mod neighbours;
 mod routing;
+mod sparse;
 mod stats;
 pub mod testing;
 
@@ -28,6 +29,7 @@ pub use lapack::*;
 pub use matrices::*;
 pub use neighbours::*;
 pub use routing::*;
+pub use sparse::*;
 pub use stats::*;
 
 pub use crate::error::{catching, Error, Problem, Remedy, Result};

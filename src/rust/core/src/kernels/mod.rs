@@ -6,6 +6,7 @@ pub mod community;
 pub mod copy;
 pub mod distance;
 pub mod distribution;
+pub mod divide;
 pub mod elementwise;
 pub mod factor;
 pub mod fits;
@@ -22,6 +23,7 @@ pub mod residual;
 mod runs;
 pub mod secular;
 mod source;
+pub mod sparse;
 pub mod which;
 
 pub use runs::cores;

@@ -6,6 +6,7 @@ mod devices;
 mod measure;
 mod neighbours;
 mod rates;
+mod sparse;
 mod tuning;
 
 use std::sync::{Mutex, MutexGuard};
