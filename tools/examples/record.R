@@ -1,6 +1,9 @@
 # Runs examples in one mode, and saves what each did. Its arguments are the mode, the package, the
 # folder for the records, and the files of the examples' code.
 
+# An example may show `.Last.value`, which would be whatever the start of R has left there.
+invisible()
+
 # The examples have the global environment to themselves, and no mask reaches the code here.
 local(envir = new.env(parent = baseenv()), { # nolint: cyclocomp_linter.
   # A value as a flat list of plain vectors, named by where they were.

@@ -291,9 +291,10 @@ mod tests {
                 let queries = shape.pack(2, &|n, cells| cells[0] = 1000.0 * n as f64)?;
                 search.run(stream, &queries)
             };
-            let lists = test.run(test.context.call(&test.options, async move |scope| {
+            let call = test.context.call(&test.options, async move |scope| {
                 scope.ask(&scope.placement([])?.devices[0], lists).await
-            }));
+            });
+            let lists = call.wait().unwrap();
             assert_eq!(lists.points(0).map(Vec::from_iter), Some(vec![1, 0]));
             assert!(lists.points(1).is_none());
         });
