@@ -61,7 +61,7 @@ or \code{sum}, \code{mean}, \code{sd}, \code{var}, \code{min}, \code{max} or \co
 \section{Other packages' functions}{
 
 These have \emph{adapters}, which return the package's own object, with its ties, signs, warnings and
-use of random numbers: \code{WGCNA::cor()}, \code{limma::lmFit()}, \code{limma::voom()} and \code{vegan::vegdist()}.
+use of random numbers: \code{WGCNA::cor()}, \code{irlba::irlba()}, \code{irlba::prcomp_irlba()}, \code{limma::lmFit()}, \code{limma::voom()} and \code{vegan::vegdist()}.
 
 An adapter serves the bare name, such as \code{vegdist()}, once its package is attached. If \code{packages}
 names that package, it serves \code{vegan::vegdist()} too. A package that \code{packages} names also
