@@ -32,6 +32,9 @@ glancing_shells <- function() {
   })
 }
 
+# It has those shells once every operation is declared.
+shells_with_glance <- new.env(parent = emptyenv())
+
 glance_name <- function(op) paste(op$glance, op$operands[1L])
 
 # R's own functions that have masks.

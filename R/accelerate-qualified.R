@@ -9,9 +9,9 @@ qualifier <- new_shell(
   quote(function(pkg, name) .Call(routine, function() NULL, known)), c("routine", "known")
 )
 
-# Binds `::` in `env`, if anything needs that. Adapters get masks in this `mode`, and the functions
-# with the names in `plain` get copies.
-mask_qualified <- function(env, mode, plain = NULL) {
+# Binds `::` in `env`, if anything needs that. A function with an adapter gets the mask that
+# `adapt(f, name)` makes, and those with the names in `plain` get copies.
+mask_qualified <- function(env, adapt, plain = NULL) {
   packages <- state$masks$packages
   names <- c(adapted_in(packages), plain)
   if (!length(names)) {
@@ -22,7 +22,7 @@ mask_qualified <- function(env, mode, plain = NULL) {
   known <- list2env(sapply(names, function(name) list(), simplify = FALSE), parent = emptyenv())
   known$`::` <- function(f, name) {
     is_served <- isTRUE(adapter_of(f, name)$package %in% packages)
-    copy <- if (is_served) accelerated(f, name, mode) else with_plain_arguments(f, name)
+    copy <- if (is_served) adapt(f, name) else with_plain_arguments(f, name)
     known[[name]] <- c(known[[name]], f, copy)
     copy
   }

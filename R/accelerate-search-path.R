@@ -19,7 +19,7 @@ attach_masks <- function(leaving = NULL) {
   # A mask leads to the package's own generics only for resident matrices, which is quicker.
   behind <- lapply(setdiff(search()[-1L], c("package:ggmlvk", leaving)), as.environment)
   env <- attach(NULL, name = masks_name, warn.conflicts = FALSE)
-  adapt <- function(f, name, watch) {
+  adapt <- function(f, name, watch = NULL) {
     is_about_path <- name %in% path_functions && isBaseNamespace(environment(f))
     if (is_about_path) hiding_masks(f, name) else accelerated(f, name, masks$mode, watch)
   }
@@ -30,7 +30,7 @@ attach_masks <- function(leaving = NULL) {
     lapply(names[is_here & is_package], follow, env, home, adapt)
     names <- names[!is_here]
   }
-  mask_qualified(env, masks$mode, names(masks$plain))
+  mask_qualified(env, adapt, names(masks$plain))
   watch_packages()
 }
 

@@ -77,7 +77,7 @@ new_twin <- function(namespace, package) {
     targets <- c(Filter(Negate(is_own), c(leading, plain, others)), adapted)
     twin$.reaches <- reach_test(namespace, targets)
     from_r <- c(from_r, plain, others, adapted)
-    mask_qualified(twin, "inner")
+    mask_qualified(twin, accelerated)
   } else {
     twin$.reaches <- function(name) name %in% known
   }

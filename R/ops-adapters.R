@@ -4,6 +4,9 @@
 #' @include ops-declare.R
 NULL
 
+# The names of the functions that have adapters, each named by its package.
+adapted_names <- character()
+
 # Declares an adapter for the function `name`, such as "vegan::vegdist". That loads no package.
 #
 # - `args` are the arguments that it understands, also among the dots. They are evaluated in this
@@ -23,9 +26,9 @@ declare_adapter <- function(name, args, operands = args[1L], versions, plan, run
     name, args, operands, methods = NULL, stays = any, adapter = adapter,
     run = function(job) run_adapter(job)
   )
+  op <- operations[[name]]
+  adapted_names <<- c(adapted_names, structure(op$name, names = op$package))
 }
-
-is_adapter <- function(op) !is.null(op$adapter)
 
 # The adapter for the function `f` with this `name`, or NULL.
 adapter_of <- function(f, name) {
@@ -84,13 +87,6 @@ for_adapter <- function(x, adapter) {
   } else {
     make_plain(x)
   }
-}
-
-serve_adapter <- function(job) {
-  for (name in operand_names(job)) job[[name]] <- for_adapter(job[[name]], op_of(job)$adapter)
-  is_served <- run_watched(job)
-  for (condition in if (is_served) job$.warnings) warning(condition)
-  is_served
 }
 
 # What route_for() needs to know of a call, of which read_arguments() says if it `is_understood`.

@@ -59,6 +59,8 @@ declare_threaded <- function(name, args, ..., methods = NULL, glance = "length")
   declare_op(name, args, ..., methods = methods, glance = glance, leads = FALSE, on_threads = TRUE)
 }
 
+is_adapter <- function(op) !is.null(op$adapter)
+
 # The operations of which `keep(op)` holds, in the order of their declarations.
 declared <- function(keep = function(op) TRUE) {
   all <- as.list(operations, all.names = TRUE)

@@ -56,6 +56,13 @@ serve_mask <- function(job) {
   if (is_for_method) serve_by_method(job, has_other) else run_watched(job)
 }
 
+serve_adapter <- function(job) {
+  for (name in operand_names(job)) job[[name]] <- for_adapter(job[[name]], op_of(job)$adapter)
+  is_served <- run_watched(job)
+  for (condition in if (is_served) job$.warnings) warning(condition)
+  is_served
+}
+
 # Matrix adds its methods to the package's generics as it is loaded, even if it is not attached. So
 # R's own code gets a call that `has_other` S4 operands.
 serve_by_method <- function(job, has_other) {

@@ -2,13 +2,7 @@
 
 leading_to_masks <- reaching_in_r()
 
-shells_with_glance <- glancing_shells()
-
-# The names of the functions that have adapters, each named by its package.
-adapted_names <- local({
-  field <- function(name) vapply(declared(is_adapter), `[[`, "", name, USE.NAMES = FALSE)
-  structure(field("name"), names = field("package"))
-})
+list2env(glancing_shells(), shells_with_glance)
 
 # Readies the S4 tables for runtime-methods.R.
 local(for (name in grep("^[.]__T__", names(topenv()), value = TRUE)) {
