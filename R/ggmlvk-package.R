@@ -4,6 +4,8 @@
 #' * **GPU**, or **card**: a graphics processor, which does many calculations at once. A *discrete*
 #'   card has its own memory, and an *integrated* GPU shares the computer's.
 #' * **Host**: the computer's ordinary processor (CPU) and memory, where R itself runs.
+#' * **Threads**: the package's own way to use all the host's cores. They serve random numbers,
+#'   sorting and k-means, and sparse products and neighbours when a GPU would not be faster.
 #' * **BLAS**: the library that R uses for matrix products on the host.
 #' * **Vulkan**: the standard interface through which this package uses GPUs of any make.
 #' * **Driver**: the software that runs a GPU. The Vulkan **loader** is the system library that
@@ -19,6 +21,8 @@
 #' Where the data are:
 #'
 #' * **Plain** matrix: an ordinary R matrix.
+#' * **Sparse** matrix: one that stores few of its cells, such as a `dgCMatrix` from the package
+#'   Matrix. See [ggml_matmul()].
 #' * **Resident** matrix: one made by [as_gpu_matrix()], or computed from one. It stays in a
 #'   device's memory between operations, or in the host's if there is no device.
 #' * **Upload** and **download**: to copy from the host to a device, and back.

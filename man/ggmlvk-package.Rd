@@ -15,6 +15,8 @@ Where the work runs:
 \item \strong{GPU}, or \strong{card}: a graphics processor, which does many calculations at once. A \emph{discrete}
 card has its own memory, and an \emph{integrated} GPU shares the computer's.
 \item \strong{Host}: the computer's ordinary processor (CPU) and memory, where R itself runs.
+\item \strong{Threads}: the package's own way to use all the host's cores. They serve random numbers,
+sorting and k-means, and sparse products and neighbours when a GPU would not be faster.
 \item \strong{BLAS}: the library that R uses for matrix products on the host.
 \item \strong{Vulkan}: the standard interface through which this package uses GPUs of any make.
 \item \strong{Driver}: the software that runs a GPU. The Vulkan \strong{loader} is the system library that
@@ -31,6 +33,8 @@ the first operation or \code{\link[=ggml_vulkan_make_context]{ggml_vulkan_make_c
 Where the data are:
 \itemize{
 \item \strong{Plain} matrix: an ordinary R matrix.
+\item \strong{Sparse} matrix: one that stores few of its cells, such as a \code{dgCMatrix} from the package
+Matrix. See \code{\link[=ggml_matmul]{ggml_matmul()}}.
 \item \strong{Resident} matrix: one made by \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}, or computed from one. It stays in a
 device's memory between operations, or in the host's if there is no device.
 \item \strong{Upload} and \strong{download}: to copy from the host to a device, and back.
