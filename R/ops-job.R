@@ -5,6 +5,7 @@
 #   it was `.given`.
 # - `.has_resident`, and the `.small` reason if the work is known to belong on the host.
 # - `.name`, `.route` and `.prec`, the `.plan` from the native code, and an output's `.shape`.
+# - The report's `.kernel` for work on the host. "threads" makes that the report's route too.
 
 # A job for the operation with this name, and the arguments in `...`.
 new_job <- function(.op, ...) {

@@ -11,7 +11,7 @@
 #'   package's threads on the CPU, or `"cpu"` if R's own code ran.
 #' * `reason`: why it ran there.
 #' * `prec`: the precision that was used. On the CPU it is always `"f64"`, double precision.
-#' * `kernel`: the name of the GPU program that did most of the work, or the number of threads.
+#' * `kernel`: the name of the GPU program that did most of the work, or what ran on the CPU.
 #'   These names may change, so do not rely on them in code.
 #' * `seconds`: the time from start to finish. It is `NA` for a call that [ggml_accelerate()] left
 #'   to R.

@@ -69,7 +69,7 @@ ggml_knn <- function(x, k, query = NULL, method = "euclidean", self = FALSE, dev
   # A device needs only single precision, and its speed in that decides the route.
   found <- run_op(
     "host_neighbours", x = x, k = k, query = query, method = method, self = self,
-    .name = "ggml_knn", .device = device, .prec = "f32"
+    .name = "ggml_knn", .device = device, .prec = "f32", .kernel = "threads"
   )
   if (!is.null(found$bad_row)) {
     abort_for_row(found, method)
@@ -127,8 +127,8 @@ host_neighbours <- function(x, k, query, method, self) {
   .Call(wrap__job_end, job)
 }
 
-# Its value has `idx` and `dist`, with the number of queries that were searched `on_host` and the
-# `threads` for that. Or else it has a `bad_row` of a `bad_argument`, and the `fault` of that row.
+# Its value has `idx` and `dist`, with the number of queries that were searched `on_host`. Or
+# else it has a `bad_row` of a `bad_argument`, and the `fault` of that row.
 # nolint start: object_usage_linter. The checks' names are selftest_data()'s.
 declare_op(
   "ggmlvk::host_neighbours", c("x", "k", "query", "method", "self"), c("x", "query"),
@@ -138,11 +138,7 @@ declare_op(
       return(mget(c("bad_argument", "bad_row", "fault"), job))
     }
     storage.mode(job$idx) <- "integer"
-    mget(c("idx", "dist", "on_host", "threads"), job)
-  },
-  after_host = function(value, ...) {
-    .Call(wrap__report_as_threads, max(value$threads, 1))
-    value
+    mget(c("idx", "dist", "on_host"), job)
   },
   checks = list(
     distances = checks_of(

@@ -14,7 +14,7 @@ ggml_vulkan_report()
 package's threads on the CPU, or \code{"cpu"} if R's own code ran.
 \item \code{reason}: why it ran there.
 \item \code{prec}: the precision that was used. On the CPU it is always \code{"f64"}, double precision.
-\item \code{kernel}: the name of the GPU program that did most of the work, or the number of threads.
+\item \code{kernel}: the name of the GPU program that did most of the work, or what ran on the CPU.
 These names may change, so do not rely on them in code.
 \item \code{seconds}: the time from start to finish. It is \code{NA} for a call that \code{\link[=ggml_accelerate]{ggml_accelerate()}} left
 to R.

@@ -14,7 +14,7 @@ use crate::values::{counts, Fields};
 
 #[derive(Clone)]
 enum Operation {
-    /// On the host if it has no bands.
+    /// On the host if it has no bands, and there on the package's threads if its kernel is "threads".
     Finished(Report),
     /// With the name that the caller knows it by, if it is the last step of another.
     OnDevices(Watch, Option<String>),
@@ -90,18 +90,6 @@ fn report_as(op: &str, reason: &str) {
             (watch.plan.op, *why) = (op.into(), reason.to_owned().into());
         }
         _ => {}
-    });
-}
-
-/// Says that the last operation, which ran on the host, did so on this many of the package's threads.
-#[extendr]
-fn report_as_threads(threads: f64) {
-    LAST.with(|last| {
-        if let Some((operation, _)) = last {
-            if let Operation::Finished(Report { op, seconds, .. }) = operation {
-                *operation = Operation::OnThreads(op.clone().into(), threads as usize, *seconds);
-            }
-        }
     });
 }
 
@@ -251,7 +239,6 @@ extendr_module! {
     fn report_host;
     fn report_left_to_r;
     fn report_as;
-    fn report_as_threads;
     fn report_composite;
     fn report_download;
     fn report;

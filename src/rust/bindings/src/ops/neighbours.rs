@@ -22,9 +22,8 @@ const MEASURES: [(&str, Measure); 4] = [
 /// R raises the error for a row that has no distances, or lets another package do so.
 fn outcome(searched: Searched) -> Outcome {
     let (argument, row, fault) = match searched {
-        Searched::Found { on_host, threads } => {
-            let parts = [("on_host", on_host), ("threads", threads)];
-            return Outcome::Done(parts.map(|(name, n)| (name, (n as f64).into())).into());
+        Searched::Found { on_host } => {
+            return Outcome::Done(vec![("on_host", (on_host as f64).into())]);
         }
         Searched::BadPoint(row, fault) => ("x", row, fault),
         Searched::BadQuery(row, fault) => ("query", row, fault),

@@ -67,10 +67,9 @@ pub enum Fault {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Searched {
-    /// With the number of queries that the host compared with every point, and its threads.
+    /// With the number of queries that the host compared with every point.
     Found {
         on_host: usize,
-        threads: usize,
     },
     BadPoint(usize, Fault),
     BadQuery(usize, Fault),
@@ -130,8 +129,8 @@ impl Problem {
         Ok(())
     }
 
-    /// Answers these `rows` on the host's threads, and returns how many shared them.
-    async fn scan(&self, scope: &Scope<'_>, rows: &[usize]) -> Result<usize> {
+    /// Answers these `rows` on the host's threads.
+    async fn scan(&self, scope: &Scope<'_>, rows: &[usize]) -> Result<()> {
         let (token, points) = (scope.token, &self.points);
         let terms = points.count() * points.columns + NEIGHBOUR_TERMS * self.wanted;
         let threads = if forked() { 1 } else { parallel::threads()? };
@@ -146,7 +145,7 @@ impl Problem {
             })?;
             scope.finish().await;
         }
-        Ok(threads.min(rows.len().div_ceil(piece)))
+        Ok(())
     }
 }
 
@@ -207,9 +206,9 @@ pub async fn neighbours(
             rows = rounds::search(scope, &able, &problem, Pass::exact(&problem), &rows).await?;
         }
     }
+    problem.scan(scope, &rows).await?;
     Ok(Searched::Found {
         on_host: rows.len(),
-        threads: problem.scan(scope, &rows).await?,
     })
 }
 
