@@ -23,15 +23,18 @@
 #' [ggml_vulkan_tune()]) are the same.
 #'
 #' @section Sparse matrices:
-#' Either operand, or both, may be a `dgCMatrix` from the package Matrix. It is never made dense,
-#' and the result is a plain R matrix with the values that Matrix gives. So a cell that is not
-#' stored adds nothing to a sum, even if its partner is `NA` or infinite. An invalid object is an
-#' error.
+#' Either operand, or both, may be a `dgCMatrix` from the package Matrix. It stays sparse, and the
+#' result is a plain R matrix with the values that Matrix gives. So a cell that is not stored adds
+#' nothing to a sum, even if its partner is `NA` or infinite. An invalid object is an error.
 #'
 #' These products are always in double precision, whatever `prec` is. On the CPU they run on the
-#' package's own threads, and not on R's BLAS. That is where the product of two sparse matrices
-#' runs, whatever `device` is, and so does [crossprod()] or [tcrossprod()] of one. Several devices
-#' divide the dense operand among them.
+#' package's own threads, and not on R's BLAS. Several devices divide the dense operand among them.
+#'
+#' If both operands are sparse, as in `ggml_crossprod(A)`, a GPU gets one of them with its zeros
+#' filled in, up to 128 MiB at a time. The threads skip those zeros, so `"auto"` chooses a GPU only
+#' for large matrices that are fairly full. If each operand stores a missing or infinite value, the
+#' zeros would change the result. The product then runs on the threads whatever `device` is, and a
+#' message says so if it was meant for a GPU.
 #'
 #' @section Precision:
 #' `"f64"` is double precision, and is as accurate as a BLAS, the library behind R's own `%*%`.

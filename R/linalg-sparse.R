@@ -59,16 +59,11 @@ factor_form <- function(x, side, other = NULL) {
   }
 }
 
-# The route of a product that no device can take, or else NULL.
-threads_only <- function(are_both_sparse, extents, device) {
-  reason <- if (are_both_sparse) {
-    "the product of two sparse matrices has only the host's threads"
-  } else if (any(extents == 0)) {
-    "the product has no terms"
-  }
-  if (!is.null(reason)) {
+# The route of a product that has nothing for a device to do, or else NULL.
+route_if_empty <- function(extents, device) {
+  if (any(extents == 0)) {
     if (!is.character(check_device(device))) check_ids(device, "device")
-    host_route(reason)
+    host_route("the product has no terms")
   }
 }
 
@@ -94,8 +89,7 @@ run_sparse_product <- function(name, op, x, y, device, prec) {
   run_op(
     "sparse_product", x = x, y = y, flips_x = flips[1L], flips_y = flips[2L], extents = extents,
     labels = if (any(lengths(labels) > 0L)) labels, .name = name, .prec = "f64", .device = device,
-    .route = threads_only(is.list(x) & is.list(y), extents, device), .kernel = "threads",
-    .shown = shown
+    .route = route_if_empty(extents, device), .kernel = "threads", .shown = shown
   )
 }
 

@@ -3,6 +3,7 @@
 # Why base R has to give the answer after all, by the names in plan.rs.
 host_reasons <- c(
   exhausted = "the matrix has too few distinct singular values for the iteration",
+  neither_finite = "each sparse factor stores a missing or infinite value",
   not_converged = "the iteration did not converge",
   not_finite = "the matrix has missing or infinite values",
   out_of_range = "a value or a parameter is outside the range that the GPU code covers",
@@ -105,8 +106,8 @@ start_job <- function(job, ...) {
 
 # A matrix that the user has placed is not fetched just for base R's error.
 without_result <- function(job, found) {
-  if (identical(found$undecided, "unstable")) {
-    inform("running `", job$.name, "` on the host, because ", host_reasons[["unstable"]], ".")
+  if (isTRUE(found$undecided %in% c("neither_finite", "unstable"))) {
+    inform("running `", job$.name, "` on the host, because ", host_reasons[[found$undecided]], ".")
   }
   if (!is.null(found$undecided)) {
     return(declined(host_reasons[[found$undecided]]))

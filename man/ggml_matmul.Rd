@@ -60,15 +60,18 @@ exactly the same each time, as long as the devices, the options and the tuning (
 
 \section{Sparse matrices}{
 
-Either operand, or both, may be a \code{dgCMatrix} from the package Matrix. It is never made dense,
-and the result is a plain R matrix with the values that Matrix gives. So a cell that is not
-stored adds nothing to a sum, even if its partner is \code{NA} or infinite. An invalid object is an
-error.
+Either operand, or both, may be a \code{dgCMatrix} from the package Matrix. It stays sparse, and the
+result is a plain R matrix with the values that Matrix gives. So a cell that is not stored adds
+nothing to a sum, even if its partner is \code{NA} or infinite. An invalid object is an error.
 
 These products are always in double precision, whatever \code{prec} is. On the CPU they run on the
-package's own threads, and not on R's BLAS. That is where the product of two sparse matrices
-runs, whatever \code{device} is, and so does \code{\link[=crossprod]{crossprod()}} or \code{\link[=tcrossprod]{tcrossprod()}} of one. Several devices
-divide the dense operand among them.
+package's own threads, and not on R's BLAS. Several devices divide the dense operand among them.
+
+If both operands are sparse, as in \code{ggml_crossprod(A)}, a GPU gets one of them with its zeros
+filled in, up to 128 MiB at a time. The threads skip those zeros, so \code{"auto"} chooses a GPU only
+for large matrices that are fairly full. If each operand stores a missing or infinite value, the
+zeros would change the result. The product then runs on the threads whatever \code{device} is, and a
+message says so if it was meant for a GPU.
 }
 
 \section{Precision}{

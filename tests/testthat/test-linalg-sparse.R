@@ -21,6 +21,21 @@ expect_sparse_products <- function(x, width, dense = random_matrix, devices = li
   }
 }
 
+# Each way to multiply the sparse `x` and `y` gives Matrix's values, where `device` says.
+expect_both_sparse <- function(x, y, device) {
+  flip <- Matrix::t
+  expected <- unname(as.matrix(x %*% y))
+  cases <- list(
+    list(ggml_matmul, x, y), list(ggml_crossprod, flip(x), y), list(ggml_tcrossprod, x, flip(y))
+  )
+  for (case in cases) {
+    testthat::expect_equal(case[[1]](case[[2]], case[[3]], device), expected, tolerance = 1e-13)
+    report <- ggml_vulkan_report()
+    where <- if (is.numeric(device)) c("gpu", "sparse_product") else c("threads", "threads")
+    testthat::expect_identical(c(report$route, report$kernel), where)
+  }
+}
+
 test_that("a sparse factor on either side gives Matrix's product", {
   need_devices()
   withr::local_seed(1)
@@ -67,6 +82,8 @@ test_that("a product goes through in pieces within the memory limit, and on seve
   expect_sparse_products(x, 70, devices = list(0L))
   device_usage(reset = TRUE)
   expect_identical(ggml_matmul(x, y, 0), ggml_matmul(x, y, 0))
+  # Neither dense form would fit.
+  expect_both_sparse(random_sparse(90, 1000, 0.02), random_sparse(1000, 70, 0.02), 0L)
   expect_lte(max(device_usage()$peak), 2^19)
   long <- random_sparse(1e5, 2, share = 0.001)
   expect_error(ggml_matmul(long, 1:2, 0), class = "ggmlvk_error_memory")
@@ -84,23 +101,61 @@ test_that("the threads give the same bits, however many they are", {
   expect_equal(products(2)[[1]], unname(as.matrix(x %*% y)), tolerance = 1e-13)
 })
 
-test_that("two sparse factors give a plain matrix, which is symmetric if they are one", {
+test_that("two sparse factors are multiplied where the call says", {
+  need_devices(2)
   withr::local_seed(6)
+  x <- random_sparse(31, 67, share = 0.1)
+  y <- random_sparse(67, 9, share = 0.4)
+  for (device in list(0L, 0:1, "cpu")) {
+    expect_both_sparse(x, y, device)
+    expect_both_sparse(Matrix::t(y), Matrix::t(x), device)
+    expect_both_sparse(x, random_sparse(67, 1, share = 0), device)
+  }
+  withr::local_options(ggmlvk.device = 0:1)
+  ggml_matmul(x, y)
+  expect_on_devices(0:1)
+})
+
+test_that("a sparse matrix times its transpose is exactly symmetric", {
+  need_devices()
+  withr::local_seed(12)
+  x <- random_sparse(131, 3, share = 0.7)
+  for (x in list(x, Matrix::t(x), random_sparse(70, 45))) {
+    for (device in c("gpu", "cpu")) {
+      found <- list(ggml_crossprod(x, device = device), ggml_tcrossprod(x, device = device))
+      expect_identical(ggml_vulkan_report()$route, c(gpu = "gpu", cpu = "threads")[[device]])
+      expected <- list(crossprod(as.matrix(x)), tcrossprod(as.matrix(x)))
+      expect_equal(found, expected, tolerance = 1e-13)
+      expect_identical(found, lapply(found, t))
+    }
+  }
+  y <- `attr<-`(x, "x", rev(x@x))
+  expect_equal(ggml_crossprod(x, y, 0), crossprod(as.matrix(x), as.matrix(y)), tolerance = 1e-13)
+})
+
+test_that("the zeros of two sparse factors never meet missing or infinite values", {
+  need_devices()
+  withr::local_seed(13)
   x <- random_sparse(31, 17)
   y <- random_sparse(17, 9)
-  x@x[5] <- Inf
-  same <- function(found, expected) {
-    expect_equal(found, unname(as.matrix(expected)), tolerance = 1e-13)
-    expect_identical(ggml_vulkan_report()$route, "threads")
-  }
-  same(ggml_matmul(x, y), x %*% y)
-  same(ggml_crossprod(x), Matrix::crossprod(x))
-  same(ggml_tcrossprod(x), Matrix::tcrossprod(x))
-  same(ggml_tcrossprod(x, Matrix::t(y)), x %*% y)
-  expect_identical(ggml_tcrossprod(x), t(ggml_tcrossprod(x)))
-  same(ggml_matmul(x[, 0], y[0, ]), matrix(0, 31, 9))
-  same(ggml_matmul(x[, 0], matrix(0, 0, 2)), matrix(0, 31, 2))
-  same(ggml_matmul(x[0, ], 1:17), matrix(0, 0, 1))
+  spoilt <- function(x) `attr<-`(x, "x", replace(x@x, c(2, 9, 15), c(Inf, NA, 0)))
+  expect_both_sparse(spoilt(x), y, 0L)
+  expect_both_sparse(x, spoilt(y), 0L)
+  expect_both_sparse(spoilt(x), spoilt(y), "cpu")
+  reason <- "each sparse factor stores a missing or infinite value"
+  expect_message(found <- ggml_crossprod(spoilt(x), device = 0), reason)
+  report <- ggml_vulkan_report()
+  expect_identical(c(report$route, report$reason), c("threads", reason))
+  expect_equal(found, unname(as.matrix(Matrix::crossprod(spoilt(x)))), tolerance = 1e-13)
+})
+
+test_that("a sparse product with no terms is a matrix of zeros", {
+  withr::local_seed(14)
+  x <- random_sparse(31, 17)
+  expect_identical(ggml_tcrossprod(x[, 0]), matrix(0, 31, 31))
+  expect_identical(ggml_matmul(x[, 0], matrix(0, 0, 2)), matrix(0, 31, 2))
+  expect_identical(ggml_matmul(x[0, ], 1:17), matrix(0, 0, 1))
+  expect_identical(ggml_vulkan_report()$route, "threads")
 })
 
 test_that("vectors, dimnames and resident operands are read as Matrix reads them", {
@@ -143,8 +198,8 @@ test_that("an invalid object is an input error wherever it goes", {
     for (device in list(0, "cpu")) {
       refused(ggml_matmul(x, 1:4, device), "A")
       refused(ggml_matmul(1:6, x, device), "B")
+      refused(ggml_crossprod(valid, x, device), "B")
     }
-    refused(ggml_crossprod(valid, x), "B")
     refused(ggml_svd(x, 1), "x")
   }
 })
@@ -155,7 +210,7 @@ test_that("work on the threads can be interrupted", {
   y <- matrix(1, 1000, 2000)
   local_stand_in("check_interrupt", function() stop("asked to stop"))
   expect_error(ggml_matmul(x, y, "cpu"), "asked to stop")
-  expect_error(ggml_crossprod(x), "asked to stop")
+  expect_error(ggml_crossprod(x, device = "cpu"), "asked to stop")
 })
 
 test_that("large products go to a fast card, and small ones stay on the threads", {
@@ -167,6 +222,10 @@ test_that("large products go to a fast card, and small ones stay on the threads"
   ggml_matmul(x[1:50, ], 1:1000)
   expect_identical(ggml_vulkan_report()$route, "threads")
   ggml_matmul(x, random_matrix(1000, 32))
+  expect_on_devices()
+  ggml_crossprod(random_sparse(1000, 1000, share = 0.01))
+  expect_identical(ggml_vulkan_report()$route, "threads")
+  ggml_matmul(x, x[, 1:64])
   expect_on_devices()
 })
 

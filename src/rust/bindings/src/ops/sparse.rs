@@ -1,11 +1,13 @@
 //! Products with a sparse factor, and the restarted decomposition that irlba's adapter is made of.
 
-use ggmlvk_core::api::{self, Family, MatrixMut, Restarted, Restarts, Standardised, Work};
+use ggmlvk_core::api::{
+    self, Family, MatrixMut, Multiplied, Restarted, Restarts, Standardised, Work,
+};
 
 use crate::args::{Args, Declined, Planned};
 use crate::context::context;
 use crate::options;
-use crate::plan::{Op, Outcome, Plan, NOT_FINITE, VALUE};
+use crate::plan::{Op, Outcome, Plan, DONE, NOT_FINITE, VALUE};
 use crate::reply::Error;
 use crate::sexp::robj;
 use crate::sparse::Factor;
@@ -23,12 +25,13 @@ fn product(args: &Args) -> Planned<Plan> {
     let [m, n, k] = extents(&robj(args.required(c"extents")?)).map_err(|_| Declined::NotOurs)?;
     let a = Factor::new(x, if transposed[0] { [k, m] } else { [m, k] });
     let b = Factor::new(y, if transposed[1] { [n, k] } else { [k, n] });
-    let (entries, lines, vectors) = match a.entries() {
-        Some(entries) => (entries, m, n),
-        None => (b.entries().ok_or(Declined::NotOurs)?, n, m),
-    };
     let threads = options::threads().unwrap_or(None);
-    let work = Work::sparse_product(entries, [lines, vectors, k], threads);
+    let work = match (a.entries(), b.entries()) {
+        (Some(left), Some(right)) => Work::two_sparse([left, right], [m, n, k], threads),
+        (Some(entries), None) => Work::sparse_product(entries, [m, n, k], threads),
+        (None, Some(entries)) => Work::sparse_product(entries, [n, m, k], threads),
+        (None, None) => return Err(Declined::NotOurs),
+    };
     let plan = Plan::new(work).plain(VALUE, [m, n]).in_doubles(true);
     Ok(plan.run(move |launch| {
         let factors = [a.lend(launch.loans())?, b.lend(launch.loans())?];
@@ -36,7 +39,10 @@ fn product(args: &Args) -> Planned<Plan> {
             return Err(Error::internal("a resident product of a sparse matrix"));
         };
         let call = api::sparse_product(context(), factors, transposed, to, launch.options);
-        launch.finish(call, Outcome::from)
+        launch.finish(call, |ending| match ending {
+            Multiplied::Done => DONE,
+            Multiplied::NeitherFinite => Outcome::Undecided("neither_finite"),
+        })
     }))
 }
 

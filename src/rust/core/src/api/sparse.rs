@@ -2,7 +2,7 @@
 
 use super::call::Call;
 use super::context::{Context, Options};
-pub use crate::blas::sparse::Stored;
+pub use crate::blas::sparse::{Multiplied, Stored};
 use crate::matrix::MatrixMut;
 pub use crate::matrix::Sparse;
 use crate::runtime::{HostMatrix, HostResult};
@@ -10,15 +10,15 @@ pub use crate::stats::svd::{Restarted, Restarts, Standardised};
 use crate::stats::svd::{TruncatedSvd, Truncation};
 use crate::{blas, stats};
 
-/// `to = op(a) * op(b)` in double precision, where one factor or both are sparse. With two sparse
-/// factors, or with no devices, it runs on the host's threads.
+/// `to = op(a) * op(b)` in double precision, where one factor or both are sparse. With no
+/// devices, it runs on the host's threads.
 pub fn sparse_product(
     context: &Context,
     factors: [Stored; 2],
     transposed: [bool; 2],
     to: HostResult,
     options: &Options,
-) -> Call<()> {
+) -> Call<Multiplied> {
     context.call(options, async move |scope| {
         blas::sparse::multiply(scope, factors, transposed, &to).await
     })

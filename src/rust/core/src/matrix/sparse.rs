@@ -63,6 +63,16 @@ impl Sparse {
         &self.starts
     }
 
+    /// Whether both are one matrix in the caller's memory.
+    pub(crate) fn is_same(&self, other: &Self) -> Result<bool> {
+        let places = |x: &Self| -> Result<[usize; 2]> {
+            let indices = x.read_indices(|all| Ok(all.as_ptr() as usize))?;
+            Ok([indices, x.read_values(|all| Ok(all.as_ptr() as usize))?])
+        };
+        let is_alike = self.rows == other.rows && self.starts == other.starts;
+        Ok(is_alike && places(self)? == places(other)?)
+    }
+
     /// The same pattern with other values.
     pub(crate) fn with_values(&self, values: Vec<f64>) -> Self {
         Self {

@@ -1,6 +1,7 @@
 //! The work of routines with a sparse matrix.
 
 use super::Work;
+use crate::blas::sparse::SLAB_CELLS;
 use crate::runtime::parallel::DEFAULT_MAX_THREADS;
 
 /// A stored entry has a row number and a value.
@@ -11,6 +12,10 @@ const ENTRY_STEPS: f64 = 2.0;
 const TERM_STEPS: f64 = 0.4;
 /// One thread copies each dense cell to fresh memory.
 const DENSE_CELL_STEPS: f64 = 6.0;
+/// What a thread spends on a term of two sparse factors, and on a cell of their product.
+const SCATTERED_STEPS: f64 = 1.0;
+/// A cell that is spread out is cleared, read again and uploaded.
+const SPREAD_PASSES: f64 = 3.0;
 /// A device reads a dense cell for each term, mostly from its cache, which is this much faster than
 /// its memory.
 const CACHE_GAIN: f64 = 6.0;
@@ -19,15 +24,20 @@ const CACHE_GAIN: f64 = 6.0;
 const PRODUCTS_PER_VECTOR: f64 = 6.0;
 const LAUNCHES_PER_PRODUCT: f64 = 14.0;
 
+/// How many threads the host has, if the caller allows up to `limit`.
+fn host_threads(limit: Option<usize>) -> f64 {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    cores.min(limit.unwrap_or(DEFAULT_MAX_THREADS)) as f64
+}
+
 impl Work {
     /// The product of a sparse matrix that has so many `entries`, `lines` and such a `depth` with
     /// dense `vectors`. Its rival is the host's own threads, of which there may be a limit.
     pub fn sparse_product(entries: usize, extents: [usize; 3], threads: Option<usize>) -> Self {
         let ([lines, vectors, depth], entries) = (extents.map(|n| n as f64), entries as f64);
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         // Short columns leave too little to share, unless there are many vectors.
         let sharing = (entries * vectors / lines.max(depth).max(1.0) / 64.0).max(1.0);
-        let threads = (cores.min(threads.unwrap_or(DEFAULT_MAX_THREADS)) as f64).min(sharing);
+        let threads = host_threads(threads).min(sharing);
         let (terms, cells) = (entries * vectors, (lines + depth) * vectors);
         Self {
             flops: 2.0 * terms,
@@ -40,6 +50,27 @@ impl Work {
             scalar_steps: (ENTRY_STEPS * entries + TERM_STEPS * terms) / threads
                 + DENSE_CELL_STEPS * cells,
             ..Self::default()
+        }
+    }
+
+    /// The product of two sparse matrices with so many `entries`. A device multiplies by the zeros
+    /// of one too, and the host's threads do not. Their terms are counted for entries that lie
+    /// evenly, which is usually too few, so they keep any product that is a close call.
+    pub fn two_sparse(entries: [usize; 2], [m, n, k]: [usize; 3], threads: Option<usize>) -> Self {
+        let (kept, extents) = match entries[1].saturating_mul(m) < entries[0].saturating_mul(n) {
+            true => (entries[1], [n, m, k]),
+            false => (entries[0], [m, n, k]),
+        };
+        let spread = extents[1] as f64 * k as f64;
+        let slabs = (spread / SLAB_CELLS as f64).ceil();
+        let terms = entries[0] as f64 * entries[1] as f64 / k.max(1) as f64;
+        let mixed = Self::sparse_product(kept, extents, threads);
+        Self {
+            bytes_read: slabs * ENTRY_BYTES * kept as f64 + SPREAD_PASSES * CELL_BYTES * spread,
+            launches: slabs * mixed.launches,
+            scalar_steps: ENTRY_STEPS * kept as f64
+                + SCATTERED_STEPS * (terms + m as f64 * n as f64) / host_threads(threads),
+            ..mixed
         }
     }
 

@@ -4,8 +4,8 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::{Arc, Condvar, Mutex, PoisonError, RwLock};
 
-use super::{require_host_memory, try_collect};
-use crate::plan::overlap;
+use super::{parallel, require_host_memory, try_collect};
+use crate::plan::{cuts, overlap};
 use crate::precision::NA_REAL;
 use crate::threads::lock;
 use crate::{Error, Result};
@@ -392,6 +392,28 @@ impl HostResult {
             left + cols.start..left + cols.end,
         ]);
         self.cells.lease.hold(|| work(Writer(&self.cells)))
+    }
+
+    /// Gives these columns of a square matrix, below the diagonal, the cells that lie opposite.
+    pub(crate) fn mirror(&self, cols: Range<usize>) -> Result<()> {
+        const STRIP: usize = 32;
+        let order = self.rows();
+        let (bytes, strips) = (8 * order * cols.len(), cuts(cols, STRIP).collect());
+        self.write(&(0..order), &(0..order), |writer| {
+            parallel::for_each(strips, bytes, |strip: Range<usize>| {
+                for far in strip.start + 1..order {
+                    let near = strip.start..strip.end.min(far);
+                    // SAFETY: the whole matrix is claimed, and only this strip uses its rows above
+                    // the diagonal.
+                    let above = unsafe { writer.run(near.start, far, near.len()) };
+                    for (col, cell) in near.zip(above) {
+                        // SAFETY: only this strip uses its columns below the diagonal.
+                        let below = unsafe { writer.run(far, col, 1) };
+                        below[0] = *cell;
+                    }
+                }
+            })
+        })
     }
 
     /// Writes every cell, column by column, on this thread alone.

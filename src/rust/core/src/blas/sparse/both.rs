@@ -1,7 +1,7 @@
 //! The product of two sparse matrices, by Gustavson's method on the host's threads.
 //!
-//! Its terms are too scattered for a device to gain. Each cell adds them in their order, so the
-//! product of a matrix with its own transpose is exactly symmetric.
+//! Each cell adds its terms in their order, so the product of a matrix with its own transpose is
+//! exactly symmetric.
 
 use std::ops::Range;
 
@@ -14,14 +14,14 @@ use crate::runtime::{try_collect, HostResult};
 use crate::Result;
 
 /// The columns of a factor as it enters the product.
-struct Columns {
+pub struct Columns {
     starts: Vec<u32>,
     indices: Vec<u32>,
     values: Vec<f64>,
 }
 
 impl Columns {
-    async fn new(scope: &Scope<'_>, x: &Sparse, transposed: bool) -> Result<Self> {
+    pub async fn new(scope: &Scope<'_>, x: &Sparse, transposed: bool) -> Result<Self> {
         let turns = cuts(0..x.entries(), 8 * PIECE_TERMS);
         let mut starts = try_collect(x.starts().iter().copied())?;
         if transposed {
@@ -66,7 +66,22 @@ impl Columns {
     }
 
     fn column(&self, col: usize) -> impl ExactSizeIterator<Item = (usize, f64)> + '_ {
-        let entries = self.starts[col] as usize..self.starts[col + 1] as usize;
+        self.entries(self.starts[col] as usize..self.starts[col + 1] as usize)
+    }
+
+    /// The entries of a column that lie in these `rows`.
+    pub fn within(
+        &self,
+        col: usize,
+        rows: &Range<usize>,
+    ) -> impl Iterator<Item = (usize, f64)> + '_ {
+        let first = self.starts[col] as usize;
+        let own = &self.indices[first..self.starts[col + 1] as usize];
+        let place = |bound: usize| first + own.partition_point(|&row| (row as usize) < bound);
+        self.entries(place(rows.start)..place(rows.end))
+    }
+
+    fn entries(&self, entries: Range<usize>) -> impl ExactSizeIterator<Item = (usize, f64)> + '_ {
         let pairs = self.indices[entries.clone()]
             .iter()
             .zip(&self.values[entries]);

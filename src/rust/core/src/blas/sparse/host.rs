@@ -158,7 +158,7 @@ fn turned(x: Dense) -> Result<Dense> {
 /// The product, for a sparse factor that has passed [`check`].
 pub async fn multiply(scope: &Scope<'_>, job: &Mixed, to: &HostResult) -> Result<()> {
     for slab in cuts(0..job.vectors(), SLAB) {
-        let given = Dense::copy_of(&job.dense_slab(slab.clone()))?;
+        let given = Dense::copy_of(&job.dense_slab(slab.clone())?)?;
         let from = if job.dense_by_rows {
             given
         } else {

@@ -46,6 +46,7 @@ pub fn queue(
     let fitting = capacity / 16 / (2 * depth + lines + segments);
     let width = fitting
         .min(largest / depth.max(lines).max(segments))
+        .min(job.widest_slab())
         .clamp(1, vectors.len());
     let doubles = |count: usize| View::alloc(memory, count, width, Precision::F64);
     let (factor, sums, spare) = (doubles(depth)?, doubles(lines)?, doubles(segments)?);
@@ -71,7 +72,7 @@ pub fn queue(
         let plain = Scales::default();
         for slab in cuts(vectors, width) {
             let (given, to) = (
-                job.dense_slab(slab.clone()),
+                job.dense_slab(slab.clone())?,
                 job.result_slab(&to, slab.clone()),
             );
             let (from, sums) = (

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::long::{fetch, multiply};
 use crate::blas::gemm::Product;
-use crate::blas::sparse::{host, Held, Mixed};
+use crate::blas::sparse::{host, Held, Mixed, Vectors};
 use crate::dense::Dense;
 use crate::matrix::{MatrixMut, MatrixRef, NewResident, Scope, Sparse, Workspace};
 use crate::runtime::HostResult;
@@ -88,7 +88,7 @@ impl Operator {
                 let job = Mixed {
                     sparse: x.clone(),
                     transposed,
-                    dense,
+                    dense: Vectors::Dense(dense),
                     dense_by_rows: false,
                     is_left: true,
                 };
