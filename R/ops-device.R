@@ -11,11 +11,16 @@ host_reasons <- c(
   unstable = "the pivots grow so much that the result depends on how sums are rounded"
 )
 
-# Gives the job its `value`. Returns NULL, or declined().
-run_on_devices <- function(job) {
+# Turns the job's data frames into matrices. An adapter converts its own.
+convert_frames <- function(job) {
   for (name in if (!is_adapter(op_of(job))) operand_names(job)) {
     if (is.data.frame(job[[name]])) job[[name]] <- as.matrix(job[[name]])
   }
+}
+
+# Gives the job its `value`. Returns NULL, or declined().
+run_on_devices <- function(job) {
+  convert_frames(job)
   run <- op_of(job)$run
   made <- if (is.null(run)) start_job(job) else with_job(run, job)
   if (is.null(made) || is_declined(made)) {
