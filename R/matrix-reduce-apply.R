@@ -9,6 +9,9 @@ NULL
 
 setGeneric("apply")
 
+# A matrix in format 1 has no type of its own, and holds doubles.
+empty_like <- function(x) vector(if (is.atomic(x)) typeof(x) else "double")
+
 # nolint start: object_name_linter. The arguments are base R's.
 setMethod("apply", "ggmlvk_matrix", function(X, MARGIN, FUN, ..., simplify = TRUE) {
   FUN <- match.fun(FUN)
@@ -17,8 +20,7 @@ setMethod("apply", "ggmlvk_matrix", function(X, MARGIN, FUN, ..., simplify = TRU
     apply <- if (is.null(state$masks)) base::apply else twin_of(.BaseNamespaceEnv)$apply
     apply(as_plain(X), MARGIN, FUN, ..., simplify = simplify)
   }
-  line <- if (is.logical(X)) logical() else if (is.integer(X)) integer() else double()
-  name <- name_in_r(FUN, c("sum", "mean", "min", "max", "var", "sd"), line)
+  name <- name_in_r(FUN, c("sum", "mean", "min", "max", "var", "sd"), empty_like(X))
   is_margin <- is.numeric(MARGIN) && isTRUE(MARGIN %in% 1:2)
   # Another function may never evaluate its `na.rm`.
   is_known <- is.character(name) && is_margin && isTRUE(simplify)

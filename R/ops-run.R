@@ -44,6 +44,11 @@ serve_mask <- function(job) {
   if (is_adapter(op_of(job))) {
     return(serve_adapter(job))
   }
+  serve_own(job)
+}
+
+# Serves a mask of one of R's own functions.
+serve_own <- function(job) {
   found <- are_resident(job)
   has_other <- any(vapply(names(found)[!found], function(name) isS4(job[[name]]), NA))
   if (has_other && job$.caller$hides_generic && is.null(.External(C_describe, job)$work)) {
@@ -154,6 +159,10 @@ route_for <- function(job) {
     reason <- no_gpu_code(c(plan$lacking, "these arguments")[1L])
     return(c(host_route(reason), is_fault = !is.null(plan$is_doubtful)))
   }
+  planned_route(job, plan)
+}
+
+planned_route <- function(job, plan) {
   route <- job$.route
   if (job$.has_resident) {
     route <- resident_route(resident_operands(job), cells = max(plan$weight, plain_cells(job)))

@@ -16,12 +16,17 @@ test_that("transforms of any length and any number of dimensions are R's", {
   )
   for (shape in shapes) {
     n <- prod(shape)
+    by_column <- if (length(shape) == 2L) alist(mvfft(z), mvfft(z, TRUE))
     for (z in list(rnorm(n), complex(real = rnorm(n), imaginary = 1:n))) {
       env <- script_env(z = if (length(shape) > 1L) array(z, shape) else z)
-      calls <- alist(fft(z), fft(z, TRUE), mvfft(z), mvfft(z, TRUE))
-      for (call in calls[seq_len(if (length(shape) == 2L) 4L else 2L)]) expect_same_transform(call, env)
+      lapply(c(alist(fft(z), fft(z, TRUE)), by_column), expect_same_transform, env)
     }
   }
+})
+
+test_that("a transform keeps the attributes of numbers of any type", {
+  local_threaded()
+  set.seed(3)
   marked <- list(
     setNames(1:300, 300:1), ts(rnorm(300), 1990, frequency = 12), rnorm(300) > 0,
     structure(matrix(rnorm(300), 3, dimnames = list(a = 1:3, NULL)), note = "kept")

@@ -82,7 +82,7 @@ void main() {
         Packed(advance(scores, first.x, CELL_BYTES)).cells,
         Packed(advance(scores, first.x + offset(WIDTH), CELL_BYTES)).cells
     };
-    uint present = 0u, hits[EACH], slots[EACH];
+    uint present = 0u, any_hit = 0u, hits[EACH], slots[EACH];
     EACH_OF(b) present |= uint(first.y + offset(b) < point_count) << b;
 #if PREC == 64
     uint index[EACH];
@@ -90,15 +90,19 @@ void main() {
 #endif
     EACH_OF(a) {
         real limit = worst[a / WIDTH][a % WIDTH];
-        hits[a] = 0u;
+        uint found = 0u;
 #if PREC == 64
         uint last = WHOLE_OF(indices, first.x + offset(a), 0u);
-        EACH_OF(b) hits[a] |= is_before(sums[a][b], index[b], limit, last) ? 1u << b : 0u;
+        EACH_OF(b) found |= is_before(sums[a][b], index[b], limit, last) ? 1u << b : 0u;
 #else
-        EACH_OF(b) hits[a] |= sums[a][b] < limit ? 1u << b : 0u;
+        EACH_OF(b) found |= sums[a][b] < limit ? 1u << b : 0u;
 #endif
-        hits[a] &= present;
+        any_hit |= hits[a] = found & present;
     }
+    if (any_hit == 0u) return;
+    // An array that a variable indexes lives in memory, so the sums must not be that array.
+    real kept[EACH * EACH];
+    EACH_OF(a) EACH_OF(b) kept[a * EACH + b] = sums[a][b];
     // All the slots are asked for before any is used, so that the waits overlap.
     EACH_OF(a) {
         slots[a] = 0u;
@@ -106,15 +110,12 @@ void main() {
             slots[a] = atomicAdd(WHOLE_OF(counts, first.x + offset(a), 0u), uint(bitCount(hits[a])));
         }
     }
-    EACH_OF(a) {
+    [[dont_unroll]] for (uint a = 0u; a < EACH; a++) {
         uint query = first.x + offset(a), rest = hits[a];
         [[dont_unroll]] for (uint slot = slots[a]; rest != 0u && slot < room; slot++) {
             uint hit = uint(findLSB(rest));
             rest &= rest - 1u;
-            // Registers cannot be indexed by a variable.
-            real score = 0;
-            EACH_OF(b) score = b == hit ? sums[a][b] : score;
-            SCORE_OF(candidate_scores, query, slot) = score;
+            SCORE_OF(candidate_scores, query, slot) = kept[a * EACH + hit];
             WHOLE_OF(candidate_places, query, slot) = first.y + offset(hit);
         }
     }
