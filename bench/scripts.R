@@ -1,65 +1,88 @@
-# Whole analyses, each in a process of its own from R's start to its exit. Arguments choose among
-# the scripts by name, and BENCH_WAYS among the ways to run them.
+# Whole analyses, each in a process of its own from R's start to its exit. Arguments choose scripts
+# or their folders by name, and BENCH_WAYS chooses among the ways to run them.
 source("bench/common.R")
 
 rscript <- file.path(R.home("bin"), "Rscript")
 gpu_rscript <- system.file("bin", "gpu-Rscript", package = "ggmlvk")
 
-# Each way has its command, and the lines that go at the top and the end of the script.
-ways <- function(package) {
+# Each way has its command, and the lines that go at the top and the end of the script. The line
+# names the packages in `named`, and the launcher all that the script attaches.
+ways <- function(named, attached) {
   line <- function(resident) {
-    deparse(bquote(ggmlvk::ggml_accelerate(resident = .(resident), packages = .(package))))
+    deparse(bquote(ggmlvk::ggml_accelerate(resident = .(resident), packages = .(named))))
   }
+  profiled <- function(resident) {
+    list(
+      command = rscript, line = c(line(resident), "profile <- ggmlvk::ggml_profile({"),
+      last = c("})", "print(profile)")
+    )
+  }
+  flag <- if (length(attached)) paste0("--packages=", paste(attached, collapse = ","))
   list(
     base = list(command = rscript),
     plain = list(command = rscript, line = line(FALSE)),
     resident = list(command = rscript, line = line(TRUE)),
-    profiled = list(
-      command = rscript, line = c(line(TRUE), "profile <- ggmlvk::ggml_profile({"),
-      last = c("})", "print(round(attr(profile, 'seconds'), 2))")
+    launcher = list(command = c(gpu_rscript, "--resident", flag)),
+    no_card = list(command = c("env", "VK_DRIVER_FILES=none", rscript), line = line(FALSE)),
+    other_build = list(
+      command = c("env", paste0("R_LIBS=", other_libraries), rscript), line = line(FALSE)
     ),
-    gpu = list(command = c(gpu_rscript, sprintf("--packages=%s", package))),
-    gpu_resident = list(command = c(gpu_rscript, "--resident", sprintf("--packages=%s", package)))
+    plain_profile = profiled(FALSE),
+    resident_profile = profiled(TRUE)
   )
 }
-chosen_ways <- strsplit(Sys.getenv("BENCH_WAYS", "base plain resident gpu_resident"), " ")[[1]]
+other_libraries <- paste(c(Sys.getenv("BENCH_OTHER_LIBRARY"), .libPaths()), collapse = ":")
+chosen_ways <- strsplit(Sys.getenv("BENCH_WAYS", "base plain resident launcher"), " ")[[1]]
 
 # The script's lines, with its sizes scaled.
 script_lines <- function(path) {
   lines <- readLines(path)
-  sizes <- grep("^\\w+ <- [0-9]+$", lines)
+  sizes <- grep("^\\w+ <- [0-9]{2,}$", lines)
   scaled_sizes <- vapply(as.numeric(sub(".* ", "", lines[sizes])), scaled, 0)
   replace(lines, sizes, paste(sub(" [0-9]+$", "", lines[sizes]), pmax(scaled_sizes, 4)))
 }
 
 # The seconds that the script takes, and the numbers in its `result`.
 run_script <- function(lines, way) {
-  files <- c(script = tempfile(fileext = ".R"), result = tempfile())
+  files <- c(script = tempfile(fileext = ".R"), result = tempfile(), messages = tempfile())
   keep <- sprintf("saveRDS(lapply(result, as.double), '%s', compress = FALSE)", files[["result"]])
   writeLines(c(way$line, lines, way$last, keep), files[["script"]])
   started <- now()
-  status <- system2(way$command[1], c(way$command[-1], files[["script"]]))
-  stopifnot(status == 0)
-  list(seconds = now() - started, result = readRDS(files[["result"]]))
+  arguments <- shQuote(c(way$command[-1], files[["script"]]))
+  status <- system2(way$command[1], arguments, stderr = files[["messages"]])
+  seconds <- now() - started
+  if (status != 0) {
+    stop(paste(readLines(files[["messages"]]), collapse = "\n"))
+  }
+  list(seconds = seconds, result = readRDS(files[["result"]]))
 }
 
+name_of <- function(path) sub("[.]R$", "", basename(path))
+
 compare_ways <- function(path) {
-  name <- sub("[.]R$", "", basename(path))
-  package <- if (startsWith(name, "package-")) sub("package-", "", name)
-  runs <- lapply(ways(package)[chosen_ways], run_script, lines = script_lines(path))
+  name <- name_of(path)
+  lines <- script_lines(path)
+  attached <- sub("library\\((.*)\\)", "\\1", grep("^library", lines, value = TRUE))
+  named <- if (startsWith(name, "package-")) attached
+  runs <- lapply(ways(named, attached)[chosen_ways], run_script, lines = lines)
   seconds <- vapply(runs, `[[`, 0, "seconds")
   errors <- vapply(runs, function(run) max(mapply(relative_error, run$result, runs[[1]]$result)), 0)
   for (way in chosen_ways[-1]) {
     show_row(paste0(name, ", ", way), seconds[[way]], chosen_ways[1], seconds[[1]], errors[[way]])
   }
-  list(seconds = seconds, error = max(errors))
+  list(ratios = seconds[[1]] / seconds, error = max(errors))
 }
 
-paths <- list.files("bench/scripts", full.names = TRUE)
-if (length(commandArgs(TRUE))) paths <- file.path("bench/scripts", paste0(commandArgs(TRUE), ".R"))
+paths <- list.files("bench/scripts", recursive = TRUE, full.names = TRUE)
+chosen <- commandArgs(TRUE)
+if (length(chosen)) {
+  stopifnot(chosen %in% name_of(c(paths, dirname(paths))))
+  paths <- paths[name_of(paths) %in% chosen | name_of(dirname(paths)) %in% chosen]
+}
 found <- lapply(paths, compare_ways)
-seconds <- do.call(rbind, lapply(found, `[[`, "seconds"))
-ratios <- seconds[, 1] / seconds
-round(rbind(`geometric mean` = exp(colMeans(log(ratios))), slowest = apply(ratios, 2, min)), 2)
+ratios <- as.data.frame(do.call(rbind, lapply(found, `[[`, "ratios")))
+lapply(split(ratios, name_of(dirname(paths))), function(group) {
+  round(rbind(`geometric mean` = exp(colMeans(log(group))), slowest = vapply(group, min, 0)), 2)
+})
 show_machine()
 stopifnot(vapply(found, `[[`, 0, "error") < 1e-6)
