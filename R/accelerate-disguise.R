@@ -47,7 +47,8 @@ shell_hooks <- function() {
 # time. So a function that is traced or replaced there takes its copy's place at once.
 #
 # Looking for that takes longer than a single draw may. So a mask that a loop keeps calling gets a
-# plain binding, and looks for itself as long as its `watch` has what is `known`.
+# plain binding, and looks for itself as long as its `watch` has what is `known`. One that `is_idle`
+# until there is a resident matrix has no binding at all until then.
 follow <- function(name, env, home, adapt) {
   force(adapt)
   routine <- .External(C_copy_routine) # nolint: object_usage_linter. `lookup` uses it.
@@ -68,7 +69,10 @@ follow <- function(name, env, home, adapt) {
     bind(FALSE)
   }
   settle <- function() {
-    if (!is.null(watch$is_watching)) {
+    if (isTRUE(watch$is_idle) && isTRUE(state$awaits_matrix)) {
+      rm(list = name, envir = env)
+      state$masks$idle[[name]] <- function() bind(FALSE)
+    } else if (!is.null(watch$is_watching)) {
       list2env(list(known = known, unsettle = unsettle), watch)
       bind(TRUE)
     }

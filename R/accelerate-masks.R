@@ -23,9 +23,7 @@ glancing_shells <- function() {
   names(ops) <- vapply(ops, glance_name, "")
   lapply(ops[!duplicated(names(ops))], function(op) {
     operand <- as.name(op$operands[1L])
-    is_slight <- bquote(.Call(.value, caller, .(operand)))
-    # A sampler's own code has the same error for a missing count.
-    if (op$glance != "count") is_slight <- bquote(!missing(.(operand)) && .(is_slight))
+    is_slight <- bquote(!missing(.(operand)) && .Call(.value, caller, .(operand)))
     code <- mask_code
     code[[2L]] <- bquote(is.null(.value <- hooks$.glance) || .(is_slight) || .(code[[2L]]))
     new_shell(code, c("hooks", "caller"))
@@ -66,7 +64,8 @@ new_mask <- function(f, op, mode, watch = NULL) {
     caller$hooks <- shell_hooks()
   }
   if (!is.null(watch)) {
-    list2env(list(is_watching = TRUE, known = NULL), watch)
+    is_idle <- is.null(op$args) && !isS4(f) && !caller$hides_generic
+    list2env(list(is_watching = TRUE, is_idle = is_idle, known = NULL), watch)
     caller$watch <- watch
   }
   glances <- !is.null(op$glance) && op$operands[1L] %in% names(formals(f))

@@ -17,7 +17,7 @@ operations <- new.env(parent = emptyenv())
 # - If it `leads`, the functions that call it are accelerated too.
 # - One that runs `on_threads` has no device code. It may need a `proof`: see passes_proof().
 # - A mask may `glance` at its first operand, and go on with R's own code if that has no "class",
-#   or also a short "length", or is a small "count" of draws.
+#   or also a short "length".
 # - `checks` are for the self-test, by the family of kernels: see checks_of().
 # - An `adapter` is for another package's function: see declare_adapter().
 #
@@ -91,7 +91,7 @@ new_caller <- function(op, names, mode = "method", goes_on = mode != "method") {
     name = op$key, mode = mode, operands = if (!op$on_threads || !is.null(op$methods)) operands,
     others = lapply(setdiff(names, op$args), as.name), dispatches = goes_on && !is.null(op$default),
     hides_generic = FALSE, hooks = NULL, short = op$adapter$short, watch = NULL,
-    glance = match(op$glance, c("class", "length", "count")), goes_on = goes_on, names = names,
+    glance = match(op$glance, c("class", "length")), goes_on = goes_on, names = names,
     missing = as.call(c(quote(c), lapply(lapply(names, as.name), function(x) call("missing", x))))
   )
 }

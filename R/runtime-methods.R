@@ -22,6 +22,8 @@ use_methods <- function(...) {
 # The native code calls this as it makes its first resident matrix.
 at_first_matrix <- function() {
   state$has_matrices <- TRUE
+  state$awaits_matrix <- FALSE
+  for (restore in state$masks$idle) restore()
   # R keeps what it first found for S3 dispatch, which may have been before the package was loaded.
   for (name in names(unasked_classes)) .cache_class(name, methods::extends(name, maybe = FALSE))
   if (isNamespaceLoaded("Matrix")) use_methods() else
@@ -41,7 +43,7 @@ defer_methods <- function(path) {
   objects <- grep("^[.]__[CT]__", names(namespace), value = TRUE)
   kept <- taken_from(namespace, objects)
   exported <- s4_exports(readRDS(listing), objects)
-  state$methods_wait <- TRUE
+  state$methods_wait <- state$awaits_matrix <- TRUE
   .Call(wrap__await_first_matrix)
 
   # loadNamespace() reads this to add its exports, just before it seals the namespace. Whatever

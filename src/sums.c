@@ -5,17 +5,8 @@
 #include <stddef.h>
 #include <string.h>
 
-/* Windows starts a thread with the precision of long double cut to that of double. */
-static void widen(void) {
-#if defined(_WIN32) && defined(__x86_64__)
-  unsigned short control = 0x37f;
-  __asm__ volatile("fldcw %0" : : "m"(control) : "memory");
-#endif
-}
-
 static long double sum_around(const double *x, size_t count, long double centre) {
   long double sum = 0;
-  widen();
   for (size_t n = 0; n < count; n++) sum += x[n] - centre;
   return sum;
 }
@@ -28,7 +19,6 @@ double ggmlvk_total(const double *x, size_t count) {
 /* Adds to the sum whose bytes are in `running`, and returns that. */
 double ggmlvk_add(unsigned char running[16], const double *x, size_t count) {
   long double sum;
-  widen();
   memcpy(&sum, running, sizeof sum);
   for (size_t n = 0; n < count; n++) sum += x[n];
   memcpy(running, &sum, sizeof sum);
@@ -50,7 +40,6 @@ double ggmlvk_variance(const double *x, size_t count) {
 /* The sum of the reciprocals of the whole numbers from 1 to `last`. */
 double ggmlvk_harmonic(double last) {
   long double sum = 0;
-  widen();
   for (double n = 1; n <= last; n++) sum += 1 / n;
   return (double)sum;
 }

@@ -24,3 +24,17 @@ test_that("a mask that a loop has called often still follows its original, and s
   heat()
   expect_same_bits(alist(mad(long)), env)
 })
+
+test_that("a loop does without a mask that only resident matrices need, until there is one", {
+  need_devices()
+  expect_succeeded(run_script({
+    ggmlvk::ggml_accelerate()
+    is_masked <- function() exists("dnorm", "ggmlvk:accelerate", inherits = FALSE)
+    stopifnot(is_masked())
+    densities <- vapply(1:1500, function(i) dnorm(i / 500), 0)
+    stopifnot(!is_masked(), identical(densities, stats::dnorm(1:1500 / 500)))
+    x <- ggmlvk::as_gpu_matrix(matrix(1:6 / 7, 2), 0L)
+    for (i in 1:1500) dnorm(i)
+    stopifnot(is_masked(), inherits(dnorm(x), "ggmlvk_matrix"))
+  }))
+})

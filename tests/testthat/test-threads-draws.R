@@ -4,7 +4,10 @@ samplers <- alist(
   rbinom(n, 1e9, c(1e-8, 1 - 1e-8, 0, 1)), rpois(n, 3), rpois(n, c(0, 9.999, p)), rpois(n, 1:9),
   sample(6, n, TRUE), sample(n, replace = TRUE), sample.int(65537, n, TRUE),
   sample.int(.Machine$integer.max, n, TRUE), sample.int(1, n, TRUE), sample(letters, n, TRUE),
-  sample(c(a = 1.5, b = NA), n, replace = TRUE, prob = NULL)
+  sample(c(a = 1.5, b = NA), n, replace = TRUE, prob = NULL), rpois(n, 10), rpois(n, 1e9),
+  rpois(n, c(p, 25)), rpois(n, 40 * p), rlnorm(n), rlnorm(n, 1:3, p), rgamma(n, 0.4, 2),
+  rgamma(n, 1), rgamma(n, 30 * p, scale = 1:3), rchisq(n, 5), rchisq(n, 1:30), rt(n, 5),
+  rt(n, 3 * p + 0.5), rbeta(n, 2, 5), rbeta(n, 0.5, 0.5), rbeta(n, 3 * p, c(0.001, 1, 2, 50))
 )
 
 test_that("draws and the seed that they leave are R's, at any place in the generator's state", {
@@ -21,7 +24,8 @@ test_that("draws do not depend on the number of threads", {
   set.seed(2)
   for (threads in c(1, 3)) {
     withr::local_options(ggmlvk.threads = threads)
-    expect_same_bits(samplers[c(2, 4, 6, 8, 12, 14, 16)], script_env(n = 150001, p = runif(333)))
+    some <- samplers[c(2, 4, 6, 8, 12, 14, 16, 21, 23, 26, 27, 32, 34)]
+    expect_same_bits(some, script_env(n = 150001, p = runif(333)))
   }
 })
 
@@ -44,7 +48,10 @@ test_that("other generators and parameters are left to R, with its warnings and 
   local_threaded()
   set.seed(4)
   expect_same_bits(route = "cpu", alist(
-    rpois(300, 10), rpois(40000, c(rep(1, 39999), 25)), rbinom(300, 60, 0.5), rbinom(300, 2.5, 0.5),
+    rpois(300, 3e9), rpois(40000, c(rep(1, 39999), NA)), rbinom(300, 60, 0.5), rgamma(300, 0:1),
+    rgamma(300, 2, 2, 0.5), rgamma(300, 2, 2, 2), rgamma(300, 2, 0), rgamma(300), rchisq(300, 2, 1),
+    rt(300, Inf), rt(300, 3 + runif(1), runif(1)), rbeta(300, 0, 1), rbeta(300, 2, 3, 1),
+    rlnorm(300, 0, -1), rchisq(300, -1), rbinom(300, 2.5, 0.5),
     rnorm(300, c(0, NA)), rnorm(300, 0, -1), rnorm(300, Inf), runif(300, 1, 0), rexp(300, c(1, 0)),
     rexp(300, Inf), rbinom(300, 2, c(0.5, 1.5)), sample(300), sample(5, 300, TRUE, 1:5), rnorm(255),
     sample(5.5, 300, TRUE), sample.int(2^31, 300, TRUE), sample(5, 300), rnorm(300, numeric()),
@@ -55,8 +62,9 @@ test_that("other generators and parameters are left to R, with its warnings and 
   kinds <- RNGkind()
   withr::defer(RNGkind(kinds[1], kinds[2], kinds[3]))
   suppressWarnings(set.seed(5, normal.kind = "Kinderman-Ramage", sample.kind = "Rounding"))
-  expect_same_bits(alist(rnorm(300), sample(6, 300, TRUE)), route = "cpu")
-  expect_same_bits(alist(runif(300), rexp(300)))
+  others <- alist(rnorm(300), sample(6, 300, TRUE), rpois(300, c(1, 20)), rgamma(300, 2))
+  expect_same_bits(others, route = "cpu")
+  expect_same_bits(alist(runif(300), rexp(300), rbeta(300, 2, 3)))
   set.seed(6, "L'Ecuyer-CMRG")
   expect_same_bits(alist(runif(300), rpois(300, 1)), route = "cpu")
 })
@@ -97,6 +105,54 @@ test_that("a loop of short draws moves to the threads, and gives R's throughout"
   set.seed(10)
   draws <- quote(vapply(1:3000, function(i) sum(rpois(300, i %% 12), rexp(2), rnorm(300)), 0))
   expect_same_bits(list(draws))
+})
+
+# Readies each sampler for calls of a few draws, as a long loop of those would.
+local_few_draws <- function(env = parent.frame()) {
+  local_threaded(env = env)
+  data <- script_env(n = 300, p = 1:9 / 10)
+  for (call in samplers) eval(call, data)
+}
+
+test_that("a few draws are R's too, with the seed that they leave", {
+  local_few_draws()
+  set.seed(12)
+  singles <- c(samplers, alist(sample(7, 1), sample.int(1e8, 1), sample(1), sample(letters, 1)))
+  for (n in c(1, 3, 9, 255)) {
+    looped <- lapply(singles, function(call) bquote(lapply(1:90, function(i) .(call))))
+    expect_same_bits(looped, script_env(n = n, p = runif(5)), route = NULL)
+  }
+  expect_same_bits(route = NULL, alist(
+    rnorm(1, 2, 0), rnorm(2, 0, c(1, -1)), rgamma(1, 2, 2, 2), rt(1, 3, 1), rnorm(0), sample(2, 2),
+    sample(5, 1, prob = 1:5), sample.int(5, 1, useHash = TRUE), rnorm(1, rnorm(1), rexp(1))
+  ))
+})
+
+test_that("a few draws change the seed in place, unless something else holds it", {
+  local_few_draws()
+  set.seed(13)
+  run <- function(call) eval(call, script_env())
+  address <- function() sub(" .*", "", capture.output(.Internal(inspect(.Random.seed)))[1L])
+  before <- address()
+  run(quote(rnorm(1)))
+  expect_identical(address(), before)
+  expect_same_bits(route = NULL, alist(
+    list(.Random.seed, runif(1), .Random.seed),
+    (function() identical(.Random.seed, list(runif(1), .Random.seed)[[2L]]))(),
+    (function(kept) c(kept[2L], runif(1), kept[2L]))(.Random.seed),
+    optim(0, function(x) x^2 + rnorm(1), method = "SANN", control = list(maxit = 400))$par
+  ))
+})
+
+test_that("a long loop of single draws gives R's throughout", {
+  local_threaded(device = "auto")
+  withr::local_options(ggmlvk.strict = TRUE)
+  set.seed(14)
+  .Call(wrap__set_proven, "rexp", NULL)
+  draws <- list(quote(vapply(1:25000, function(i) rexp(1, i) + rbinom(1, 200, 0.5), 0)))
+  expect_same_bits(draws, route = NULL)
+  withr::local_options(ggmlvk.strict = FALSE)
+  expect_same_bits(draws, route = NULL)
 })
 
 test_that("a sampler that fails its proof is left to R", {

@@ -203,6 +203,11 @@ impl Args {
         }
     }
 
+    /// Whether the argument was given, which this does not evaluate.
+    pub fn has(&self, name: &'static CStr) -> bool {
+        self.setting(name).is_some() || is_given(self.frame, symbol(name))
+    }
+
     pub fn get(&self, name: &'static CStr) -> Option<SEXP> {
         self.by_symbol(symbol(name))
     }

@@ -5,7 +5,7 @@ use crate::args::{is_given, variable, Args, LEAST_VALUES};
 use crate::class::has_class;
 use crate::rapi::{self, SEXP, SEXPTYPE, TYPEOF, VECTOR_ELT};
 use crate::sexp::{attribute, is_object, is_s4, length, nil, symbol, type_of, word};
-use crate::values::{elements, flag, numbers};
+use crate::values::{elements, flag};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -125,13 +125,7 @@ impl Caller {
     pub fn is_slight(self, x: SEXP) -> bool {
         // SAFETY: a mask that asks has one integer there.
         let kind = unsafe { rapi::INTEGER_ELT(field(self.list, Field::Glance), 0) };
-        let is_few = |count: f64| count < LEAST_VALUES as f64;
-        match (kind, is_object(x)) {
-            (_, true) => false,
-            (1, _) => true,
-            (3, _) if length(x) == 1 => numbers(x).is_some_and(|mut all| all.all(is_few)),
-            _ => length(x) < LEAST_VALUES,
-        }
+        !is_object(x) && (kind == 1 || length(x) < LEAST_VALUES)
     }
 
     /// For an adapter, whether all the operands are short.

@@ -41,6 +41,7 @@ mod residence;
 mod resident;
 mod route;
 mod runner;
+mod seed;
 mod sexp;
 mod small;
 mod sparse;

@@ -103,8 +103,8 @@ pub fn type_of(x: SEXP) -> Option<(&'static str, SEXPTYPE)> {
 
 /// R takes longer to look a name up than a plan takes, so the last ones are kept by their address.
 pub fn symbol(name: &'static CStr) -> SEXP {
-    static KNOWN: RState<[Option<(&CStr, SEXP)>; 61]> = RState::new([None; 61]);
-    let place = name.as_ptr() as usize % 61;
+    static KNOWN: RState<[Option<(&CStr, SEXP)>; 509]> = RState::new([None; 509]);
+    let place = name.as_ptr() as usize % 509;
     match KNOWN.with(|known| known[place]) {
         Some((own, symbol)) if std::ptr::eq(own, name) => symbol,
         _ => {

@@ -13,7 +13,7 @@ use ggmlvk_core::api::log::{self, Level};
 use ggmlvk_core::api::threaded::{self, Finished, Team, Unfinished};
 use ggmlvk_core::api::{catching, forked, Error};
 
-use crate::args::{Args, Declined, LEAST_VALUES, TINY_CELLS};
+use crate::args::{require, Args, Declined, LEAST_VALUES, TINY_CELLS};
 use crate::caller::Caller;
 use crate::options::{self, wish, Wish};
 use crate::rapi::{self, SEXP, SEXPTYPE};
@@ -24,6 +24,9 @@ use crate::{report, route};
 const JOB_SECONDS: f64 = 2e-4;
 /// What the first job takes, with the loading of that code and a proof.
 const FIRST_SECONDS: f64 = 0.01;
+/// What a call for a few draws spares, and what one wastes that R gets after all.
+const FEW_SECONDS: f64 = 1e-6;
+const FEW_WASTED_SECONDS: f64 = 1e-4;
 /// A script with this many values is likely to have work for a device too.
 const LARGE_VALUES: usize = 1 << 22;
 
@@ -116,6 +119,8 @@ pub struct Gate {
     /// The call's largest operand or result.
     values: Cell<usize>,
     is_forced: Cell<bool>,
+    /// It is a mask's call for a few draws, which no report or layer hears of.
+    is_few: Cell<bool>,
     needs_job: Cell<bool>,
     protected: Cell<c_int>,
     threads: Cell<usize>,
@@ -167,6 +172,7 @@ impl Gate {
             stage,
             values: Cell::new(0),
             is_forced: Cell::new(false),
+            is_few: Cell::new(false),
             needs_job: Cell::new(false),
             protected: Cell::new(0),
             threads: Cell::new(0),
@@ -183,7 +189,9 @@ impl Gate {
                 ggmlvk_resume_interrupt();
             }
         }
-        if served.is_ok() && !matches!(stage, Stage::Proof) {
+        if gate.is_few.get() {
+            return (gate.end_few(served), true);
+        } else if served.is_ok() && !matches!(stage, Stage::Proof) {
             op.standing
                 .with(|own| (own.credit, own.has_served) = (0.0, true));
             let (threads, is_forced) = (gate.threads.get(), gate.is_forced.get());
@@ -234,6 +242,36 @@ impl Gate {
         }
     }
 
+    /// As [`Gate::admit`], for random numbers. R copies its whole seed twice in each call, which
+    /// takes longer than a few draws do. So a loop of such calls gains too, once it has been long
+    /// enough to repay a proof.
+    pub fn admit_draws(&self, args: &Args, count: usize, nanoseconds: f64) -> Served<()> {
+        let caller = match self.stage {
+            _ if count >= LEAST_VALUES => return self.admit(args, count, nanoseconds),
+            Stage::Offer(caller) => caller,
+            _ => return Ok(()),
+        };
+        let is_due = self.op.standing.with(|own| {
+            own.credit = (own.credit + FEW_SECONDS).min(0.0);
+            own.credit == 0.0 && own.is_proven != Some(false)
+        });
+        let is_wanted = || wish().is_ok_and(|wish| wish != Wish::Host);
+        let is_few = is_due && count > 0 && is_wanted() && !caller.has_others(args.frame());
+        self.is_few.set(is_few);
+        Ok(require(is_few, Declined::NotOurs)?)
+    }
+
+    fn end_few(&self, served: Served<SEXP>) -> Served<SEXP> {
+        served.map_err(|left| {
+            (self.op.standing).with(|own| own.credit = -FEW_WASTED_SECONDS);
+            match left {
+                // The job of a strict script would raise an error if the proof failed.
+                Left::NeedsProof(_) if options::is_lenient() => left,
+                _ => Declined::NotOurs.into(),
+            }
+        })
+    }
+
     pub fn require_proof(&self, op: &'static ThreadOp) -> Served<()> {
         match op.standing().is_proven {
             Some(false) => Err(Declined::Lacking("this build of R").into()),
@@ -248,7 +286,7 @@ impl Gate {
         if self.needs_job.get() {
             return Err(Left::NeedsJob);
         }
-        if self.threads.get() == 0 {
+        if self.threads.get() == 0 && !self.is_few.get() {
             self.threads.set(1);
             self.started.set(report::clock());
             if self.values.get() >= LARGE_VALUES && !self.is_forced.get() {

@@ -1,40 +1,69 @@
-//! `runif()`, `rnorm()`, `rexp()`, `rbinom()`, `rpois()`, `sample()` and `sample.int()`.
+//! `runif()`, `rnorm()` and the other samplers, and `sample()` and `sample.int()`.
 
 use std::ffi::{c_int, CStr};
 
-use ggmlvk_core::api::threaded::{self, Law, Twister};
+use ggmlvk_core::api::threaded::{self, Law};
 use ggmlvk_core::api::Run;
 
 use crate::args::{require, Args, Declined, Planned, THESE_ARGUMENTS};
 use crate::rapi::{self, Rboolean, SEXP, SEXPTYPE};
-use crate::sexp::{dim, is_object, length, symbol};
+use crate::seed;
+use crate::sexp::{dim, is_object, length};
 use crate::threads::{Gate, Served, ThreadOp};
 use crate::vectors::{filled, subset, Numbers};
 
-pub static OPS: [ThreadOp; 7] = [
+pub static OPS: [ThreadOp; 12] = [
     ThreadOp::unproven("runif", |args, gate| {
         let parameters = [(c"min", Some(&0.0)), (c"max", Some(&1.0))];
         sampler(args, gate, Law::Uniform, &parameters, 8.0)
     }),
     ThreadOp::unproven("rnorm", |args, gate| {
         let parameters = [(c"mean", Some(&0.0)), (c"sd", Some(&1.0))];
-        sampler(args, gate, Law::Normal { quantile }, &parameters, 30.0)
+        sampler(args, gate, Law::Normal(quantile), &parameters, 30.0)
+    }),
+    ThreadOp::unproven("rlnorm", |args, gate| {
+        let parameters = [(c"meanlog", Some(&0.0)), (c"sdlog", Some(&1.0))];
+        sampler(args, gate, Law::Lognormal(quantile), &parameters, 30.0)
     }),
     ThreadOp::unproven("rexp", |args, gate| {
         sampler(args, gate, Law::Exponential, &[(c"rate", Some(&1.0))], 20.0)
+    }),
+    ThreadOp::unproven("rgamma", gammas),
+    ThreadOp::unproven("rchisq", |args, gate| {
+        central(args, gate, Law::ChiSquared(quantile), &[(c"df", None)])
+    }),
+    ThreadOp::unproven("rt", |args, gate| {
+        central(args, gate, Law::Student(quantile), &[(c"df", None)])
+    }),
+    ThreadOp::unproven("rbeta", |args, gate| {
+        central(
+            args,
+            gate,
+            Law::Beta,
+            &[(c"shape1", None), (c"shape2", None)],
+        )
     }),
     ThreadOp::unproven("rbinom", |args, gate| {
         let parameters = [(c"size", None), (c"prob", None)];
         sampler(args, gate, Law::Binomial { power }, &parameters, 25.0)
     }),
     ThreadOp::unproven("rpois", |args, gate| {
-        sampler(args, gate, Law::Poisson, &[(c"lambda", None)], 20.0)
+        sampler(
+            args,
+            gate,
+            Law::Poisson(quantile),
+            &[(c"lambda", None)],
+            20.0,
+        )
     }),
     ThreadOp::unproven("sample.int", |args, gate| {
         indices(args, gate, scalar(args.required(c"n")?)?)
     }),
     ThreadOp::unproven("sample", sample),
 ];
+
+/// What a draw by rejection spares, even on one thread.
+const REJECTION_NANOSECONDS: f64 = 15.0;
 
 extern "C" {
     fn Rf_qnorm5(p: f64, mean: f64, sd: f64, lower_tail: c_int, log: c_int) -> f64;
@@ -63,7 +92,16 @@ fn scalar(value: SEXP) -> Planned<f64> {
 /// The name of a parameter, and its default.
 type Parameter = (&'static CStr, Option<&'static f64>);
 
-/// Each draw spares about this many `nanoseconds`.
+/// The number of draws that a call asks for, each of which spares about this many `nanoseconds`.
+fn admitted(args: &Args, gate: &Gate, nanoseconds: f64) -> Served<usize> {
+    let n = args.required(c"n")?;
+    let count = match Numbers::new(n)?.length {
+        1 => scalar(n)? as usize,
+        length => length,
+    };
+    gate.admit_draws(args, count, nanoseconds).map(|()| count)
+}
+
 fn sampler(
     args: &Args,
     gate: &Gate,
@@ -71,12 +109,39 @@ fn sampler(
     parameters: &[Parameter],
     nanoseconds: f64,
 ) -> Served<SEXP> {
-    let n = args.required(c"n")?;
-    let count = match Numbers::new(n)?.length {
-        1 => scalar(n)? as usize,
-        length => length,
+    with_parameters(
+        args,
+        gate,
+        law,
+        parameters,
+        admitted(args, gate, nanoseconds)?,
+    )
+}
+
+/// For a law that also has a non-central form.
+fn central(args: &Args, gate: &Gate, law: Law, parameters: &[Parameter]) -> Served<SEXP> {
+    let count = admitted(args, gate, REJECTION_NANOSECONDS)?;
+    require(!args.has(c"ncp"), Declined::Lacking("`ncp`"))?;
+    with_parameters(args, gate, law, parameters, count)
+}
+
+fn gammas(args: &Args, gate: &Gate) -> Served<SEXP> {
+    let (law, second) = match [c"rate", c"scale"].map(|name| args.has(name)) {
+        [true, true] => return Err(Declined::NotOurs.into()),
+        [true, false] => (Law::GammaByRate(quantile), c"rate"),
+        [false, _] => (Law::Gamma(quantile), c"scale"),
     };
-    gate.admit(args, count, nanoseconds)?;
+    let parameters = [(c"shape", None), (second, Some(&1.0))];
+    sampler(args, gate, law, &parameters, REJECTION_NANOSECONDS)
+}
+
+fn with_parameters(
+    args: &Args,
+    gate: &Gate,
+    law: Law,
+    parameters: &[Parameter],
+    count: usize,
+) -> Served<SEXP> {
     let mut given = [None; 2];
     for (slot, (name, default)) in given.iter_mut().zip(parameters) {
         let value = args.get(name);
@@ -95,70 +160,24 @@ fn sampler(
 fn drawn(gate: &Gate, law: Law, parameters: [Run; 2], count: usize) -> Served<SEXP> {
     let [a, b] = parameters.map(|values| values.at(0));
     require(law.takes(a, b), Declined::Lacking("these parameters"))?;
-    let seed = current_seed()?;
-    let Run::Integer(&[kinds, ref state @ ..]) = seed.cells() else {
-        return Err(Declined::NotOurs.into());
-    };
-    // The digits are those of the three kinds in RNGkind().
-    let (generator, normals, sampling) = (kinds % 100, kinds / 100 % 100, kinds / 10_000);
-    let is_known = match law {
-        _ if generator != 3 || !(0..=5).contains(&normals) || !(0..=1).contains(&sampling) => false,
-        Law::Normal { .. } => normals == 4,
-        Law::Index(_) => sampling == 1,
-        _ => true,
-    };
-    let twister = is_known.then(|| Twister::from_seed(state)).flatten();
-    let mut twister = twister.ok_or(Declined::Lacking("this generator"))?;
+    let (seed, mut twister) = seed::read(law)?;
     let kind = match law {
-        Law::Binomial { .. } | Law::Poisson | Law::Index(_) => SEXPTYPE::INTSXP,
+        Law::Binomial { .. } | Law::Poisson(_) | Law::Index(_) => SEXPTYPE::INTSXP,
         _ => SEXPTYPE::REALSXP,
     };
-    let result = gate.allocate(kind, count)?;
+    let (seed, result) = (gate.keep(seed), gate.allocate(kind, count)?);
     let out = filled(result);
     gate.run(|team| threaded::draw(team, law, parameters, &mut twister, out))?;
-    set_seed(
-        gate.allocate(SEXPTYPE::INTSXP, seed.length)?,
-        kinds,
-        &twister,
-    );
+    seed::write(seed, &twister);
     Ok(result)
-}
-
-/// `.Random.seed`, which R first makes if there is none, as for any draw.
-fn current_seed() -> Planned<Numbers> {
-    let name = symbol(c".Random.seed");
-    // SAFETY: this is R's thread, and the variable exists before its binding is asked about.
-    unsafe {
-        if rapi::R_existsVarInFrame(rapi::R_GlobalEnv, name) == Rboolean::FALSE {
-            rapi::GetRNGstate();
-            rapi::PutRNGstate();
-        }
-        let questions = [rapi::R_BindingIsLocked, rapi::R_BindingIsActive];
-        let is_usual = questions.map(|is| is(name, rapi::R_GlobalEnv)) == [Rboolean::FALSE; 2];
-        require(is_usual, Declined::NotOurs)?;
-        Numbers::new(rapi::Rf_eval(name, rapi::R_GlobalEnv))
-    }
-}
-
-/// Fills the new vector `seed`, and makes it `.Random.seed`. R's own copy of the state follows, since
-/// compiled code that has called back into R goes on from that, and stores it as it ends.
-fn set_seed(seed: SEXP, kinds: i32, twister: &Twister) {
-    // SAFETY: this is R's thread, and the vector is of integers and is protected.
-    unsafe {
-        let cells = std::slice::from_raw_parts_mut(rapi::INTEGER(seed), length(seed));
-        cells[0] = kinds;
-        twister.to_seed(&mut cells[1..]);
-        rapi::Rf_defineVar(symbol(c".Random.seed"), seed, rapi::R_GlobalEnv);
-        rapi::GetRNGstate();
-    }
 }
 
 /// Whole numbers from 1 to `among`.
 fn indices(args: &Args, gate: &Gate, among: f64) -> Served<SEXP> {
     let count = args.get(c"size").map_or(Ok(among), scalar)? as usize;
-    gate.admit(args, count, 15.0)?;
+    gate.admit_draws(args, count, 15.0)?;
     let lacking = Declined::Lacking("sampling without replacement");
-    require(args.flag(c"replace", false)?, lacking)?;
+    require(args.flag(c"replace", false)? || count == 1, lacking)?;
     require(args.present(c"prob").is_none(), Declined::Lacking("`prob`"))?;
     let is_usual = (1.0..=i32::MAX.into()).contains(&among) && among.fract() == 0.0;
     require(is_usual && count <= i32::MAX as usize, THESE_ARGUMENTS)?;

@@ -30,6 +30,16 @@ struct Pool {
     threads: Vec<JoinHandle<()>>,
 }
 
+/// Windows starts a thread with the precision of `long double` cut to that of `double`. R's sums
+/// use the whole of it, and so do MinGW's `exp()` and its like.
+fn widen_long_doubles() {
+    #[cfg(all(windows, target_arch = "x86_64"))]
+    // SAFETY: this sets only the x87 unit's control word, and Rust's own arithmetic has no x87 code.
+    unsafe {
+        std::arch::asm!("fldcw word ptr [{}]", in(reg) &0x37f_u16, options(nostack, readonly));
+    }
+}
+
 impl Pool {
     fn new(wanted: usize) -> Result<Self> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -43,6 +53,7 @@ impl Pool {
         let mut handles = Vec::new();
         let builder = ThreadPoolBuilder::new()
             .num_threads(helpers)
+            .start_handler(|_| widen_long_doubles())
             .spawn_handler(|thread| {
                 let handle = threads::spawn("ggmlvk-host", || thread.run());
                 handles.push(handle.map_err(std::io::Error::other)?);
