@@ -5,8 +5,8 @@ template:
 
 reference:
   - title: Speed up a script
-    contents: [ggml_accelerate, ggml_profile]
-  - title: Multiply R matrices
+    contents: [ggml_accelerate, ggmlvk-functions, ggmlvk-resident, gpu-Rscript, ggml_profile]
+  - title: Multiply dense and sparse matrices
     contents: [ggml_matmul, ggml_vulkan_split_mul_mat, ggml_vulkan_report]
   - title: Keep matrices on the GPU
     contents:
@@ -16,7 +16,7 @@ reference:
       - ggmlvk_matrix-elementwise
       - ggmlvk_matrix-distributions
       - ggml_vulkan_synchronize
-  - title: Solve, decompose, correlate and cluster
+  - title: Solve, decompose, correlate, search and fit
     contents:
       - ggmlvk_matrix-solve
       - ggmlvk_matrix-decompositions

@@ -1,125 +1,44 @@
 #' Run an unchanged script on the GPU and on all cores
 #'
 #' Put `ggmlvk::ggml_accelerate()` at the top of a script. Its calls on large data then run on the
-#' GPU, or on all the cores of the CPU, wherever that is expected to be faster. Everything else runs
-#' as before. With no GPU, one message says so, and the cores still help. On Linux, `gpu-Rscript`
-#' needs no edit at all.
+#' GPU, or on all the cores of the CPU, wherever that is expected to be faster. They give base R's
+#' objects, with its signs, ties, random numbers, errors and warnings. With no GPU, one message says
+#' so, and the cores still help.
 #'
-#' @section What runs on the GPU:
-#' `r listed_functions(function(op) length(op$args) && !is_adapter(op) && !op$on_threads)`.
+#' The function changes no loaded code. It puts *masks* at the front of the search path: copies of
+#' R's functions that go on with R's own code when that is the better choice. The GPU starts in the
+#' background when the script first has large data.
 #'
-#' So does each function of base R and stats that leads to one of those, such as [lm()], [glm()],
-#' [aov()], [predict()], [prcomp()], [cmdscale()], [factanal()], [det()] and [kappa()], and each S4
-#' generic that has one as its default. [eigen()] must be given a symmetric matrix.
+#' @section Calls that it misses:
+#' * A call by a full name is not accelerated, so write `lm(y ~ x)` and not `stats::lm(y ~ x)`.
+#' * Another package's function gains only if it has an [adapter][ggmlvk-functions] or you name the
+#'   package, as `lda()` does with `packages = "MASS"`.
+#' * Even in a package that you name, compiled code and the methods of `print()`, `summary()` and
+#'   `plot()` run as before. A call of LAPACK from C++ is an example.
+#' * If a package gives a name another meaning, as proxy does with `dist()`, its function is used.
+#' * `%*%` is missed in code that R has already compiled, such as `f <- function(x) x %*% x` once it
+#'   has run twice, or a loop at the top level that has started. So put this call first.
 #'
-#' Results are base R's objects, with its signs, ties, errors and warnings. They differ by rounding,
-#' as they do with another BLAS. Rounding also decides between tied pivots, and for about one
-#' eigenvector in twenty of a large matrix it decides the sign, in base R as here.
+#' On Linux, [gpu-Rscript] reaches the products and decompositions in all of these.
 #'
-#' The GPU starts in the background when the script first has large data.
-#' `options(ggmlvk.device = "gpu")` sends every such call to the GPU, whatever its size, and with
-#' `options(ggmlvk.strict = TRUE)` a call that cannot go there is an error. [ggml_profile()] shows
-#' where each call ran, and what would help the rest.
-#'
-#' @section What runs on the CPU's threads:
-#' `r listed_functions(function(op) op$on_threads)`.
-#'
-#' These give R's very bits, and leave R's `.Random.seed`, with any number of threads. Only the
-#' Fourier transforms differ, by rounding. R's own code gets any call that is not listed here.
-#'
-#' * Draws need the default kinds of [RNGkind()]. The mean must be below 10 in `rpois()`, and below
-#'   30 in `rbinom()`, for the rarer outcome. `sample()` needs `replace = TRUE` and no `prob`.
-#' * Orders need plain numbers or logicals. Partial sorting, random ties and Hommel's method are
-#'   R's.
-#' * `apply()` needs one margin of a matrix. Its function must be one of those that order numbers,
-#'   or `sum`, `mean`, `sd`, `var`, `min`, `max` or `range`, as in `apply(x, 2, quantile, 0.9)`.
-#' * Fourier transforms need finite values.
-#'
-#' @section Other packages' functions:
-#' These have *adapters*, which return the package's own object, with its ties, signs, warnings and
-#' use of random numbers: `r listed_functions(is_adapter)`.
-#'
-#' An adapter serves the bare name, such as `vegdist()`, once its package is attached. If `packages`
-#' names that package, it serves `vegan::vegdist()` too. A package that `packages` names also
-#' reaches the adapters of the functions that it has or imports. Arguments and versions that an
-#' adapter does not know go to the package's own code, and [ggml_vulkan_report()] gives the reason.
-#'
-#' @section How it works, and what it misses:
-#' An environment at the front of the search path holds *masks*: copies of those functions that ask
-#' whether the GPU would be faster, and otherwise go on with R's own code. They stay in front when
-#' [library()] attaches another package. If that package gives a name another meaning, as proxy does
-#' with `dist()`, its function is used, and only an adapter accelerates that. A copy is
-#' [identical()] to its original, and follows it when that is traced or replaced. Only the masks of
-#' primitives, such as `%*%`, print as something else.
-#'
-#' The masks do not reach:
-#' * `pkg::f()`, including `base::solve()` and `stats::lm()`, but for those adapters.
-#' * Other packages' functions, unless `packages` names them. Even then they miss compiled code, and
-#'   the methods of `print()`, `summary()` and `plot()`.
-#' * `%*%` in a function that R compiled before this call. R compiles a function when it is called
-#'   for the second time, and a loop at the top level as it starts.
-#'
-#' `gpu-Rscript` reaches the products and decompositions in all of these.
-#'
-#' @section Resident results:
-#' With `resident = TRUE`, a large matrix that a mask returns to the script stays on the GPU as a
-#' [resident matrix][as_gpu_matrix], and so do the vectors of [eigen()] and [svd()] and a large
-#' `diag(n)`. The arithmetic that follows then runs there too, as do
-#' `r listed_functions(function(op) !length(op$args) || op$name == "apply")`.
-#'
-#' Such a result behaves as the plain matrix, and becomes one when other code reads it. Only
-#' `class()` shows the difference, with the functions that read or set the class, such as
-#' `inherits()` and `isS4()`.
-#'
-#' * A small result, a single row or column, the result of [t()] on an ordinary matrix, a QR
-#'   decomposition and a fitted model are ordinary R objects. So is a matrix that a long loop has
-#'   indexed, since that takes tens of microseconds on a GPU. With `options(ggmlvk.device = "gpu")`,
-#'   small and indexed matrices stay on the GPU as well.
-#' * An ordinary matrix is copied to the GPU for each call, since C code may have changed it. Use
-#'   [as_gpu_matrix()] on one that a loop uses on every turn.
-#' * Before R forks, as [parallel::mclapply()] does, resident matrices are copied to main memory so
-#'   that the children can read them. They may take up to half of the free memory, or on macOS a
-#'   quarter of all memory.
-#' * If the GPU is lost, say in a driver reset, so are the matrices that were on it alone. Using one
-#'   then raises an error of class `ggmlvk_error_device_lost`.
-#'
-#' @section gpu-Rscript:
-#' On Linux, the script at `system.file("bin", "gpu-Rscript", package = "ggmlvk")` takes the place
-#' of `Rscript`. Link to it from a folder on your `PATH`.
-#'
-#' ```sh
-#' gpu-Rscript [--resident] [--packages=MASS,vegan] script.R [arguments]
-#' ```
-#'
-#' It calls `ggml_accelerate()` after your `.Rprofile`. It also preloads a BLAS and LAPACK, the
-#' libraries that R and compiled packages call for matrix work. That serves `dgemm`, `dsyrk`,
-#' `dtrsm`, `dpotrf`, `dpotri`, `dgetrf`, `dgesv`, `dsyev`, `dsyevd`, `dsyevr`, `dgesdd`, `dgeqrf`,
-#' `dgeqp3` and R's `dqrdc2` and `dqrls`. [ggml_vulkan_report()] and [ggml_profile()] list such
-#' calls by those names.
-#'
-#' Your own BLAS still gets small calls, calls from other threads and calls in forked children.
-#' Programs that the script starts do not inherit the library. A call that it serves cannot be
-#' interrupted. R's `cor()`, `cov()` and `dist()` use no BLAS, so inside a package they still need
-#' `--packages`. Ubuntu's R calls its own `dqrdc2` directly, so `base::qr()` is not served there.
-#' Under a `ulimit -v` of less than a few GiB, the script runs on the CPU.
-#'
-#' `gpu-Rscript` also asks the C library for huge pages, which speeds up R's own work on large
-#' vectors. To refuse that, set `GLIBC_TUNABLES=glibc.malloc.hugetlb=0`.
-#'
-#' To work interactively in the same way, start R or RStudio with the library preloaded, and then
-#' call `ggml_accelerate()`, which your `.Rprofile` may do:
-#'
-#' ```sh
-#' blas=$(Rscript -e 'cat(system.file("lib", "libggmlvk_blas.so", package = "ggmlvk"))')
-#' LD_PRELOAD=$blas R
-#' LD_PRELOAD=$blas rstudio
-#' ```
+#' @section Answers that can differ:
+#' * The last digits differ, as they do with another BLAS. So compare two results of `solve(a)` with
+#'   [all.equal()], and not with [identical()].
+#' * Where rounding decides a choice in base R, it may go the other way. About one vector in twenty
+#'   from `eigen()` of a large matrix has the other sign, and `qr(x, LAPACK = TRUE)` may put columns
+#'   that tie in another order.
+#' * The mask of a primitive, such as `%*%`, prints differently from R's own. Any other mask is
+#'   [identical()] to R's function, and follows it when that is traced or replaced.
+#' * With `resident = TRUE`, `class(x %*% y)` shows that a large result is on the GPU.
 #'
 #' @param enable `FALSE` puts everything back. Matrices that are resident stay so.
-#' @param resident Whether large results stay on the GPU.
+#' @param resident Whether [large results stay on the GPU][ggmlvk-resident], so that the arithmetic
+#'   between the heavy calls runs there too.
 #' @param packages The names of packages whose functions are accelerated too, such as `"MASS"`. Each
 #'   call replaces the settings of the one before.
 #' @return Whether acceleration was on before the call, invisibly.
+#' @seealso [ggmlvk-functions] for what is accelerated, [ggml_profile()] for where each call ran and
+#'   what would help the rest, and [ggmlvk-options] to insist on the GPU.
 #' @examples
 #' ggml_accelerate()
 #' x <- matrix(rnorm(2000), 200)

@@ -99,6 +99,9 @@ class_classify <- function(job, train, test, cl, k, least, use_all) {
 declare_adapter(
   "class::knn", c("train", "test", "cl", "k", "l", "prob", "use.all"),
   operands = c("train", "test"), versions = c("7.3", "7.4"), short = 1024,
+  left_to_r = c(
+    "`k` above 400", "more classes than about a tenth of the rows", "many neighbours that tie"
+  ),
   plan = function(train = NULL, test = NULL, cl = NULL, k = 1, l = 0, prob = FALSE,
                   use.all = TRUE) {
     is_known <- c(

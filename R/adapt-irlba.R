@@ -69,11 +69,21 @@ irlba_defaults <- list(
   smallest = FALSE
 )
 
+irlba_left <- c(
+  "a sparse class other than `dgCMatrix`", "half of all the vectors, or more",
+  "a run that breaks down or does not converge"
+)
+
 # nolint start: object_name_linter. The arguments are irlba's.
 declare_adapter(
   "irlba::irlba", versions = c("2.3.5", "2.3.6"),
   c(
     "A", "nv", "nu", "maxit", "work", "tol", "svtol", "v", "scale", "center", names(irlba_defaults)
+  ),
+  left_to_r = c(
+    irlba_left, "`smallest`, `shift`, `right_only` or `mult`",
+    "`verbose`, or `reorth` or `fastpath` turned off",
+    "a restart from an earlier result"
   ),
   plan = function(job, A = NULL, nv = 5, nu = nv, maxit = 1000, work = nv + 7, tol = 1e-5,
                   svtol = tol, v = NULL, scale = NULL, center = NULL) {
@@ -136,6 +146,7 @@ irlba_moments <- function(x, center, scale.) {
 declare_adapter(
   "irlba::prcomp_irlba", c("x", "n", "retx", "center", "scale.", "maxit", "work"),
   versions = c("2.3.5", "2.3.6"),
+  left_to_r = c(irlba_left, "any argument in `...` but `maxit` and `work`"),
   plan = function(x = NULL, n = 3, retx = TRUE, center = TRUE, scale. = FALSE, maxit = 1000,
                   work = n + 7) {
     is_flag <- function(x) identical(x, TRUE) | identical(x, FALSE)

@@ -100,6 +100,11 @@ voom_data <- function(counts, design, sizes) {
 declare_adapter(
   "limma::voom", c("counts", "design", "lib.size", "normalize.method", "span", "plot"),
   versions = c("3.54", "3.55"),
+  left_to_r = c(
+    "`block`, `correlation` or `weights`", "a plot, or a `normalize.method`",
+    "data other than a matrix or a `DGEList`", "a `DGEList` with no `design`",
+    "aliased terms, or no replication", "a gene that the design fits exactly"
+  ),
   plan = function(counts = NULL, design = NULL, lib.size = NULL, normalize.method = "none",
                   span = 0.5, plot = FALSE) {
     data <- voom_data(counts, design, lib.size)

@@ -96,6 +96,10 @@ limma_fit <- function(job, object, data) {
 
 declare_adapter(
   "limma::lmFit", c("object", "design", "weights", "method"), versions = c("3.54", "3.55"),
+  left_to_r = c(
+    "`method = \"robust\"`", "`block`, `correlation` or `ndups`",
+    "data other than a matrix or an `EList`"
+  ),
   plan = function(object = NULL, design = NULL, weights = NULL, method = "ls") {
     data <- if (identical(method, "ls")) limma_data(object, design, weights)
     if (is.null(data)) {

@@ -6,6 +6,7 @@ NULL
 declare_adapter(
   "RANN::nn2", c("data", "query", "k", "treetype", "searchtype", "radius", "eps"),
   operands = c("data", "query"), versions = c("2.6", "2.7"), short = 1024,
+  left_to_r = c("a search by radius, or `eps` above 0", "any neighbours that tie"),
   plan = function(job, data = NULL, query = NULL, k = min(10, NROW(data)), treetype = NULL,
                   searchtype = NULL, radius = 0, eps = 0) {
     is_zero <- function(x) identical(x, 0) || identical(x, 0L)

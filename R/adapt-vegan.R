@@ -92,5 +92,9 @@ run_vegdist <- function(x, job, .marks, binary = FALSE, na.rm = FALSE) {
 
 declare_adapter(
   "vegan::vegdist", c("x", "method", "binary", "diag", "upper", "na.rm", "..."),
-  versions = c("2.6-4", "2.7"), plan = plan_vegdist, run = run_vegdist
+  versions = c("2.6-4", "2.7"), plan = plan_vegdist, run = run_vegdist,
+  left_to_r = c(
+    strwrap(paste("any method but", toString(sort(names(vegan_methods), method = "radix"))), 45L),
+    "most data with negative values or empty rows", "missing values, unless `na.rm = TRUE`"
+  )
 )

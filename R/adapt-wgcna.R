@@ -123,6 +123,10 @@ run_wgcna <- function(x, job, .choices, y = NULL) {
 
 declare_adapter(
   "WGCNA::cor", operands = c("x", "y"), versions = c("1.72", "1.74"), takes_resident = TRUE,
+  left_to_r = c(
+    "weights, `quick`, `cosine`, `drop` or `verbose`",
+    "a column that is infinite or nearly constant"
+  ),
   plan = plan_wgcna, run = run_wgcna, args = c(
     "x", "y", "use", "method", "weights.x", "weights.y", "quick", "cosine", "cosineX", "cosineY",
     "drop", "nThreads", "verbose", "indent"

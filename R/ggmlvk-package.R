@@ -1,11 +1,17 @@
+#' @section Where to start:
+#' * [ggml_accelerate()] speeds up a script with one line, and [gpu-Rscript] with none.
+#' * [ggmlvk-functions] lists what is accelerated, where it runs and what is left to R.
+#' * [ggml_profile()] shows where a script's time goes.
+#' * `vignette("ggmlvk")` is a tour, and leads to the other guides.
+#'
 #' @section Words used in this manual:
 #' Where the work runs:
 #'
 #' * **GPU**, or **card**: a graphics processor, which does many calculations at once. A *discrete*
 #'   card has its own memory, and an *integrated* GPU shares the computer's.
 #' * **Host**: the computer's ordinary processor (CPU) and memory, where R itself runs.
-#' * **Threads**: the package's own way to use all the host's cores. They serve random numbers,
-#'   sorting and k-means, and sparse products and neighbours when a GPU would not be faster.
+#' * **Threads**: the package's own way to use all the host's cores. They serve work that a GPU
+#'   would not do faster, such as drawing random numbers and sorting.
 #' * **BLAS**: the library that R uses for matrix products on the host.
 #' * **Vulkan**: the standard interface through which this package uses GPUs of any make.
 #' * **Driver**: the software that runs a GPU. The Vulkan **loader** is the system library that
@@ -33,6 +39,8 @@
 #' * **Precision** (`prec`): how numbers are stored. `"f64"` is R's double precision, with about 16
 #'   significant digits; `"f32"` is single precision, with about 7; and `"f16"` is half precision,
 #'   with about 3.
+#' * **Mask**: the copy of one of R's functions that [ggml_accelerate()] puts in front of it. An
+#'   **adapter** does the same for another package's function.
 #' * **Kernel**: a small program that runs on a device, such as one that multiplies matrices. It has
 #'   nothing to do with kernels in statistics. The driver compiles it on its first use.
 #' * **Queue**: a list of work that is waiting for a device. A **queued** operation returns to R at

@@ -5,6 +5,7 @@ NULL
 
 declare_op(
   "base::eigen", c("x", "symmetric", "only.values"), spills = TRUE,
+  left_to_r = "a matrix that is not symmetric",
   checks = list(solvers = checks_of(
     with(eigen(spd, TRUE), vectors %*% (values * t(vectors))), # nolint: object_usage_linter.
     roundoffs = 512

@@ -27,12 +27,16 @@ reflect <- function(qr, job) {
   }
 }
 
-declare_reflection <- function(name, args = c("qr", "y"), run = reflect, ...) {
+declare_reflection <- function(name, args = c("qr", "y"), run = reflect,
+                               left_to_r = "missing or infinite values", ...) {
   operands <- setdiff(args, "complete")
-  declare_op(paste0("base::", name), args, operands, methods = NULL, spills = TRUE, run = run, ...)
+  declare_op(
+    paste0("base::", name), args, operands, methods = NULL, spills = TRUE, run = run,
+    left_to_r = left_to_r, ...
+  )
 }
 
-declare_reflection("qr.Q", c("qr", "complete"))
+declare_reflection("qr.Q", c("qr", "complete"), left_to_r = "a call with `Dvec`")
 
 local(for (name in c("qr.qy", "qr.qty", "qr.resid")) {
   declare_reflection(name, marks = function(qr, y) {

@@ -5,6 +5,7 @@ NULL
 
 declare_op(
   "base::qr", c("x", "tol", "LAPACK"), default = "qr.default", methods = "S3", spills = TRUE,
+  left_to_r = "missing or infinite values",
   checks = list(solvers = checks_of(
     qr.X(qr(x, LAPACK = TRUE)), # nolint: object_usage_linter.
     roundoffs = 512

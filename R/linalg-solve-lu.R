@@ -6,6 +6,7 @@ NULL
 # Base R dispatches on `a` alone, and so would miss a plain `a` with a resident `b`.
 declare_op(
   "base::solve", c("a", "b", "tol"), c("a", "b"), "solve.default", c("S3", "S4"), stays = all,
+  left_to_r = c("missing or infinite values in `a`", "rarely, pivots that grow very large"),
   checks = list(solvers = checks_of(
     solve(shuffled, rhs), solve(shuffled, rhs[, 1]), # nolint: object_usage_linter.
     roundoffs = 128
@@ -30,6 +31,7 @@ declare_op(
 
 declare_op(
   "base::determinant", c("x", "logarithm"), default = "determinant.matrix", methods = "S3",
+  left_to_r = "missing or infinite values",
   value = function(diagonal, pivots, logarithm = TRUE) {
     swaps <- sum(pivots != seq_along(diagonal))
     singular <- any(diagonal == 0)

@@ -56,6 +56,7 @@
 #'
 #' @section What differs from a plain matrix:
 #' This is about a matrix from [as_gpu_matrix()], and what is computed from it.
+#' [The results of an accelerated script][ggmlvk-resident] differ in less.
 #' * `class()`, `isS4()`, `is.object()`, `attributes()` and `identical()` see the class. So does S3
 #'   dispatch, which finds a package's method for `"matrix"` but not one for `"numeric"`.
 #' * A function that refuses every class it does not know needs `as.matrix(x)`. Such are
@@ -71,12 +72,6 @@
 #'   valid matrix in main memory, and is uploaded each time that a device needs it. So is a matrix
 #'   to which C code has had a pointer that it could write through, as `fft()` has. Pass it through
 #'   [as_gpu_matrix()] to upload it only once.
-#'
-#' @section Results of an accelerated script:
-#' A result that `ggml_accelerate(resident = TRUE)` leaves on the GPU runs the same methods, and so
-#' do the results computed from it. In all else it is the plain matrix: it prints and is saved as
-#' one, and becomes one as soon as other code reads its cells. Only `class()` shows the difference,
-#' with the functions that read or set the class, such as `inherits()`, `isS4()` and `class<-`.
 #'
 #' @return What base R returns, with a resident matrix in place of a plain one.
 #' @examples

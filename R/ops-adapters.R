@@ -17,13 +17,14 @@ adapted_names <- character()
 # - Its functions get plain operands, unless it `takes_resident` ones that are unasked.
 # - `plan` gives plan_like() or declined(), from shapes and options alone.
 # - `run` gives the value or declined().
+# - `left_to_r` has a phrase for each kind of valid call that the package's own code gets.
 #
 # Both functions name what they need of the call's arguments, with their defaults, and the `job`.
 declare_adapter <- function(name, args, operands = args[1L], versions, plan, run, short = 4096,
-                            takes_resident = FALSE) {
+                            takes_resident = FALSE, left_to_r = NULL) {
   adapter <- mget(c("versions", "plan", "run", "short", "takes_resident"))
   declare_op(
-    name, args, operands, methods = NULL, stays = any, adapter = adapter,
+    name, args, operands, methods = NULL, stays = any, adapter = adapter, left_to_r = left_to_r,
     run = function(job) run_adapter(job)
   )
   op <- operations[[name]]

@@ -1,5 +1,5 @@
 # The table of operations. Each is declared once, beside its help, and has its plan in
-# src/rust/bindings/src/ops/. Masks, methods, the self-test and the manual's list come from here.
+# src/rust/bindings/src/ops/. Masks, methods, the self-test and the manual's tables come from here.
 
 #' @include matrix-class.R
 NULL
@@ -19,6 +19,7 @@ operations <- new.env(parent = emptyenv())
 # - A mask may `glance` at its first operand, and go on with R's own code if that has no "class",
 #   or also a short "length", or is a small "count" of draws.
 # - `checks` are for the self-test, by the family of kernels: see checks_of().
+# - `left_to_r` has a phrase for each kind of valid call that R's own code gets: see ops-manual.R.
 # - An `adapter` is for another package's function: see declare_adapter().
 #
 # The rest are functions, all optional. They name what they need of the call's arguments, the parts
@@ -36,7 +37,7 @@ declare_op <- function(name, args = operands, operands = args[1L], default = NUL
                        stays = function(are_resident) FALSE, spills = FALSE, leads = TRUE,
                        on_threads = FALSE, proof = NULL, checks = NULL, convert = NULL,
                        marks = NULL, run = NULL, value = NULL, errors = NULL, after_host = NULL,
-                       shown = NULL, adapter = NULL, glance = NULL) {
+                       shown = NULL, adapter = NULL, glance = NULL, left_to_r = NULL) {
   op <- as.list(environment())
   op$package <- sub("::.*", "", name)
   op$name <- sub(".*::", "", name)
@@ -172,12 +173,4 @@ method_aliases <- function(...) {
     )
   })
   sprintf("\\alias{%s}", gsub("%", "\\%", unlist(aliases), fixed = TRUE))
-}
-
-# The manual's list of the functions whose operations are to `keep`.
-listed_functions <- function(keep) {
-  names <- sort(names(declared(function(op) op$package != "ggmlvk" && keep(op))), method = "radix")
-  shown <- ifelse(names == "%*%", "`%*%`", paste0("`", names, "()`"))
-  paste(c(if (length(shown) > 1L) toString(shown[-length(shown)]), shown[length(shown)]),
-        collapse = " and ")
 }

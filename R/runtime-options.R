@@ -8,8 +8,9 @@
 #'
 #' * `ggmlvk.device`: what `device = "auto"` means: `"gpu"`, `"cpu"` or device ids. Set it to make
 #'   work always run in the same place, and so give exactly the same result on every run. It also
-#'   governs the calls that [ggml_accelerate()] masks. A function that has only CPU threads takes
-#'   every call of 256 values or more under `"gpu"`, and none under `"cpu"`.
+#'   governs the calls that [ggml_accelerate()] masks, which `"gpu"` sends to the GPU whatever their
+#'   size. A function that has only CPU threads takes every call of 256 values or more under
+#'   `"gpu"`, and none under `"cpu"`.
 #' * `ggmlvk.strict`: if `TRUE`, a masked call that would fall back to R's own code for any reason
 #'   but its size is an error, which gives the reason.
 #' * `ggmlvk.memory_limit`: the most memory to use on each device, in bytes. Larger products are

@@ -1,6 +1,6 @@
 #' Where a script's time goes
 #'
-#' Runs `expr`, and lists each matrix operation by the line that called it: where it ran and why,
+#' Runs `expr`, and lists each operation by the line that called it: where it ran and why,
 #' how long it took, and how much data it moved. The printout and the plot divide the whole time
 #' among the GPU, copies and R itself, and name the lines that stayed on the CPU or fetched a
 #' resident matrix. The printout also divides R's time among the functions that the code called, and

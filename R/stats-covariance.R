@@ -52,13 +52,23 @@ declare_covariance <- function(name, options, operands, ...) {
 }
 
 # nolint start: object_usage_linter. The checks' names are selftest_data()'s.
-declare_covariance("cor", "method", c("y", "x"), checks = list(products = checks_of(
-  cor(x, method = "kendall"), cor(gaps, use = "pairwise", method = "spearman"), roundoffs = 8
-)))
+declare_covariance(
+  "cor", "method", c("y", "x"),
+  left_to_r = c(
+    "two vectors, except by Kendall's method", "Kendall's method above 2^23 rows",
+    "pairwise Spearman above 2^21 rows"
+  ),
+  checks = list(products = checks_of(
+    cor(x, method = "kendall"), cor(gaps, use = "pairwise", method = "spearman"), roundoffs = 8
+  ))
+)
 # nolint end
-declare_covariance("cov", "method", c("y", "x"))
+declare_covariance(
+  "cov", "method", c("y", "x"),
+  left_to_r = c("two vectors, except by Kendall's method", "Kendall's method above 2^23 rows")
+)
 # sd() would lead to this one.
-declare_covariance("var", "na.rm", c("x", "y"), leads = FALSE)
+declare_covariance("var", "na.rm", c("x", "y"), leads = FALSE, left_to_r = "one vector, or two")
 
 # Numbers of any class or shape as an operand. Anything else is left for base R's error.
 as_observations <- function(x, arg) {

@@ -120,6 +120,7 @@ stored_call <- function(call, frame) match.call(stats::dist, call, envir = frame
 
 declare_op(
   "stats::dist", c("x", "method", "diag", "upper", "p"),
+  left_to_r = c("`\"minkowski\"`", "`\"binary\"` with many infinite values"),
   # A method that has no plan needs as much room.
   convert = function(job) job$.cells <- choose(NROW(job$x), 2),
   marks = function(x, job, method = "euclidean", diag = FALSE, upper = FALSE, p = 2) {

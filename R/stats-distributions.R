@@ -65,6 +65,10 @@ declare_distribution <- function(name, args, check, methods = "S4") {
   declare_op(
     paste0("stats::", name), c(args, "lower.tail", "log.p"), methods = methods, stays = any,
     leads = FALSE, glance = "length", checks = list(elementwise = check),
+    left_to_r = paste0(
+      if ("ncp" %in% names(formals(getExportedValue("stats", name)))) "`ncp`, and ",
+      "extreme parameters or values"
+    ),
     marks = function(job) marks_like(job[[args[1L]]]),
     run = function(job) {
       resident <- Filter(function(name) is_resident(job[[name]]), args[-1L])

@@ -66,6 +66,7 @@ declare_op(
 # R has a routine in C for these too, which takes one column at a time.
 declare_op(
   "stats::hatvalues", "model", default = "hatvalues.lm", methods = NULL,
+  left_to_r = c("a fit that dropped rows with missing values", "weights of 0", "several responses"),
   run = function(model, job) {
     is_usual <- is.null(model$na.action) && all(model$weights != 0) && !inherits(model, "mlm")
     q <- if (is_usual) step_of(job, "qr.Q", qr = model$qr) else declined(no_gpu_code("this model"))

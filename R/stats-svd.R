@@ -20,13 +20,6 @@ NULL
 #' still orthonormal. The signs of each pair `u` and `v` are chosen so that, in the vector with
 #' fewer elements, the element of largest absolute value is positive.
 #'
-#' @section The package irlba:
-#' After [ggml_accelerate()], `irlba()` and `prcomp_irlba()` run irlba's own method on the GPU, for
-#' a plain matrix or a `dgCMatrix`. The same seed gives the same iterations and values, and leaves
-#' the same seed. It gives the same signs too, unless some values converge long before the rest, as
-#' is usual with many vectors. Rounding then decides the signs, and irlba's own change with the last
-#' digit of one cell.
-#'
 #' @param x A plain matrix, a [resident][ggmlvk-package] one from [as_gpu_matrix()], or a sparse
 #'   `dgCMatrix` from the package Matrix, with no missing or infinite value. A `dgCMatrix` stays
 #'   sparse, and takes 28 bytes of the GPU's memory for each cell that it stores.
@@ -38,6 +31,7 @@ NULL
 #' @return A list like that of [svd()]: `d`, the values in decreasing order, and `u` and `v`, the
 #'   left and right vectors as columns. These two are resident if `x` is, and rounded to its
 #'   precision.
+#' @seealso [ggmlvk-functions] for irlba's own functions, which [ggml_accelerate()] runs on the GPU.
 #' @examples
 #' top <- ggml_svd(volcano, 3)
 #' top$d

@@ -3,5 +3,6 @@
 #' @include ops-declare.R
 NULL
 
-declare_threaded("stats::fft", c("z", "inverse"))
-declare_threaded("stats::mvfft", c("z", "inverse"))
+local(for (name in c("stats::fft", "stats::mvfft")) {
+  declare_threaded(name, c("z", "inverse"), left_to_r = "values that are missing or above 1e280")
+})

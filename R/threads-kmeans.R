@@ -154,6 +154,10 @@ run_kmeans <- function(job) {
 
 declare_threaded(
   "stats::kmeans", c("x", "centers", "iter.max", "nstart", "algorithm"),
+  left_to_r = c(
+    "one centre, or a call with `trace`", "values above 1e100",
+    "starts drawn by a user-supplied generator"
+  ),
   run = function(job) run_kmeans(job),
   proof = function() {
     x <- matrix(uneven_values(427), 61)

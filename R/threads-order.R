@@ -3,26 +3,43 @@
 #' @include ops-declare.R
 NULL
 
-declare_threaded("base::order", c("...", "na.last", "decreasing", "method"), glance = NULL)
-declare_threaded("base::sort", c("x", "decreasing", "na.last", "method"), default = "sort.default")
-declare_threaded("base::rank", c("x", "na.last", "ties.method"))
-
-declare_threaded("stats::median", c("x", "na.rm"), default = "median.default", proof = function() {
-  vectors <- list(uneven_values(8), c(1 + 2^-52, 2^-64), c(3L, 1L, 2L), c(1L, NA))
-  lapply(vectors, function(x) list(x = x))
-})
+declare_threaded(
+  "base::order", c("...", "na.last", "decreasing", "method"), glance = NULL,
+  left_to_r = c("more than 8 keys", "a `decreasing` for each key", "`method = \"shell\"`")
+)
 
 declare_threaded(
-  "stats::mad", c("x", "center", "constant", "na.rm", "low", "high"),
+  "base::sort", c("x", "decreasing", "na.last", "method"), default = "sort.default",
+  left_to_r = c("`partial` or `index.return`", "the methods `\"shell\"` and `\"quick\"`")
+)
+
+declare_threaded(
+  "base::rank", c("x", "na.last", "ties.method"), left_to_r = "`ties.method = \"random\"`"
+)
+
+declare_threaded(
+  "stats::median", c("x", "na.rm"), default = "median.default", left_to_r = "logical values",
+  proof = function() {
+    vectors <- list(uneven_values(8), c(1 + 2^-52, 2^-64), c(3L, 1L, 2L), c(1L, NA))
+    lapply(vectors, function(x) list(x = x))
+  }
+)
+
+declare_threaded(
+  "stats::mad", c("x", "center", "constant", "na.rm", "low", "high"), left_to_r = "logical values",
   proof = function() {
     list(list(x = uneven_values(8)), list(x = c(5L, NA, 1L, 2L, 9L), na.rm = TRUE, high = TRUE))
   }
 )
 
-declare_threaded("stats::p.adjust", c("p", "method", "n"), proof = function() {
-  p <- c(a = NA, abs(uneven_values(40)) / 100)
-  lapply(c("holm", "hochberg", "bonferroni", "BH", "BY"), function(how) list(p = p, method = how))
-})
+declare_threaded(
+  "stats::p.adjust", c("p", "method", "n"), left_to_r = "the methods `\"hommel\"` and `\"none\"`",
+  proof = function() {
+    p <- c(a = NA, abs(uneven_values(40)) / 100)
+    methods <- c("holm", "hochberg", "bonferroni", "BH", "BY")
+    lapply(methods, function(how) list(p = p, method = how))
+  }
+)
 
 # Runs a job that may have quantile()'s arguments, and gives it the `.names` of the quantiles.
 start_quantiles <- function(job) {
@@ -41,6 +58,7 @@ start_quantiles <- function(job) {
 
 declare_threaded(
   "stats::quantile", c("x", "probs", "na.rm", "names", "type", "digits"),
+  left_to_r = "logical values, or a missing value in `probs`",
   default = "quantile.default", run = function(job) start_quantiles(job),
   marks = function(job) if (length(job$.names)) list(names = job$.names),
   proof = function() {

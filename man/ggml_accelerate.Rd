@@ -9,7 +9,8 @@ ggml_accelerate(enable = TRUE, resident = FALSE, packages = NULL)
 \arguments{
 \item{enable}{\code{FALSE} puts everything back. Matrices that are resident stay so.}
 
-\item{resident}{Whether large results stay on the GPU.}
+\item{resident}{Whether \link[=ggmlvk-resident]{large results stay on the GPU}, so that the arithmetic
+between the heavy calls runs there too.}
 
 \item{packages}{The names of packages whose functions are accelerated too, such as \code{"MASS"}. Each
 call replaces the settings of the one before.}
@@ -19,132 +20,43 @@ Whether acceleration was on before the call, invisibly.
 }
 \description{
 Put \code{ggmlvk::ggml_accelerate()} at the top of a script. Its calls on large data then run on the
-GPU, or on all the cores of the CPU, wherever that is expected to be faster. Everything else runs
-as before. With no GPU, one message says so, and the cores still help. On Linux, \code{gpu-Rscript}
-needs no edit at all.
+GPU, or on all the cores of the CPU, wherever that is expected to be faster. They give base R's
+objects, with its signs, ties, random numbers, errors and warnings. With no GPU, one message says
+so, and the cores still help.
 }
-\section{What runs on the GPU}{
-
-\code{\%*\%}, \code{.lm.fit()}, \code{La.svd()}, \code{as.matrix()}, \code{backsolve()}, \code{chol()}, \code{chol2inv()}, \code{cor()}, \code{cov()}, \code{crossprod()}, \code{determinant()}, \code{diag()}, \code{dist()}, \code{eigen()}, \code{forwardsolve()}, \code{hatvalues()}, \code{outer()}, \code{pbeta()}, \code{pchisq()}, \code{pf()}, \code{pgamma()}, \code{pnorm()}, \code{pt()}, \code{qnorm()}, \code{qr()}, \code{qr.Q()}, \code{qr.coef()}, \code{qr.fitted()}, \code{qr.qty()}, \code{qr.qy()}, \code{qr.resid()}, \code{scale()}, \code{solve()}, \code{svd()}, \code{sweep()}, \code{t()}, \code{tcrossprod()} and \code{var()}.
-
-So does each function of base R and stats that leads to one of those, such as \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}},
-\code{\link[=aov]{aov()}}, \code{\link[=predict]{predict()}}, \code{\link[=prcomp]{prcomp()}}, \code{\link[=cmdscale]{cmdscale()}}, \code{\link[=factanal]{factanal()}}, \code{\link[=det]{det()}} and \code{\link[=kappa]{kappa()}}, and each S4
-generic that has one as its default. \code{\link[=eigen]{eigen()}} must be given a symmetric matrix.
-
-Results are base R's objects, with its signs, ties, errors and warnings. They differ by rounding,
-as they do with another BLAS. Rounding also decides between tied pivots, and for about one
-eigenvector in twenty of a large matrix it decides the sign, in base R as here.
-
-The GPU starts in the background when the script first has large data.
-\code{options(ggmlvk.device = "gpu")} sends every such call to the GPU, whatever its size, and with
-\code{options(ggmlvk.strict = TRUE)} a call that cannot go there is an error. \code{\link[=ggml_profile]{ggml_profile()}} shows
-where each call ran, and what would help the rest.
+\details{
+The function changes no loaded code. It puts \emph{masks} at the front of the search path: copies of
+R's functions that go on with R's own code when that is the better choice. The GPU starts in the
+background when the script first has large data.
 }
+\section{Calls that it misses}{
 
-\section{What runs on the CPU's threads}{
-
-\code{apply()}, \code{as.dist()}, \code{fft()}, \code{kmeans()}, \code{mad()}, \code{median()}, \code{mvfft()}, \code{order()}, \code{p.adjust()}, \code{quantile()}, \code{rank()}, \code{rbinom()}, \code{rexp()}, \code{rnorm()}, \code{rpois()}, \code{runif()}, \code{sample()}, \code{sample.int()} and \code{sort()}.
-
-These give R's very bits, and leave R's \code{.Random.seed}, with any number of threads. Only the
-Fourier transforms differ, by rounding. R's own code gets any call that is not listed here.
 \itemize{
-\item Draws need the default kinds of \code{\link[=RNGkind]{RNGkind()}}. The mean must be below 10 in \code{rpois()}, and below
-30 in \code{rbinom()}, for the rarer outcome. \code{sample()} needs \code{replace = TRUE} and no \code{prob}.
-\item Orders need plain numbers or logicals. Partial sorting, random ties and Hommel's method are
-R's.
-\item \code{apply()} needs one margin of a matrix. Its function must be one of those that order numbers,
-or \code{sum}, \code{mean}, \code{sd}, \code{var}, \code{min}, \code{max} or \code{range}, as in \code{apply(x, 2, quantile, 0.9)}.
-\item Fourier transforms need finite values.
-}
-}
-
-\section{Other packages' functions}{
-
-These have \emph{adapters}, which return the package's own object, with its ties, signs, warnings and
-use of random numbers: \code{FNN::get.knn()}, \code{FNN::get.knnx()}, \code{RANN::nn2()}, \code{WGCNA::cor()}, \code{class::knn()}, \code{irlba::irlba()}, \code{irlba::prcomp_irlba()}, \code{limma::lmFit()}, \code{limma::voom()} and \code{vegan::vegdist()}.
-
-An adapter serves the bare name, such as \code{vegdist()}, once its package is attached. If \code{packages}
-names that package, it serves \code{vegan::vegdist()} too. A package that \code{packages} names also
-reaches the adapters of the functions that it has or imports. Arguments and versions that an
-adapter does not know go to the package's own code, and \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} gives the reason.
+\item A call by a full name is not accelerated, so write \code{lm(y ~ x)} and not \code{stats::lm(y ~ x)}.
+\item Another package's function gains only if it has an \link[=ggmlvk-functions]{adapter} or you name the
+package, as \code{lda()} does with \code{packages = "MASS"}.
+\item Even in a package that you name, compiled code and the methods of \code{print()}, \code{summary()} and
+\code{plot()} run as before. A call of LAPACK from C++ is an example.
+\item If a package gives a name another meaning, as proxy does with \code{dist()}, its function is used.
+\item \code{\%*\%} is missed in code that R has already compiled, such as \code{f <- function(x) x \%*\% x} once it
+has run twice, or a loop at the top level that has started. So put this call first.
 }
 
-\section{How it works, and what it misses}{
+On Linux, \link{gpu-Rscript} reaches the products and decompositions in all of these.
+}
 
-An environment at the front of the search path holds \emph{masks}: copies of those functions that ask
-whether the GPU would be faster, and otherwise go on with R's own code. They stay in front when
-\code{\link[=library]{library()}} attaches another package. If that package gives a name another meaning, as proxy does
-with \code{dist()}, its function is used, and only an adapter accelerates that. A copy is
-\code{\link[=identical]{identical()}} to its original, and follows it when that is traced or replaced. Only the masks of
-primitives, such as \code{\%*\%}, print as something else.
+\section{Answers that can differ}{
 
-The masks do not reach:
 \itemize{
-\item \code{pkg::f()}, including \code{base::solve()} and \code{stats::lm()}, but for those adapters.
-\item Other packages' functions, unless \code{packages} names them. Even then they miss compiled code, and
-the methods of \code{print()}, \code{summary()} and \code{plot()}.
-\item \code{\%*\%} in a function that R compiled before this call. R compiles a function when it is called
-for the second time, and a loop at the top level as it starts.
+\item The last digits differ, as they do with another BLAS. So compare two results of \code{solve(a)} with
+\code{\link[=all.equal]{all.equal()}}, and not with \code{\link[=identical]{identical()}}.
+\item Where rounding decides a choice in base R, it may go the other way. About one vector in twenty
+from \code{eigen()} of a large matrix has the other sign, and \code{qr(x, LAPACK = TRUE)} may put columns
+that tie in another order.
+\item The mask of a primitive, such as \code{\%*\%}, prints differently from R's own. Any other mask is
+\code{\link[=identical]{identical()}} to R's function, and follows it when that is traced or replaced.
+\item With \code{resident = TRUE}, \code{class(x \%*\% y)} shows that a large result is on the GPU.
 }
-
-\code{gpu-Rscript} reaches the products and decompositions in all of these.
-}
-
-\section{Resident results}{
-
-With \code{resident = TRUE}, a large matrix that a mask returns to the script stays on the GPU as a
-\link[=as_gpu_matrix]{resident matrix}, and so do the vectors of \code{\link[=eigen]{eigen()}} and \code{\link[=svd]{svd()}} and a large
-\code{diag(n)}. The arithmetic that follows then runs there too, as do
-\code{all.equal()}, \code{apply()}, \code{colMeans()}, \code{colSums()}, \code{dnorm()}, \code{drop()}, \code{ifelse()}, \code{max.col()}, \code{norm()}, \code{plogis()}, \code{pmax()}, \code{pmin()}, \code{rcond()}, \code{rowMeans()}, \code{rowSums()}, \code{which()}, \code{which.max()} and \code{which.min()}.
-
-Such a result behaves as the plain matrix, and becomes one when other code reads it. Only
-\code{class()} shows the difference, with the functions that read or set the class, such as
-\code{inherits()} and \code{isS4()}.
-\itemize{
-\item A small result, a single row or column, the result of \code{\link[=t]{t()}} on an ordinary matrix, a QR
-decomposition and a fitted model are ordinary R objects. So is a matrix that a long loop has
-indexed, since that takes tens of microseconds on a GPU. With \code{options(ggmlvk.device = "gpu")},
-small and indexed matrices stay on the GPU as well.
-\item An ordinary matrix is copied to the GPU for each call, since C code may have changed it. Use
-\code{\link[=as_gpu_matrix]{as_gpu_matrix()}} on one that a loop uses on every turn.
-\item Before R forks, as \code{\link[parallel:mclapply]{parallel::mclapply()}} does, resident matrices are copied to main memory so
-that the children can read them. They may take up to half of the free memory, or on macOS a
-quarter of all memory.
-\item If the GPU is lost, say in a driver reset, so are the matrices that were on it alone. Using one
-then raises an error of class \code{ggmlvk_error_device_lost}.
-}
-}
-
-\section{gpu-Rscript}{
-
-On Linux, the script at \code{system.file("bin", "gpu-Rscript", package = "ggmlvk")} takes the place
-of \code{Rscript}. Link to it from a folder on your \code{PATH}.
-
-\if{html}{\out{<div class="sourceCode sh">}}\preformatted{gpu-Rscript [--resident] [--packages=MASS,vegan] script.R [arguments]
-}\if{html}{\out{</div>}}
-
-It calls \code{ggml_accelerate()} after your \code{.Rprofile}. It also preloads a BLAS and LAPACK, the
-libraries that R and compiled packages call for matrix work. That serves \code{dgemm}, \code{dsyrk},
-\code{dtrsm}, \code{dpotrf}, \code{dpotri}, \code{dgetrf}, \code{dgesv}, \code{dsyev}, \code{dsyevd}, \code{dsyevr}, \code{dgesdd}, \code{dgeqrf},
-\code{dgeqp3} and R's \code{dqrdc2} and \code{dqrls}. \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} and \code{\link[=ggml_profile]{ggml_profile()}} list such
-calls by those names.
-
-Your own BLAS still gets small calls, calls from other threads and calls in forked children.
-Programs that the script starts do not inherit the library. A call that it serves cannot be
-interrupted. R's \code{cor()}, \code{cov()} and \code{dist()} use no BLAS, so inside a package they still need
-\code{--packages}. Ubuntu's R calls its own \code{dqrdc2} directly, so \code{base::qr()} is not served there.
-Under a \code{ulimit -v} of less than a few GiB, the script runs on the CPU.
-
-\code{gpu-Rscript} also asks the C library for huge pages, which speeds up R's own work on large
-vectors. To refuse that, set \code{GLIBC_TUNABLES=glibc.malloc.hugetlb=0}.
-
-To work interactively in the same way, start R or RStudio with the library preloaded, and then
-call \code{ggml_accelerate()}, which your \code{.Rprofile} may do:
-
-\if{html}{\out{<div class="sourceCode sh">}}\preformatted{blas=$(Rscript -e 'cat(system.file("lib", "libggmlvk_blas.so", package = "ggmlvk"))')
-LD_PRELOAD=$blas R
-LD_PRELOAD=$blas rstudio
-}\if{html}{\out{</div>}}
 }
 
 \examples{
@@ -154,4 +66,8 @@ fit <- prcomp(x)
 solve(crossprod(x))[1:2, 1:2]
 ggml_vulkan_report()$reason
 ggml_accelerate(FALSE)
+}
+\seealso{
+\link{ggmlvk-functions} for what is accelerated, \code{\link[=ggml_profile]{ggml_profile()}} for where each call ran and
+what would help the rest, and \link{ggmlvk-options} to insist on the GPU.
 }

@@ -41,17 +41,11 @@ exceeds the rank, the further values are zero to within the tolerance, and their
 still orthonormal. The signs of each pair \code{u} and \code{v} are chosen so that, in the vector with
 fewer elements, the element of largest absolute value is positive.
 }
-\section{The package irlba}{
-
-After \code{\link[=ggml_accelerate]{ggml_accelerate()}}, \code{irlba()} and \code{prcomp_irlba()} run irlba's own method on the GPU, for
-a plain matrix or a \code{dgCMatrix}. The same seed gives the same iterations and values, and leaves
-the same seed. It gives the same signs too, unless some values converge long before the rest, as
-is usual with many vectors. Rounding then decides the signs, and irlba's own change with the last
-digit of one cell.
-}
-
 \examples{
 top <- ggml_svd(volcano, 3)
 top$d
 max(abs(volcano - top$u \%*\% (top$d * t(top$v))))
+}
+\seealso{
+\link{ggmlvk-functions} for irlba's own functions, which \code{\link[=ggml_accelerate]{ggml_accelerate()}} runs on the GPU.
 }

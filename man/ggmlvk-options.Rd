@@ -13,8 +13,9 @@ Each is read at the start of every operation.
 \itemize{
 \item \code{ggmlvk.device}: what \code{device = "auto"} means: \code{"gpu"}, \code{"cpu"} or device ids. Set it to make
 work always run in the same place, and so give exactly the same result on every run. It also
-governs the calls that \code{\link[=ggml_accelerate]{ggml_accelerate()}} masks. A function that has only CPU threads takes
-every call of 256 values or more under \code{"gpu"}, and none under \code{"cpu"}.
+governs the calls that \code{\link[=ggml_accelerate]{ggml_accelerate()}} masks, which \code{"gpu"} sends to the GPU whatever their
+size. A function that has only CPU threads takes every call of 256 values or more under
+\code{"gpu"}, and none under \code{"cpu"}.
 \item \code{ggmlvk.strict}: if \code{TRUE}, a masked call that would fall back to R's own code for any reason
 but its size is an error, which gives the reason.
 \item \code{ggmlvk.memory_limit}: the most memory to use on each device, in bytes. Larger products are

@@ -4,10 +4,20 @@
 \name{ggmlvk-package}
 \alias{ggmlvk}
 \alias{ggmlvk-package}
-\title{ggmlvk: Dense Linear Algebra on 'Vulkan' Graphics Cards}
+\title{ggmlvk: Faster Numerical Work on 'Vulkan' Graphics Cards and All Cores}
 \description{
-Runs matrix products and other dense linear algebra on one or several graphics cards through 'Vulkan', in double precision by default and with the answers of base R. One call does so for an unchanged script. Installing needs no graphics card, driver or vendor toolkit, and calls that leave the choice of device to the package use the host processor when no card is present.
+Runs heavy numerical work on graphics cards through 'Vulkan', or on all the cores of the host processor, in double precision by default and with the answers of base R. It covers dense linear algebra, sparse products, correlations, distances, nearest neighbours, many small model fits, distribution functions, random numbers, sorting, k-means and Fourier transforms. One call speeds up an unchanged script. Installing needs no graphics card, driver or vendor toolkit, and calls that leave the choice of device to the package use the host processor when no card is present.
 }
+\section{Where to start}{
+
+\itemize{
+\item \code{\link[=ggml_accelerate]{ggml_accelerate()}} speeds up a script with one line, and \link{gpu-Rscript} with none.
+\item \link{ggmlvk-functions} lists what is accelerated, where it runs and what is left to R.
+\item \code{\link[=ggml_profile]{ggml_profile()}} shows where a script's time goes.
+\item \code{vignette("ggmlvk")} is a tour, and leads to the other guides.
+}
+}
+
 \section{Words used in this manual}{
 
 Where the work runs:
@@ -15,8 +25,8 @@ Where the work runs:
 \item \strong{GPU}, or \strong{card}: a graphics processor, which does many calculations at once. A \emph{discrete}
 card has its own memory, and an \emph{integrated} GPU shares the computer's.
 \item \strong{Host}: the computer's ordinary processor (CPU) and memory, where R itself runs.
-\item \strong{Threads}: the package's own way to use all the host's cores. They serve random numbers,
-sorting and k-means, and sparse products and neighbours when a GPU would not be faster.
+\item \strong{Threads}: the package's own way to use all the host's cores. They serve work that a GPU
+would not do faster, such as drawing random numbers and sorting.
 \item \strong{BLAS}: the library that R uses for matrix products on the host.
 \item \strong{Vulkan}: the standard interface through which this package uses GPUs of any make.
 \item \strong{Driver}: the software that runs a GPU. The Vulkan \strong{loader} is the system library that
@@ -46,6 +56,8 @@ How the work runs:
 \item \strong{Precision} (\code{prec}): how numbers are stored. \code{"f64"} is R's double precision, with about 16
 significant digits; \code{"f32"} is single precision, with about 7; and \code{"f16"} is half precision,
 with about 3.
+\item \strong{Mask}: the copy of one of R's functions that \code{\link[=ggml_accelerate]{ggml_accelerate()}} puts in front of it. An
+\strong{adapter} does the same for another package's function.
 \item \strong{Kernel}: a small program that runs on a device, such as one that multiplies matrices. It has
 nothing to do with kernels in statistics. The driver compiles it on its first use.
 \item \strong{Queue}: a list of work that is waiting for a device. A \strong{queued} operation returns to R at

@@ -115,6 +115,7 @@ only when larger work needs it.
 \section{What differs from a plain matrix}{
 
 This is about a matrix from \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}, and what is computed from it.
+\link[=ggmlvk-resident]{The results of an accelerated script} differ in less.
 \itemize{
 \item \code{class()}, \code{isS4()}, \code{is.object()}, \code{attributes()} and \code{identical()} see the class. So does S3
 dispatch, which finds a package's method for \code{"matrix"} but not one for \code{"numeric"}.
@@ -132,14 +133,6 @@ valid matrix in main memory, and is uploaded each time that a device needs it. S
 to which C code has had a pointer that it could write through, as \code{fft()} has. Pass it through
 \code{\link[=as_gpu_matrix]{as_gpu_matrix()}} to upload it only once.
 }
-}
-
-\section{Results of an accelerated script}{
-
-A result that \code{ggml_accelerate(resident = TRUE)} leaves on the GPU runs the same methods, and so
-do the results computed from it. In all else it is the plain matrix: it prints and is saved as
-one, and becomes one as soon as other code reads its cells. Only \code{class()} shows the difference,
-with the functions that read or set the class, such as \code{inherits()}, \code{isS4()} and \verb{class<-}.
 }
 
 \examples{
