@@ -22,9 +22,15 @@ pairs_of <- function(job, formula, column, row, dimnames = NULL) {
   new_resident(handle, placed_on(NULL, NULL), shape, dimnames, glsl$type)
 }
 
+other_operators <- c(
+  "any `FUN` but an operator, `pmin` or `pmax`", "the operator `%%`, and logical operators",
+  "a comparison that is not given as a string"
+)
+
 # nolint start: object_name_linter. The arguments are base R's.
 declare_op(
   "base::outer", c("X", "Y", "FUN"), c("X", "Y"), methods = "own",
+  left_to_r = c(other_operators, "operands that are not vectors"),
   run = function(X, Y, job, FUN = "*") {
     name <- operator_name(FUN, job)
     # R warns when integers overflow.
@@ -40,6 +46,7 @@ declare_op(
 
 declare_op(
   "base::sweep", c("x", "MARGIN", "STATS", "FUN", "check.margin"), methods = "own",
+  left_to_r = c(other_operators, "`STATS` that is not as long as the margin", "integers alone"),
   run = function(MARGIN, STATS, job, FUN = "-", check.margin = TRUE) {
     name <- operator_name(FUN, job)
     is_usual <- (is.double(job$x) || is.double(STATS)) && is.numeric(MARGIN) &&
@@ -54,10 +61,14 @@ declare_op(
 )
 # nolint end
 
-declare_op("base::diag", "x", methods = "own", leads = FALSE, run = function(x, job) {
-  formula <- builtin_formula("identity matrix", quote(as.double(a1 == a2)))
-  pairs_of(job, formula, seq_len(x), seq_len(x))
-})
+declare_op(
+  "base::diag", "x", methods = "own", leads = FALSE,
+  left_to_r = "all but a large `diag(n)` with `resident = TRUE`",
+  run = function(x, job) {
+    formula <- builtin_formula("identity matrix", quote(as.double(a1 == a2)))
+    pairs_of(job, formula, seq_len(x), seq_len(x))
+  }
+)
 
 declare_op(
   "base::scale", c("x", "center", "scale"), default = "scale.default", methods = "own",
@@ -71,7 +82,7 @@ declare_op(
 
 declare_op(
   "base::as.matrix", "x", default = "as.matrix.dist", methods = "own", leads = FALSE,
-  glance = "class",
+  glance = "class", left_to_r = "anything but a `dist` object",
   marks = function(x, .shape) {
     labels <- attr(x, "Labels")
     labels <- rep(list(if (is.null(labels)) seq_len(.shape[1L]) else labels), 2L)

@@ -5,10 +5,11 @@ NULL
 
 # `parameters` are the names of those after `n`, and `...` has the arguments for each call of the
 # proof but `n`.
-declare_sampler <- function(name, parameters, ...) {
+declare_sampler <- function(name, parameters, ..., left_to_r = NULL) {
   calls <- list(...)
   proof <- function() lapply(calls, c, n = 2000)
-  declare_threaded(name, c("n", parameters), glance = NULL, proof = proof)
+  if ("ncp" %in% parameters) left_to_r <- "a call with `ncp`"
+  declare_threaded(name, c("n", parameters), glance = NULL, proof = proof, left_to_r = left_to_r)
 }
 
 declare_sampler("stats::runif", c("min", "max"), list(), list(min = c(-0.3, 2), max = c(2, 9.7, 5)))
@@ -27,7 +28,8 @@ declare_sampler(
 )
 declare_sampler(
   "stats::rbinom", c("size", "prob"), list(size = 2, prob = 0.3),
-  list(size = c(1, 0, 17, 59), prob = c(0.5, 0, 0.93, 1, 0.07)), list(size = 1e9, prob = 2e-8)
+  list(size = c(1, 0, 17, 59), prob = c(0.5, 0, 0.93, 1, 0.07)), list(size = 1e9, prob = 2e-8),
+  left_to_r = "a mean of 30 or more for the rarer outcome"
 )
 declare_sampler(
   "stats::rpois", "lambda", list(lambda = 3), list(lambda = c(0.01, 0, 1, 9.99)),
@@ -38,7 +40,10 @@ declare_sampler(
 declare_sample <- function(name, first, among) {
   arguments <- function(value) c(`names<-`(list(value), first), size = 300, replace = TRUE)
   proof <- function() lapply(among, arguments)
-  declare_threaded(name, c(first, "size", "replace", "prob"), glance = NULL, proof = proof)
+  declare_threaded(
+    name, c(first, "size", "replace", "prob"), glance = NULL, proof = proof,
+    left_to_r = c("sampling without replacement", "a call with `prob`")
+  )
 }
 
 declare_sample("base::sample.int", "n", c(1, 6, 2^16, 2^16 + 1, 2^31 - 1))

@@ -1,6 +1,6 @@
 # apply() and as.dist() of a plain matrix.
 
-#' @include ops-declare.R
+#' @include ops-declare.R threads-order.R
 NULL
 
 # The arguments that the threads understand beside the vector, for each function that apply() may be
@@ -79,6 +79,10 @@ applied_marks <- function(job) {
 
 declare_threaded(
   "base::apply", c("X", "MARGIN", "FUN", "...", "simplify"), methods = "own",
+  left_to_r = c(
+    strwrap(paste("any `FUN` but", toString(names(applied_arguments()))), 45L),
+    "two margins, or an array that is no matrix", "`simplify = FALSE`"
+  ),
   run = function(job) start_applying(job), marks = function(job) applied_marks(job),
   proof = function() {
     x <- matrix(uneven_values(120), 30, dimnames = list(rows = 1:30, columns = letters[1:4]))

@@ -24,7 +24,7 @@ last call ran, and why.
    \strong{Function} \tab \strong{Left to R} \cr
    \code{\%*\%} \tab any call under \code{options(matprod = "internal")} \cr
    \code{.lm.fit()} \tab  \cr
-   \code{as.matrix()} \tab  \cr
+   \code{as.matrix()} \tab anything but a \code{dist} object \cr
    \code{backsolve()} \tab  \cr
    \code{chol()} \tab \code{pivot = TRUE} \cr
     \tab missing or infinite values \cr
@@ -36,7 +36,7 @@ last call ran, and why.
     \tab Kendall's method above 2^23 rows \cr
    \code{crossprod()} \tab any call under \code{options(matprod = "internal")} \cr
    \code{determinant()} \tab missing or infinite values \cr
-   \code{diag()} \tab  \cr
+   \code{diag()} \tab all but a large \code{diag(n)} with \code{resident = TRUE} \cr
    \code{dist()} \tab \code{"minkowski"} \cr
     \tab \code{"binary"} with many infinite values \cr
    \code{eigen()} \tab a matrix that is not symmetric \cr
@@ -45,7 +45,10 @@ last call ran, and why.
     \tab weights of 0 \cr
     \tab several responses \cr
    \code{La.svd()} \tab  \cr
-   \code{outer()} \tab  \cr
+   \code{outer()} \tab any \code{FUN} but an operator, \code{pmin} or \code{pmax} \cr
+    \tab the operator \code{\%\%}, and logical operators \cr
+    \tab a comparison that is not given as a string \cr
+    \tab operands that are not vectors \cr
    \code{pbeta()} \tab \code{ncp}, and extreme parameters or values \cr
    \code{pchisq()} \tab \code{ncp}, and extreme parameters or values \cr
    \code{pf()} \tab \code{ncp}, and extreme parameters or values \cr
@@ -64,7 +67,11 @@ last call ran, and why.
    \code{solve()} \tab missing or infinite values in \code{a} \cr
     \tab rarely, pivots that grow very large \cr
    \code{svd()} \tab  \cr
-   \code{sweep()} \tab  \cr
+   \code{sweep()} \tab any \code{FUN} but an operator, \code{pmin} or \code{pmax} \cr
+    \tab the operator \code{\%\%}, and logical operators \cr
+    \tab a comparison that is not given as a string \cr
+    \tab \code{STATS} that is not as long as the margin \cr
+    \tab integers alone \cr
    \code{t()} \tab an integer or logical matrix \cr
    \code{tcrossprod()} \tab any call under \code{options(matprod = "internal")} \cr
    \code{var()} \tab one vector, or two \cr
@@ -93,7 +100,11 @@ The \link[=ggmlvk_matrix-methods]{page on resident matrices} lists the rest.
 These need no GPU. They give R's very bits and leave R's \code{.Random.seed}, with any number of
 threads. Only the Fourier transforms differ, by rounding.\tabular{ll}{
    \strong{Function} \tab \strong{Left to R} \cr
-   \code{apply()} \tab  \cr
+   \code{apply()} \tab any \code{FUN} but sum, mean, var, sd, min, max, \cr
+    \tab range, sort, order, rank, median, quantile, \cr
+    \tab mad, p.adjust \cr
+    \tab two margins, or an array that is no matrix \cr
+    \tab \code{simplify = FALSE} \cr
    \code{as.dist()} \tab  \cr
    \code{fft()} \tab values that are missing or above 1e280 \cr
    \code{kmeans()} \tab one centre, or a call with \code{trace} \cr
@@ -108,13 +119,20 @@ threads. Only the Fourier transforms differ, by rounding.\tabular{ll}{
    \code{p.adjust()} \tab the methods \code{"hommel"} and \code{"none"} \cr
    \code{quantile()} \tab logical values, or a missing value in \code{probs} \cr
    \code{rank()} \tab \code{ties.method = "random"} \cr
-   \code{rbinom()} \tab  \cr
+   \code{rbeta()} \tab a call with \code{ncp} \cr
+   \code{rbinom()} \tab a mean of 30 or more for the rarer outcome \cr
+   \code{rchisq()} \tab a call with \code{ncp} \cr
    \code{rexp()} \tab  \cr
+   \code{rgamma()} \tab  \cr
+   \code{rlnorm()} \tab  \cr
    \code{rnorm()} \tab  \cr
    \code{rpois()} \tab  \cr
+   \code{rt()} \tab a call with \code{ncp} \cr
    \code{runif()} \tab  \cr
-   \code{sample()} \tab  \cr
-   \code{sample.int()} \tab  \cr
+   \code{sample()} \tab sampling without replacement \cr
+    \tab a call with \code{prob} \cr
+   \code{sample.int()} \tab sampling without replacement \cr
+    \tab a call with \code{prob} \cr
    \code{sort()} \tab \code{partial} or \code{index.return} \cr
     \tab the methods \code{"shell"} and \code{"quick"} \cr
 }
