@@ -14,14 +14,16 @@ attach_masks <- function(leaving = NULL) {
   packages <- setdiff(intersect(paste0("package:", masks$packages[-1:-2]), search()), leaving)
   names <- unique(c(
     masks$names, unlist(leading_to_masks, use.names = FALSE), names(masks$plain), path_functions,
-    unlist(lapply(packages, ls)), adapted_in(loadedNamespaces())
+    "gc", unlist(lapply(packages, ls)), adapted_in(loadedNamespaces())
   ))
   # A mask leads to the package's own generics only for resident matrices, which is quicker.
   behind <- lapply(setdiff(search()[-1L], c("package:ggmlvk", leaving)), as.environment)
   env <- attach(NULL, name = masks_name, warn.conflicts = FALSE)
   adapt <- function(f, name, watch = NULL) {
-    is_about_path <- name %in% path_functions && isBaseNamespace(environment(f))
-    if (is_about_path) hiding_masks(f, name) else accelerated(f, name, masks$mode, watch)
+    if (!name %in% c(path_functions, "gc") || !isBaseNamespace(environment(f))) {
+      return(accelerated(f, name, masks$mode, watch))
+    }
+    if (name == "gc") releasing_memory(f) else hiding_masks(f, name)
   }
   for (home in behind) {
     is_here <- names %in% names(home)
@@ -32,6 +34,15 @@ attach_masks <- function(leaving = NULL) {
   }
   mask_qualified(env, adapt, names(masks$plain))
   watch_packages()
+}
+
+# A script that calls gc() wants the system to have its memory back: see heap.rs.
+releasing_memory <- function(f) {
+  hooks <- shell_hooks()
+  disguise(f, bare_shell, code = bquote({
+    on.exit(if (!is.null(.(hooks)$.release)) .Call(.(hooks)$.release))
+    .(code_of(f))
+  }))
 }
 
 hiding_masks <- function(f, name) {

@@ -9,6 +9,10 @@
 #' R's functions that go on with R's own code when that is the better choice. The GPU starts in the
 #' background when the script first has large data.
 #'
+#' On Linux it also lets R reuse the memory of large vectors that are no longer needed, which speeds
+#' up R's own arithmetic. That holds back at most a sixteenth of the free memory, and at most 4 GiB.
+#' A call of `gc()` gives it back to the system.
+#'
 #' @section Calls that it misses:
 #' * A call by a full name is not accelerated, so write `lm(y ~ x)` and not `stats::lm(y ~ x)`.
 #' * Another package's function gains only if it has an [adapter][ggmlvk-functions] or you name the
@@ -51,12 +55,15 @@ ggml_accelerate <- function(enable = TRUE, resident = FALSE, packages = NULL) {
   enable <- check_flag(enable, "enable")
   mode <- if (check_flag(resident, "resident")) "resident" else "plain"
   packages <- if (enable) check_packages(packages)
+  reuses <- enable &&
+    check_flag(getOption("ggmlvk.reuse_memory", TRUE), "options(ggmlvk.reuse_memory)")
   was_on <- !is.null(state$masks)
   if (was_on) {
     stop_accelerating()
   }
   if (enable) {
     start_accelerating(mode, packages)
+    .Call(wrap__reuse_memory, reuses)
   }
   invisible(was_on)
 }
@@ -88,7 +95,8 @@ start_accelerating <- function(mode, packages) {
     .offer = C_offer$address, .serve = serve, .end = wrap__job_end, .behind = behind_masks,
     .holds_resident = wrap__holds_resident, .to_plain = plain_throughout,
     .make_plain = C_make_plain, .make_itself_plain = C_make_itself_plain,
-    .with_plain_code = with_plain_code, .state = state, .glance = .External(C_glance_routine)
+    .with_plain_code = with_plain_code, .state = state, .glance = .External(C_glance_routine),
+    .release = wrap__release_memory
   ))
   # An argument may make the first resident matrix after a copy has looked.
   state$has_matrices <- if (mode == "resident") TRUE else state$has_matrices
@@ -103,6 +111,7 @@ stop_accelerating <- function() {
   rm(list = setdiff(names(hooks), names(saved_as(.BaseNamespaceEnv))), envir = hooks)
   .Call(wrap__preload_switch, FALSE)
   .Call(wrap__fetch_before_forks, FALSE)
+  .Call(wrap__reuse_memory, FALSE)
   state$preloaded <- FALSE
   unwatch_packages()
   detach_masks()

@@ -4,7 +4,7 @@
 #' *resident* are explained in [the words used in this manual][ggmlvk-package].
 #'
 #' @section Options:
-#' Each is read at the start of every operation.
+#' Each is read at the start of every operation, unless it says otherwise.
 #'
 #' * `ggmlvk.device`: what `device = "auto"` means: `"gpu"`, `"cpu"` or device ids. Set it to make
 #'   work always run in the same place, and so give exactly the same result on every run. It also
@@ -21,6 +21,8 @@
 #'   programs use the GPU.
 #' * `ggmlvk.threads`: the most CPU threads that the package uses, which changes no result. The
 #'   default is one for each core that the process may use, up to 16, and 2 under `R CMD check`.
+#' * `ggmlvk.reuse_memory`: `FALSE` keeps [ggml_accelerate()] from holding freed memory for reuse.
+#'   Only that function reads it.
 #' * `ggmlvk.hold_clocks`: `FALSE` lets one of NVIDIA's data-centre cards, such as the A100 or H100,
 #'   slow down between calls. By default, on Linux, a small helper process keeps it at full speed
 #'   until it has been idle for a minute, since a call on a slowed card takes about three times as

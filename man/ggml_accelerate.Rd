@@ -28,6 +28,10 @@ so, and the cores still help.
 The function changes no loaded code. It puts \emph{masks} at the front of the search path: copies of
 R's functions that go on with R's own code when that is the better choice. The GPU starts in the
 background when the script first has large data.
+
+On Linux it also lets R reuse the memory of large vectors that are no longer needed, which speeds
+up R's own arithmetic. That holds back at most a sixteenth of the free memory, and at most 4 GiB.
+A call of \code{gc()} gives it back to the system.
 }
 \section{Calls that it misses}{
 

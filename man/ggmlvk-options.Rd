@@ -9,7 +9,7 @@ Everything that changes how the package behaves, apart from arguments. Terms suc
 }
 \section{Options}{
 
-Each is read at the start of every operation.
+Each is read at the start of every operation, unless it says otherwise.
 \itemize{
 \item \code{ggmlvk.device}: what \code{device = "auto"} means: \code{"gpu"}, \code{"cpu"} or device ids. Set it to make
 work always run in the same place, and so give exactly the same result on every run. It also
@@ -26,6 +26,8 @@ package also keeps within the memory that the GPU's driver allows it, which is l
 programs use the GPU.
 \item \code{ggmlvk.threads}: the most CPU threads that the package uses, which changes no result. The
 default is one for each core that the process may use, up to 16, and 2 under \verb{R CMD check}.
+\item \code{ggmlvk.reuse_memory}: \code{FALSE} keeps \code{\link[=ggml_accelerate]{ggml_accelerate()}} from holding freed memory for reuse.
+Only that function reads it.
 \item \code{ggmlvk.hold_clocks}: \code{FALSE} lets one of NVIDIA's data-centre cards, such as the A100 or H100,
 slow down between calls. By default, on Linux, a small helper process keeps it at full speed
 until it has been idle for a minute, since a call on a slowed card takes about three times as

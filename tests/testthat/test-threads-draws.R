@@ -132,10 +132,10 @@ test_that("a few draws change the seed in place, unless something else holds it"
   local_few_draws()
   set.seed(13)
   run <- function(call) eval(call, script_env())
-  address <- function() sub(" .*", "", capture.output(.Internal(inspect(.Random.seed)))[1L])
+  address <- function() capture.output(invisible(length(.Internal(inspect(.Random.seed)))))[1L]
   before <- address()
   run(quote(rnorm(1)))
-  expect_identical(address(), before)
+  expect_identical(sub(" .*", "", address()), sub(" .*", "", before))
   expect_same_bits(route = NULL, alist(
     list(.Random.seed, runif(1), .Random.seed),
     (function() identical(.Random.seed, list(runif(1), .Random.seed)[[2L]]))(),

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use extendr_api::prelude::*;
 use extendr_ffi::{R_xlen_t, Rf_allocVector, DATAPTR_RO, SEXPTYPE};
-use ggmlvk_core::api::host::{host_memory_available, try_collect};
+use ggmlvk_core::api::host::{self, host_memory_available, try_collect};
 use ggmlvk_core::api::{Precision, Run};
 
 use crate::rapi::{self, SEXP};
@@ -192,6 +192,16 @@ fn host_room() -> f64 {
     host_memory_available().map_or(f64::INFINITY, |bytes| bytes as f64)
 }
 
+#[extendr]
+fn reuse_memory(is_wanted: bool) {
+    host::reuse_freed_memory(is_wanted);
+}
+
+#[extendr]
+fn release_memory() {
+    host::release_freed_memory();
+}
+
 /// The values as `prec` stores them. If `strict`, one that overflows is an error.
 #[extendr]
 fn round_to(x: Robj, prec: &str, strict: bool) -> Robj {
@@ -214,5 +224,7 @@ extendr_module! {
     mod values;
     fn unset_doubles;
     fn host_room;
+    fn reuse_memory;
+    fn release_memory;
     fn round_to;
 }

@@ -46,6 +46,7 @@ pub mod host {
     pub use crate::env::{switch, text};
     pub use crate::runtime::parallel::for_each;
     pub use crate::runtime::{host_memory_available, require_host_memory, try_collect};
+    pub use crate::runtime::{release_freed_memory, reuse_freed_memory};
     pub use crate::threads::spawn;
     pub use crate::vulkan::loader_is_mapped;
 }

@@ -1,10 +1,10 @@
 //! A vector that several threads fill in, each at places of its own.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, Ordering::Relaxed};
 
+use super::team::{Finished, Pieces, Team};
 use crate::runtime::{prefer_huge_pages, reserve};
-use crate::Result;
 
 #[derive(Clone, Copy)]
 pub enum Filled<'a> {
@@ -56,23 +56,21 @@ impl<'a> Filled<'a> {
     }
 }
 
-/// Working memory whose pages are first touched by the threads that use them.
-pub(super) fn scratch<T: Zeroed>(length: usize) -> Result<Vec<T>> {
-    if length == 0 {
-        return Ok(Vec::new());
-    }
-    // SAFETY: the layout is that of a vector of this length, and zeros are a `T`.
-    unsafe {
-        let layout = std::alloc::Layout::array::<T>(length);
-        let start = layout.map_or(std::ptr::null_mut(), |all| std::alloc::alloc_zeroed(all));
-        if start.is_null() {
-            // This has the words for a lack of room.
-            reserve(&mut Vec::<T>::new(), length)?;
-            return scratch(length);
-        }
-        prefer_huge_pages(start, length * size_of::<T>());
-        Ok(Vec::from_raw_parts(start.cast(), length, length))
-    }
+/// Zeros as working memory. The team clears it, and so shares its page faults.
+pub(super) fn scratch<T: Zeroed>(team: &Team, length: usize) -> Finished<Vec<T>> {
+    let mut all = Vec::<T>::new();
+    reserve(&mut all, length)?;
+    let (start, bytes) = (all.as_mut_ptr().cast::<u8>(), length * size_of::<T>());
+    prefer_huge_pages(start, bytes);
+    let start = AtomicPtr::new(start);
+    team.over(Pieces::new(bytes, 2 << 20), |piece| {
+        // SAFETY: the pieces lie in the vector's room, and do not overlap.
+        unsafe { (start.load(Relaxed).add(piece.start)).write_bytes(0, piece.len()) };
+        Ok(())
+    })?;
+    // SAFETY: all its bytes are zeros, which are a `T`.
+    unsafe { all.set_len(length) };
+    Ok(all)
 }
 
 /// # Safety

@@ -4,6 +4,7 @@
 //! Other systems refuse the allocation itself.
 
 use std::fs::read_to_string;
+use std::path::Path;
 
 use super::address_space;
 use crate::error::{bytes_text, Remedy};
@@ -25,17 +26,34 @@ fn in_system() -> Option<usize> {
     (!growing).then_some(kib * 1024)
 }
 
-fn in_control_group() -> Option<usize> {
-    let groups = read_to_string("/proc/self/cgroup").ok()?;
-    let group = groups.lines().find_map(|line| line.strip_prefix("0::"))?;
-    let read = |file: &str| read_to_string(format!("/sys/fs/cgroup{group}/{file}")).ok();
-    let limit = field(&read("memory.max")?, "")?;
-    Some(limit.saturating_sub(field(&read("memory.stat")?, "anon ")?))
+/// What the tightest limit leaves, of those of the process's `groups` and of all groups above them.
+/// `read` gives a file of the folder of control groups, in either of its versions.
+fn under_groups(groups: &str, read: impl Fn(&Path) -> Option<String>) -> Option<usize> {
+    let versions = [
+        (":", "", "memory.max", "anon "),
+        ("memory:", "memory", "memory.limit_in_bytes", "total_rss "),
+    ];
+    let in_version = |(key, root, limit, used): (&str, &str, &str, &str)| {
+        let own = |line| str::split_once(line, ':')?.1.strip_prefix(key);
+        let group = Path::new(root).join(groups.lines().find_map(own)?.trim_start_matches('/'));
+        let left = |group: &Path| {
+            let limit = field(&read(&group.join(limit))?, "")?;
+            Some(limit.saturating_sub(field(&read(&group.join("memory.stat"))?, used)?))
+        };
+        group.ancestors().filter_map(left).min()
+    };
+    versions.into_iter().filter_map(in_version).min()
+}
+
+fn in_control_groups() -> Option<usize> {
+    under_groups(&read_to_string("/proc/self/cgroup").ok()?, |file| {
+        read_to_string(Path::new("/sys/fs/cgroup").join(file)).ok()
+    })
 }
 
 /// The bytes that could be allocated and written, where the system tells.
 pub fn host_memory_available() -> Option<usize> {
-    let rooms = [in_system(), in_control_group(), address_space::left()];
+    let rooms = [in_system(), in_control_groups(), address_space::left()];
     rooms.into_iter().flatten().min()
 }
 
@@ -82,6 +100,26 @@ mod tests {
         assert!(matches!(try_collect(0..huge), Err(Error::Memory(_))));
         assert!(matches!(require_host_memory(huge), Err(Error::Memory(_))));
         assert_eq!(try_collect(0..3), Ok(vec![0, 1, 2]));
+    }
+
+    #[test]
+    fn a_limit_on_any_group_above_the_process_counts() {
+        let read = |file: &Path| {
+            let text = match file.to_str()?.replace('\\', "/").as_str() {
+                "job/step/memory.max" => "max",
+                "job/memory.max" => "900",
+                "memory/old/memory.limit_in_bytes" => "700",
+                other if other.ends_with("memory.stat") => "anon 100\ntotal_rss 50",
+                _ => return None,
+            };
+            Some(text.to_string())
+        };
+        assert_eq!(under_groups("0::/job/step", read), Some(800));
+        assert_eq!(
+            under_groups("5:cpu:/job\n4:memory:/old/task", read),
+            Some(650)
+        );
+        assert_eq!(under_groups("0::/free", read), None);
     }
 
     #[test]

@@ -7,6 +7,7 @@ mod compiler;
 mod cores;
 mod device;
 mod download;
+mod heap;
 mod host;
 mod host_memory;
 mod lanes;
@@ -38,6 +39,7 @@ mod worker;
 
 pub use compiler::{compile, inlined_size};
 pub use device::Device;
+pub use heap::{release_freed_memory, reuse_freed_memory};
 pub use host::{prefer_huge_pages, HostMatrix, HostResult, Lease, Run};
 pub use host_memory::{host_memory_available, require_host_memory, reserve, try_collect};
 pub use lifecycle::{forked, Config, DeviceConfig, Inventory, Runtime};

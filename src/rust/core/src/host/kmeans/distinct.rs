@@ -14,7 +14,7 @@ fn mixed(hash: u64, value: f64) -> u64 {
 /// Marks each row that equals no earlier one with 1 in `out`, and the others with 0.
 pub fn distinct_rows(team: &Team, columns: &[f64], out: Filled) -> Finished<()> {
     let count = out.len();
-    let (width, mut hashes) = (columns.len() / count, scratch::<u64>(count)?);
+    let (width, mut hashes) = (columns.len() / count, scratch::<u64>(team, count)?);
     fill_by_points(team, (&mut hashes, 1), 4 * width, |first, part| {
         columns.chunks_exact(count).try_for_each(|column| {
             let cells = &column[first..][..part.len()];
@@ -31,7 +31,7 @@ pub fn distinct_rows(team: &Team, columns: &[f64], out: Filled) -> Finished<()> 
                 .all(|cells| cells[a] == cells[b])
     };
     // A slot has the number of a row, from 1.
-    let mut slots = scratch::<u32>((2 * count).next_power_of_two())?;
+    let mut slots = scratch::<u32>(team, (2 * count).next_power_of_two())?;
     let (last, at_once) = (slots.len() - 1, steps_at_once(4 * width));
     for (row, &hash) in hashes.iter().enumerate() {
         if row % at_once == 0 {

@@ -56,7 +56,7 @@ impl<'a> Points<'a> {
     pub fn new(team: &Team, columns: &'a [f64], count: usize) -> Finished<Self> {
         /// Their rows stay in the cache while the columns pass.
         const AT_ONCE: usize = 32;
-        let (width, mut rows) = (columns.len() / count, scratch(columns.len())?);
+        let (width, mut rows) = (columns.len() / count, scratch(team, columns.len())?);
         fill_by_points(team, (&mut rows, width), 4 * width, |first, part| {
             for (n, some) in part.chunks_mut(AT_ONCE * width).enumerate() {
                 for (j, column) in columns.chunks_exact(count).enumerate() {

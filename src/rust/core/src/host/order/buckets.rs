@@ -47,7 +47,10 @@ impl Buckets {
         bounds.dedup();
         let tree = as_tree(&bounds);
 
-        let (chosen, pieces) = (scratch::<AtomicU16>(count)?, Pieces::new(count, 1 << 13));
+        let (chosen, pieces) = (
+            scratch::<AtomicU16>(team, count)?,
+            Pieces::new(count, 1 << 13),
+        );
         let mut firsts = team.map(pieces.count(), |n| {
             let mut counts = vec![0_u32; 2 * bounds.len()];
             let mut note = |place: usize, key: u64, above: usize| {

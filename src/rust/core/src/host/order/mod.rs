@@ -88,7 +88,7 @@ fn order_into(team: &Team, values: Run, sorting: Sorting, places: &[AtomicU32]) 
 }
 
 fn order_of(team: &Team, values: Run, sorting: Sorting) -> Finished<Vec<AtomicU32>> {
-    let places = scratch(values.len())?;
+    let places = scratch(team, values.len())?;
     order_into(team, values, sorting, &places).map(|()| places)
 }
 
@@ -100,14 +100,14 @@ pub fn order_by(team: &Team, columns: &[Run], sorting: Sorting, out: Filled) -> 
     let places = match out {
         Filled::Integer(cells) if cells.len() == count => cells,
         _ => {
-            spare = scratch(count)?;
+            spare = scratch(team, count)?;
             &spare
         }
     };
     let (earlier, last) = columns.split_at(columns.len() - 1);
     order_into(team, last[0], sorting, places)?;
     // Each further sort is stable, so it leaves ties in the order of those before it.
-    let further = scratch::<AtomicU32>(if earlier.is_empty() { 0 } else { count })?;
+    let further = scratch::<AtomicU32>(team, if earlier.is_empty() { 0 } else { count })?;
     for (n, &values) in earlier.iter().enumerate().rev() {
         let drops = n == 0 && out.len() < count;
         arrange(team, &further, |at| {

@@ -1,0 +1,55 @@
+//! Has the C library reuse the memory of large vectors.
+//!
+//! glibc gives each large block back to the system when it is freed, so every page of the next one
+//! faults. That is a third of the time of arithmetic on large matrices. But it maps no new block
+//! while its heap has a free stretch that is large enough, and it shrinks the heap only at the end.
+//! So this makes such a stretch, and holds a block behind it. The stretch takes memory only as far
+//! as it has been used, and no setting of the C library changes.
+
+use std::hint::black_box;
+use std::sync::Mutex;
+
+use super::address_space;
+use super::host_memory::host_memory_available;
+use crate::threads::lock;
+
+/// Once it has unmapped a block of up to 32 MiB, glibc takes smaller ones from its heap.
+const BLOCK_BYTES: usize = 31 << 20;
+const MOST_BYTES: usize = 4 << 30;
+/// The stretch is at most this part of the free memory.
+const PARTS: usize = 16;
+
+static BEHIND: Mutex<Option<Vec<u8>>> = Mutex::new(None);
+
+fn block(bytes: usize) -> Option<Vec<u8>> {
+    let mut block = Vec::new();
+    block.try_reserve_exact(bytes).ok()?;
+    Some(black_box(block))
+}
+
+/// Starts or stops the reuse. Each thread has a heap, and this is for that of the process's first.
+pub fn reuse_freed_memory(is_wanted: bool) {
+    let mut behind = lock(&BEHIND);
+    if !is_wanted {
+        behind.take().into_iter().for_each(|block| {
+            drop(block);
+            release_freed_memory();
+        });
+    } else if behind.is_none() && IS_GLIBC && address_space::left().is_none() {
+        let bytes = (host_memory_available().unwrap_or(0) / PARTS).min(MOST_BYTES);
+        drop(block(BLOCK_BYTES + (1 << 16)));
+        let blocks = (0..bytes / BLOCK_BYTES).map_while(|_| block(BLOCK_BYTES));
+        *behind = Vec::from_iter(blocks).pop();
+    }
+}
+
+const IS_GLIBC: bool = cfg!(all(target_os = "linux", target_env = "gnu"));
+
+/// Gives the system the pages of all that has been freed.
+pub fn release_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: any thread may call this at any time.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
