@@ -26,6 +26,8 @@
 #' Either operand, or both, may be a `dgCMatrix` from the package Matrix. It stays sparse, and the
 #' result is a plain R matrix with the values that Matrix gives. So a cell that is not stored adds
 #' nothing to a sum, even if its partner is `NA` or infinite. An invalid object is an error.
+#' Matrix's symmetric, triangular, triplet, row-compressed, logical and pattern sparse classes are
+#' first converted to a `dgCMatrix`.
 #'
 #' These products are always in double precision, whatever `prec` is. On the CPU they run on the
 #' package's own threads, and not on R's BLAS. Several devices divide the dense operand among them.
@@ -68,9 +70,9 @@
 #' @param A,B Double, integer or logical matrices or vectors, or anything that [as.matrix()] makes
 #'   numeric, such as a data frame. They may be resident, that is, already on a GPU (see
 #'   [as_gpu_matrix()]). The product then runs on their devices and in their precision, unless you
-#'   give `device` or `prec`, in which case they are moved or converted first. A `dgCMatrix` stays
-#'   sparse. Any other sparse matrix is made dense, and if that takes 1 MiB or more, a message gives
-#'   the size.
+#'   give `device` or `prec`, in which case they are moved or converted first. The classes under
+#'   "Sparse matrices" stay sparse. Any other sparse matrix is made dense, and if that takes 1 MiB
+#'   or more, a message gives the size.
 #' @param device Where to run: `"auto"` to let the package choose; `"gpu"` for the best GPU, or the
 #'   devices chosen with [ggml_vulkan_make_context()]; `"cpu"` for R's BLAS; or device ids, counted
 #'   from 0, among which the work is divided.

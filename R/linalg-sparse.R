@@ -4,19 +4,31 @@
 NULL
 
 # Whether the native code can take `x` without making it dense.
-is_sparse <- function(x) inherits(x, if (isS4(x)) "dgCMatrix" else "ggmlvk_sparse")
+is_sparse <- function(x) inherits(x, if (isS4(x)) stored_by_entry else "ggmlvk_sparse")
+
+# Matrix's classes that are compressed by column or by row, or hold triplets.
+stored_by_entry <- c("CsparseMatrix", "RsparseMatrix", "TsparseMatrix")
+
+# Matrix's conversions trust the slots, so those are checked first.
+as_general_sparse <- function(x, arg) {
+  tryCatch(methods::validObject(x), error = function(e) {
+    abort("input", "`", arg, "` is not a valid sparse matrix: ", conditionMessage(e))
+  })
+  Reduce(methods::as, c("CsparseMatrix", "generalMatrix", "dMatrix"), x)
+}
 
 new_sparse <- function(name, dim, dimnames, p, i, x) {
   parts <- list(name = name, dim = dim, dimnames = dimnames, p = p, i = i, x = x)
   structure(parts, class = "ggmlvk_sparse")
 }
 
-# The slots of the dgCMatrix `x`, none of which is copied. The native code checks what `p` and `i`
-# hold as it reads them.
+# The slots of the sparse `x` as a dgCMatrix. If it is one, none is copied. The native code checks
+# what `p` and `i` hold as it reads them.
 sparse_parts <- function(x, arg) {
   if (!isS4(x)) {
     return(x)
   }
+  if (!inherits(x, "dgCMatrix")) x <- as_general_sparse(x, arg)
   slot <- function(name) attr(x, name, exact = TRUE)
   dim <- slot("Dim")
   labels <- slot("Dimnames")

@@ -22,7 +22,8 @@ NULL
 #'
 #' @param x A plain matrix, a [resident][ggmlvk-package] one from [as_gpu_matrix()], or a sparse
 #'   `dgCMatrix` from the package Matrix, with no missing or infinite value. A `dgCMatrix` stays
-#'   sparse, and takes 28 bytes of the GPU's memory for each cell that it stores.
+#'   sparse, and takes 28 bytes of the GPU's memory for each cell that it stores. The other sparse
+#'   classes that [ggml_matmul()] keeps sparse are converted to it.
 #' @param k The number of singular values to find, at most `min(dim(x))`.
 #' @param tol The tolerance, relative to the largest singular value. The default is 1e-10, or 1e-5
 #'   for a resident matrix in `"f32"` or `"f16"`, which is worked on in single precision.

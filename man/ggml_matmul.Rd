@@ -19,9 +19,9 @@ ggml_matmul_f64(A, B, device = "auto")
 \item{A, B}{Double, integer or logical matrices or vectors, or anything that \code{\link[=as.matrix]{as.matrix()}} makes
 numeric, such as a data frame. They may be resident, that is, already on a GPU (see
 \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}). The product then runs on their devices and in their precision, unless you
-give \code{device} or \code{prec}, in which case they are moved or converted first. A \code{dgCMatrix} stays
-sparse. Any other sparse matrix is made dense, and if that takes 1 MiB or more, a message gives
-the size.}
+give \code{device} or \code{prec}, in which case they are moved or converted first. The classes under
+"Sparse matrices" stay sparse. Any other sparse matrix is made dense, and if that takes 1 MiB
+or more, a message gives the size.}
 
 \item{device}{Where to run: \code{"auto"} to let the package choose; \code{"gpu"} for the best GPU, or the
 devices chosen with \code{\link[=ggml_vulkan_make_context]{ggml_vulkan_make_context()}}; \code{"cpu"} for R's BLAS; or device ids, counted
@@ -63,6 +63,8 @@ exactly the same each time, as long as the devices, the options and the tuning (
 Either operand, or both, may be a \code{dgCMatrix} from the package Matrix. It stays sparse, and the
 result is a plain R matrix with the values that Matrix gives. So a cell that is not stored adds
 nothing to a sum, even if its partner is \code{NA} or infinite. An invalid object is an error.
+Matrix's symmetric, triangular, triplet, row-compressed, logical and pattern sparse classes are
+first converted to a \code{dgCMatrix}.
 
 These products are always in double precision, whatever \code{prec} is. On the CPU they run on the
 package's own threads, and not on R's BLAS. Several devices divide the dense operand among them.

@@ -9,7 +9,8 @@ ggml_svd(x, k, tol = NULL, maxit = 500L)
 \arguments{
 \item{x}{A plain matrix, a \link[=ggmlvk-package]{resident} one from \code{\link[=as_gpu_matrix]{as_gpu_matrix()}}, or a sparse
 \code{dgCMatrix} from the package Matrix, with no missing or infinite value. A \code{dgCMatrix} stays
-sparse, and takes 28 bytes of the GPU's memory for each cell that it stores.}
+sparse, and takes 28 bytes of the GPU's memory for each cell that it stores. The other sparse
+classes that \code{\link[=ggml_matmul]{ggml_matmul()}} keeps sparse are converted to it.}
 
 \item{k}{The number of singular values to find, at most \code{min(dim(x))}.}
 

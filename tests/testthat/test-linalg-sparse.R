@@ -254,3 +254,31 @@ test_that("the self-test has checks of the sparse kernels, which pass", {
     expect_identical(ggml_vulkan_report()$kernel, "sparse_product")
   }
 })
+
+test_that("Matrix's other sparse classes stay sparse, unless they are invalid", {
+  withr::local_seed(20)
+  general <- random_sparse(9, 9, share = 0.5)
+  unit <- Matrix::triu(general, 1)
+  unit@diag <- "U"
+  kinds <- list(general, Matrix::crossprod(general), unit, general > 0, as(general, "nMatrix"))
+  y <- random_matrix(9, 2)
+  withr::local_options(ggmlvk.device = "cpu")
+  for (x in do.call(c, lapply(stored_by_entry, function(form) lapply(kinds, as, form)))) {
+    plain <- as.matrix(x) + 0
+    expect_equal(ggml_matmul(x, y), plain %*% y, ignore_attr = "dimnames")
+    expect_identical(ggml_vulkan_report()$route, "threads")
+    expect_equal(ggml_crossprod(x), crossprod(plain), ignore_attr = "dimnames")
+    expect_equal(ggml_tcrossprod(t(y), x), tcrossprod(t(y), plain), ignore_attr = "dimnames")
+    expect_equal(ggml_svd(x, 1)$d, svd(plain)$d[1])
+    index <- intersect(c("i", "j"), names(attributes(x)))[1]
+    wrong <- list(
+      `attr<-`(x, index, attr(x, index) + 99L), `attr<-`(x, index, attr(x, index)[-1]),
+      `attr<-`(x, index, attr(x, index) + 0), `attr<-`(x, "Dim", c(2L, 2L))
+    )
+    for (x in wrong) {
+      expect_error(ggml_crossprod(x), "`A` is not a valid sparse", class = "ggmlvk_error_input")
+    }
+  }
+  huge <- Matrix::sparseMatrix(1, 2, x = 3, dims = c(1e6, 1e6), symmetric = TRUE, repr = "T")
+  expect_identical(ggml_matmul(huge, rep(1, 1e6))[1:3], c(3, 3, 0))
+})

@@ -4,8 +4,7 @@ test_that("a large sparse matrix is made dense with one message that gives the s
   held <- as_gpu_matrix(diag(2), "cpu")
   withr::local_options(ggmlvk.device = "cpu")
   calls <- expression(
-    ggml_matmul(x, 1:2), ggml_crossprod(x), ggml_tcrossprod(diag(2), x), as_gpu_matrix(x),
-    ggml_vulkan_split_mul_mat(x, 1:2), ggml_dist(x, diag(2)), ggml_svd(x, 1)$d, x %*% held,
+    as_gpu_matrix(x), ggml_vulkan_split_mul_mat(x, 1:2), ggml_dist(x, diag(2)), x %*% held,
     tcrossprod(held, x), ggml_fuse(function(a) a + 1)(x),
     ggml_vulkan_pipeline(list(list(device = "cpu", f = identity)), x)
   )
@@ -16,7 +15,7 @@ test_that("a large sparse matrix is made dense with one message that gives the s
     expect_equal(unname(fetched(found)), unname(fetched(expected)))
   }
   expect_message(ggml_matmul(Matrix::Diagonal(400), 1:400), "`A`", class = "ggmlvk_message")
-  expect_silent(ggml_crossprod(sparse[-1, ]))
+  expect_silent(ggml_dist(sparse[-1, ], diag(2)))
   expect_silent(ggml_crossprod(Matrix::Matrix(1, 2^16, 2)))
 })
 
