@@ -112,7 +112,7 @@ start_job <- function(job, ...) {
 # A matrix that the user has placed is not fetched just for base R's error.
 without_result <- function(job, found) {
   if (isTRUE(found$undecided %in% c("neither_finite", "unstable"))) {
-    inform("running `", job$.name, "` on the host, because ", host_reasons[[found$undecided]], ".")
+    inform_of_host(job, host_reasons[[found$undecided]])
   }
   if (!is.null(found$undecided)) {
     return(declined(host_reasons[[found$undecided]]))

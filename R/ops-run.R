@@ -14,7 +14,8 @@ serve <- function(job) {
 }
 
 # The value of the operation `name` for one of the package's own functions. `...` has the arguments,
-# and may have a `.name`, a `.prec`, a `.device` or a `.route`, and settings for the plan.
+# and may have a `.name`, a `.prec`, a `.device` or a `.route`, and settings for the plan. If the
+# call `.names_devices`, a message tells of work that runs on the host all the same.
 run_op <- function(name, ...) {
   job <- new_job(name, ...)
   run_job(job)
@@ -206,9 +207,14 @@ host_kernel <- function(job) {
   c(job$.kernel, if (is_product) "BLAS" else "base R")[1L]
 }
 
+inform_of_host <- function(job, reason) {
+  inform("running `", job$.name, "` on the host, because ", reason, ".")
+}
+
 # Gives the job its `value` from base R, with this package's errors if the user has asked for it.
 run_on_host <- function(job, failure) {
   op <- op_of(job)
+  if (isTRUE(job$.names_devices)) inform_of_host(job, failure$reason)
   is_asked <- has_asked(job)
   like <- home_after_host(job)
   plain <- lapply(mget(operand_names(job), job), as_plain)

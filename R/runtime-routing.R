@@ -14,6 +14,11 @@ check_device <- function(device, arg = "device") {
   if (is.character(device)) check_choice(device, arg, c("auto", "gpu", "cpu")) else device
 }
 
+# Whether a `device` argument asks for devices. Any ids must exist.
+names_devices <- function(device) {
+  if (is.character(device)) device == "gpu" else length(check_ids(device, "device")) > 0L
+}
+
 # As check_device(), with "auto" replaced by what the option makes of it.
 wished_device <- function(device) {
   device <- check_device(device)

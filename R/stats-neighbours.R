@@ -10,13 +10,16 @@ NULL
 #'
 #' The neighbours are those that sorting a row of [stats::dist()] in double precision would give,
 #' however far from the origin the data lie. Of two rows at the same distance, the one with the
-#' lower index comes first. Every device gives the same result as the CPU, to the last bit.
+#' lower index comes first. Every device gives the same result as the CPU, to the last bit. For
+#' `"cosine"` and `"correlation"`, ties are distances that are equal as computed from the scaled
+#' rows. So distances that are equal only on paper may differ in the last digit.
 #'
 #' A GPU makes a shortlist for each row in single precision, and the CPU ranks it in double
 #' precision. If rounding could have kept a neighbour off the list, as among many ties, that row is
 #' searched again in double precision. The CPU does that for a GPU that has no doubles. It also does
 #' the whole search if there is no GPU, if `k` is above about 2,500, or if there are more than
-#' 32,768 columns. [ggml_vulkan_report()] tells where the search ran.
+#' 32,768 columns, with a message if `device` asked for a GPU. [ggml_vulkan_report()] tells where
+#' the search ran.
 #'
 #' The search keeps a copy of the data in main memory. Each GPU holds `x` in single precision, or
 #' for a second search in double. A long search shows its progress, and can be interrupted.
@@ -25,8 +28,8 @@ NULL
 #'   [resident][ggmlvk-package]. A vector is one column. Missing and infinite values are an error,
 #'   and so are values above 1e140 in size for `"euclidean"` and `"manhattan"`.
 #' @param k The number of neighbours.
-#' @param query The points whose neighbours are wanted, with the same columns as `x`. By default
-#'   they are the rows of `x`.
+#' @param query The points whose neighbours are wanted, with the same columns as `x` in the same
+#'   order. By default they are the rows of `x`.
 #' @param method `"euclidean"` or `"manhattan"`, as in [stats::dist()]. `"cosine"` is 1 minus the
 #'   cosine of the angle between two rows, and `"correlation"` is 1 minus their Pearson correlation.
 #'   A row of zeros has no angle and a constant row has no correlation, so those are errors.
@@ -52,16 +55,14 @@ NULL
 #' table(iris$Species[known][nearest], iris$Species[-known])
 #' @export
 ggml_knn <- function(x, k, query = NULL, method = "euclidean", self = FALSE, device = "auto") {
-  x <- as_matrix_operand(x, "x")
+  x <- as_points(x, "x")
   k <- check_count(k, "k")
-  query <- if (!is.null(query)) as_matrix_operand(query, "query")
+  query <- if (!is.null(query)) as_points(query, "query")
   method <- check_choice(method, "method", c("euclidean", "cosine", "correlation", "manhattan"))
   self <- check_flag(self, "self")
   check_neighbour_shapes(x, k, query, self)
+  check_column_order(colnames(x), colnames(query))
   device <- check_device(device)
-  if (!is.character(device)) {
-    device <- check_ids(device, "device")
-  }
   if (!identical(device, "auto")) {
     x <- as_plain(x)
     query <- as_plain(query)
@@ -69,12 +70,32 @@ ggml_knn <- function(x, k, query = NULL, method = "euclidean", self = FALSE, dev
   # A device needs only single precision, and its speed in that decides the route.
   found <- run_op(
     "host_neighbours", x = x, k = k, query = query, method = method, self = self,
-    .name = "ggml_knn", .device = device, .prec = "f32", .kernel = "threads"
+    .name = "ggml_knn", .device = device, .names_devices = names_devices(device), .prec = "f32",
+    .kernel = "threads"
   )
   if (!is.null(found$bad_row)) {
     abort_for_row(found, method)
   }
   found[c("idx", "dist")]
+}
+
+as_points <- function(x, arg) {
+  if (inherits(x, "dist")) {
+    abort(
+      "input", "`", arg, "` is a `dist` object, which holds distances and not points.\n",
+      "Give the matrix from which they were computed, with a row for each point."
+    )
+  }
+  as_matrix_operand(x, arg)
+}
+
+check_column_order <- function(of_x, of_query) {
+  if (setequal(of_x, of_query) && !identical(unname(of_x), unname(of_query))) {
+    abort(
+      "input", "`query` has the columns of `x` in another order.\n",
+      "Give `query[, colnames(x)]`, or `unname(query)` to match the columns by position."
+    )
+  }
 }
 
 check_neighbour_shapes <- function(x, k, query, self) {

@@ -20,8 +20,8 @@ and so are values above 1e140 in size for \code{"euclidean"} and \code{"manhatta
 
 \item{k}{The number of neighbours.}
 
-\item{query}{The points whose neighbours are wanted, with the same columns as \code{x}. By default
-they are the rows of \code{x}.}
+\item{query}{The points whose neighbours are wanted, with the same columns as \code{x} in the same
+order. By default they are the rows of \code{x}.}
 
 \item{method}{\code{"euclidean"} or \code{"manhattan"}, as in \code{\link[stats:dist]{stats::dist()}}. \code{"cosine"} is 1 minus the
 cosine of the angle between two rows, and \code{"correlation"} is 1 minus their Pearson correlation.
@@ -49,13 +49,16 @@ The search is exact, and it never holds all the distances, so it suits a million
 \details{
 The neighbours are those that sorting a row of \code{\link[stats:dist]{stats::dist()}} in double precision would give,
 however far from the origin the data lie. Of two rows at the same distance, the one with the
-lower index comes first. Every device gives the same result as the CPU, to the last bit.
+lower index comes first. Every device gives the same result as the CPU, to the last bit. For
+\code{"cosine"} and \code{"correlation"}, ties are distances that are equal as computed from the scaled
+rows. So distances that are equal only on paper may differ in the last digit.
 
 A GPU makes a shortlist for each row in single precision, and the CPU ranks it in double
 precision. If rounding could have kept a neighbour off the list, as among many ties, that row is
 searched again in double precision. The CPU does that for a GPU that has no doubles. It also does
 the whole search if there is no GPU, if \code{k} is above about 2,500, or if there are more than
-32,768 columns. \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} tells where the search ran.
+32,768 columns, with a message if \code{device} asked for a GPU. \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} tells where
+the search ran.
 
 The search keeps a copy of the data in main memory. Each GPU holds \code{x} in single precision, or
 for a second search in double. A long search shows its progress, and can be interrupted.

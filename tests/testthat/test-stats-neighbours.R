@@ -151,7 +151,10 @@ test_that("the host's threads take small work, and more neighbours than a device
   expect_neighbours(ggml_knn(x, 59), base_knn(x, 59))
   expect_identical(ggml_vulkan_report()[c("op", "route")], list(op = "ggml_knn", route = "threads"))
   x <- round(rnorm(4000), 2)
-  found <- ggml_knn(x, 3500, c(0, 1))
+  if (ggml_vulkan_device_count()) {
+    expect_message(ggml_knn(x, 3500, 0, device = 0), "on the host", class = "ggmlvk_message")
+  }
+  expect_silent(found <- ggml_knn(x, 3500, c(0, 1)))
   expect_match(ggml_vulkan_report()$reason, "so many neighbours")
   expect_neighbours(found, sorted_neighbours(abs(outer(c(0, 1), x, "-")), 3500))
 })
@@ -187,6 +190,9 @@ test_that("bad input is an error that names the argument", {
   expect_bad(ggml_knn(x, 1, x[, 1:2]), "`query` has 2")
   expect_bad(ggml_knn(x, 1, x, self = TRUE), "`self`")
   expect_bad(ggml_knn(x, 1, method = "hamming"), "`method`")
+  expect_bad(ggml_knn(stats::dist(x), 1), "`x` is a `dist` object")
+  expect_bad(ggml_knn(1:5, 1, stats::dist(x)), "`query` is a `dist` object")
+  expect_bad(ggml_knn(iris[1:4], 1, iris[4:1]), "`query` has the columns of `x` in another order")
   expect_bad(ggml_knn(iris, 1), "`x` must be")
   expect_bad(ggml_knn(x, 1, device = "fast"), "`device`")
   for (device in c("cpu", if (ggml_vulkan_device_count()) "gpu")) {
