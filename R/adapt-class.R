@@ -97,7 +97,7 @@ class_classify <- function(job, train, test, cl, k, least, use_all) {
 
 # nolint start: object_name_linter. The arguments are those of class.
 declare_adapter(
-  "class::knn", c("train", "test", "cl", "k", "l", "prob", "use.all"),
+  "class::knn", c("train", "test", "cl", "k", "l", "use.all"), unordered = "prob", draws = TRUE,
   operands = c("train", "test"), versions = c("7.3", "7.4"), short = 1024,
   left_to_r = c(
     "`k` above 400", "more classes than about a tenth of the rows", "many neighbours that tie"

@@ -22,14 +22,14 @@ fnn_parts <- c("nn.index", "nn.dist")
 fnn_left <- c("the algorithms `\"cover_tree\"` and `\"CR\"`", "any neighbours that tie")
 
 declare_adapter(
-  "FNN::get.knn", c("data", "k", "algorithm"), versions = c("1.1.3", "1.2"), short = 1024,
-  left_to_r = fnn_left,
+  "FNN::get.knn", c("algorithm", "data", "k"), operands = "data", versions = c("1.1.3", "1.2"),
+  short = 1024, left_to_r = fnn_left,
   plan = function(data = NULL, k = 10, algorithm = NULL) fnn_plan(data, NULL, k, algorithm),
   run = function(data, job, k = 10) untied_neighbours(job, data, NULL, 1L + seq_len(k), fnn_parts)
 )
 
 declare_adapter(
-  "FNN::get.knnx", c("data", "query", "k", "algorithm"), operands = c("data", "query"),
+  "FNN::get.knnx", c("algorithm", "data", "query", "k"), operands = c("data", "query"),
   versions = c("1.1.3", "1.2"), short = 1024, left_to_r = fnn_left,
   plan = function(data = NULL, query = NULL, k = 10, algorithm = NULL) {
     if (is.null(query)) {

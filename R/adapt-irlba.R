@@ -76,10 +76,9 @@ irlba_left <- c(
 
 # nolint start: object_name_linter. The arguments are irlba's.
 declare_adapter(
-  "irlba::irlba", versions = c("2.3.5", "2.3.6"),
-  c(
-    "A", "nv", "nu", "maxit", "work", "tol", "svtol", "v", "scale", "center", names(irlba_defaults)
-  ),
+  "irlba::irlba", versions = c("2.3.5", "2.3.6"), operands = "A", draws = TRUE,
+  c("scale", "shift", "center", "smallest", "A", "nu", "nv", "work", "tol", "maxit", "v"),
+  unordered = c("svtol", "reorth", "right_only", "verbose", "fastpath"),
   left_to_r = c(
     irlba_left, "`smallest`, `shift`, `right_only` or `mult`",
     "`verbose`, or `reorth` or `fastpath` turned off",
@@ -144,8 +143,8 @@ irlba_moments <- function(x, center, scale.) {
 }
 
 declare_adapter(
-  "irlba::prcomp_irlba", c("x", "n", "retx", "center", "scale.", "maxit", "work"),
-  versions = c("2.3.5", "2.3.6"),
+  "irlba::prcomp_irlba", c("scale.", "x", "n", "center", "maxit", "work"), operands = "x",
+  unordered = "retx", draws = TRUE, versions = c("2.3.5", "2.3.6"),
   left_to_r = c(irlba_left, "any argument in `...` but `maxit` and `work`"),
   plan = function(x = NULL, n = 3, retx = TRUE, center = TRUE, scale. = FALSE, maxit = 1000,
                   work = n + 7) {

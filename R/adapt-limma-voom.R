@@ -85,6 +85,7 @@ voom_data <- function(counts, design, sizes) {
     if (is.null(sizes)) sizes <- about$targets$lib.size * about$targets$norm.factors
     counts <- counts[["counts"]]
   }
+  counts <- frame_as_matrix(counts)
   if (!is_bare_matrix(counts)) {
     return(NULL)
   }
@@ -102,7 +103,7 @@ declare_adapter(
   versions = c("3.54", "3.55"),
   left_to_r = c(
     "`block`, `correlation` or `weights`", "a plot, or a `normalize.method`",
-    "data other than a matrix or a `DGEList`", "a `DGEList` with no `design`",
+    "data other than numbers or a `DGEList`", "a `DGEList` with no `design`",
     "aliased terms, or no replication", "a gene that the design fits exactly"
   ),
   plan = function(counts = NULL, design = NULL, lib.size = NULL, normalize.method = "none",
@@ -129,6 +130,6 @@ declare_adapter(
     parts <- c(data$about, found)
     if (is.null(data$about)) parts$targets <- data.frame(lib.size = sizes) else
       parts$targets$lib.size <- sizes
-    methods::new(methods::getClass("EList", where = asNamespace("limma")), parts)
+    new_elist(parts)
   }
 )

@@ -4,8 +4,22 @@
 #' @include ops-adapters.R
 NULL
 
-is_bare_matrix <- function(x) {
-  is_number_table(x) && is.matrix(x) && all(names(attributes(x)) %in% c("dim", "dimnames"))
+# Whether `x` is a matrix of numbers with no attributes but its names and the `harmless` ones.
+is_bare_matrix <- function(x, harmless = NULL) {
+  known <- c("dim", "dimnames", harmless)
+  is_number_table(x) && is.matrix(x) && all(names(attributes(x)) %in% known)
+}
+
+new_elist <- function(parts) {
+  methods::new(methods::getClass("EList", where = asNamespace("limma")), parts)
+}
+
+# The vector of which asMatrixWeights() has made the matrix `weights`. Any others stay as they are.
+sample_weights <- function(weights, shape) {
+  is_marked <- is_bare_matrix(weights, "arrayweights") && isTRUE(attr(weights, "arrayweights"))
+  is_repeated <- is_marked && identical(dim(weights), shape) &&
+    isTRUE(all(weights == rep(weights[1L, ], each = shape[1L])))
+  if (is_repeated) weights[1L, ] else weights
 }
 
 # The design for this many `samples`, or NULL unless it is one that limma takes as it is.
@@ -23,7 +37,10 @@ limma_data <- function(object, design, weights) {
     if (is.null(weights)) weights <- object[["weights"]]
     object <- object[["E"]]
   }
-  design <- if (is_bare_matrix(object)) limma_design(design, ncol(object))
+  object <- frame_as_matrix(object)
+  is_usual <- is_bare_matrix(object, c("scaled:center", "scaled:scale"))
+  design <- if (is_usual) limma_design(design, ncol(object))
+  weights <- sample_weights(weights, dim(object))
   if (!is.null(design) && suits_limma(weights, dim(object))) {
     by_gene <- !is.matrix(weights) && length(weights) == nrow(object)
     list(y = object, design = design, weights = weights, by_gene = by_gene)
@@ -40,7 +57,7 @@ suits_limma <- function(weights, shape) {
 
 # The fits of the rows of `y`, as device_fits() gives them, with the tolerance of lm.fit().
 gene_fits <- function(job, design, y, weights = NULL) {
-  device_fits(job, design, 1e-7, "limma", y = y, weights = weights, law = "gaussian", by_row = TRUE)
+  device_fits(job, design, 1e-7, y = y, weights = weights, law = "gaussian", by_row = TRUE)
 }
 
 # The plan for those, where limma takes this many `steps` for a gene and for each of its cells.
@@ -51,13 +68,24 @@ plan_gene_fits <- function(design, y, weights, steps) {
   )
 }
 
-# limma's own fit of these `genes`. Its only warning counts genes, so it is left to the caller.
-own_gene_fits <- function(object, data, genes) {
+# Whether the residuals of each of the fits that were `found` are so small that rounding decides
+# them. A t statistic shows that, whatever the scale of the values and the weights.
+is_fitted_exactly <- function(found) {
+  variances <- found$variances * rep(found$deviance / found$df, each = nrow(found$variances))
+  colSums(abs(found$coefficients) > 1e6 * sqrt(variances), na.rm = TRUE) > 0
+}
+
+# limma's own fit of these `genes` of the `whole` data, as getEAWP() gives that. Its only warning
+# counts genes, so it is left to the caller.
+own_gene_fits <- function(whole, data, genes) {
+  y <- whole$exprs[genes, , drop = FALSE]
+  # This keeps a place in the fit for what is known of the genes.
+  if (!is.null(whole$probes)) y <- new_elist(list(E = y, genes = genes))
   weights <- data$weights
   if (length(weights)) {
     weights <- if (is.matrix(weights)) weights[genes, , drop = FALSE] else matrix(weights, 1L)
   }
-  suppressWarnings(limma::lmFit(object[genes, , drop = FALSE], data$design, weights = weights))
+  suppressWarnings(limma::lmFit(y, data$design, weights = weights))
 }
 
 limma_fit <- function(job, object, data) {
@@ -66,10 +94,12 @@ limma_fit <- function(job, object, data) {
   if (is_declined(found)) {
     return(found)
   }
+  is_left <- is.na(found$df) | is_fitted_exactly(found)
+  note_left_fits(job, is_left, "limma")
   # The object has another form if any gene lacks an observation, as the one with fewest then does.
-  genes <- unique(c(1:2, which.min(found$df), base::which(is.na(found$df))))
-  fit <- own_gene_fits(object, data, genes)
+  genes <- unique(c(1:2, which.min(found$df), base::which(is_left)))
   whole <- limma::getEAWP(object)
+  fit <- own_gene_fits(whole, data, genes)
   parts <- list(
     coefficients = t(found$coefficients), stdev.unscaled = sqrt(t(found$variances)),
     sigma = replace(sqrt(found$deviance / found$df), found$df %in% 0, NA), df.residual = found$df
@@ -98,10 +128,10 @@ declare_adapter(
   "limma::lmFit", c("object", "design", "weights", "method"), versions = c("3.54", "3.55"),
   left_to_r = c(
     "`method = \"robust\"`", "`block`, `correlation` or `ndups`",
-    "data other than a matrix or an `EList`"
+    "data other than numbers or an `EList`"
   ),
-  plan = function(object = NULL, design = NULL, weights = NULL, method = "ls") {
-    data <- if (identical(method, "ls")) limma_data(object, design, weights)
+  plan = function(job, object = NULL, design = NULL, weights = NULL, method = "ls") {
+    data <- job$.data <- if (identical(method, "ls")) limma_data(object, design, weights)
     if (is.null(data)) {
       return(declined(no_gpu_code("these arguments")))
     }
@@ -111,7 +141,5 @@ declare_adapter(
     steps <- if (is_looped) c(4e4, 80 + 20 * terms + terms^2) else c(200, 15 + 3 * terms)
     plan_gene_fits(data$design, data$y, data$weights, steps)
   },
-  run = function(object, job, design = NULL, weights = NULL) {
-    limma_fit(job, object, limma_data(object, design, weights))
-  }
+  run = function(object, job, .data) limma_fit(job, object, .data)
 )

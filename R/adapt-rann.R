@@ -4,7 +4,7 @@
 NULL
 
 declare_adapter(
-  "RANN::nn2", c("data", "query", "k", "treetype", "searchtype", "radius", "eps"),
+  "RANN::nn2", c("data", "query", "k", "searchtype", "treetype", "eps", "radius"),
   operands = c("data", "query"), versions = c("2.6", "2.7"), short = 1024,
   left_to_r = c("a search by radius, or `eps` above 0", "any neighbours that tie"),
   plan = function(job, data = NULL, query = NULL, k = min(10, NROW(data)), treetype = NULL,

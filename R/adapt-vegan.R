@@ -8,10 +8,11 @@ declare_op(
   marks = function(.marks) c(list(dim = NULL), .marks)
 )
 
-# The methods that have a kernel, with the method of decostand() that comes before it.
+# The methods that have a kernel, with the method of decostand() that comes before it. The
+# kernel for "chord" and "hellinger" rounds otherwise than vegan, which would split its ties.
 vegan_methods <- c(
   euclidean = NA, manhattan = NA, altGower = NA, bray = NA, jaccard = NA, canberra = NA, clark = NA,
-  gower = "range", chord = "normalize", hellinger = "hellinger"
+  gower = "range"
 )
 
 # vegan checks the arguments and chooses the attributes, on two sites. An error gives NULL.
@@ -24,8 +25,6 @@ vegan_marks <- function(method, binary, diag, upper) {
 }
 
 vegan_method <- function(marks) sub("^binary ", "", marks$method)
-
-vegan_index <- function(method) if (method == "hellinger") "chord" else method
 
 # Why vegan's own code must take the matrix `x`, or NULL. It has a warning or an error for most.
 vegan_obstacle <- function(x, method, binary, drops_missing) {
@@ -50,6 +49,12 @@ vegan_cells <- function(x, method, binary) {
   if (binary && method == "gower") x > 0 else x
 }
 
+# A table of counts as a plain matrix. Anything else stays as it is.
+table_as_matrix <- function(x) {
+  is_table <- identical(class(x), "table") || identical(class(x), c("xtabs", "table"))
+  if (is_table) array(x, dim(x), dimnames(x)) else x
+}
+
 has_sites <- function(x) {
   (is_number_table(x) || all(is.logical(x), is.matrix(x), !is.object(x))) && nrow(x) > 1L
 }
@@ -57,6 +62,7 @@ has_sites <- function(x) {
 # nolint start: object_name_linter. The arguments are vegan's.
 plan_vegdist <- function(job, x = NULL, method = "bray", binary = FALSE, diag = FALSE,
                          upper = FALSE, na.rm = FALSE) {
+  x <- table_as_matrix(x)
   if (!all(has_sites(x), is_flag(binary), is_flag(na.rm))) {
     return(declined(no_gpu_code("these arguments")))
   }
@@ -69,12 +75,12 @@ plan_vegdist <- function(job, x = NULL, method = "bray", binary = FALSE, diag = 
   } else if (method == "gower" && "..." %in% job$.given) {
     declined(no_gpu_code("further arguments of the method \"gower\""))
   } else {
-    plan_like("community_distances", x = x, index = vegan_index(method))
+    plan_like("community_distances", x = x, index = method)
   }
 }
 
 run_vegdist <- function(x, job, .marks, binary = FALSE, na.rm = FALSE) {
-  x <- as.matrix(x)
+  x <- as.matrix(table_as_matrix(x))
   method <- vegan_method(.marks)
   obstacle <- vegan_obstacle(x, method, binary, na.rm)
   if (!is.null(obstacle)) {
@@ -83,7 +89,7 @@ run_vegdist <- function(x, job, .marks, binary = FALSE, na.rm = FALSE) {
   call <- match.call(vegan::vegdist, call_of(job), envir = calling_frame(job))
   marks <- replace(.marks, c("Size", "call"), list(nrow(x), call))
   found <- step_of(
-    job, "community_distances", x = vegan_cells(x, method, binary), index = vegan_index(method),
+    job, "community_distances", x = vegan_cells(x, method, binary), index = method,
     .marks = append(marks, list(Labels = rownames(x)), match("Size", names(marks)))
   )
   if (anyNA(x) && anyNA(found)) declined("two rows have no column in common") else found
@@ -91,10 +97,11 @@ run_vegdist <- function(x, job, .marks, binary = FALSE, na.rm = FALSE) {
 # nolint end
 
 declare_adapter(
-  "vegan::vegdist", c("x", "method", "binary", "diag", "upper", "na.rm", "..."),
+  "vegan::vegdist", c("method", "x", "na.rm", "binary", "diag", "upper", "..."), operands = "x",
   versions = c("2.6-4", "2.7"), plan = plan_vegdist, run = run_vegdist,
   left_to_r = c(
     strwrap(paste("any method but", toString(sort(names(vegan_methods), method = "radix"))), 45L),
+    "chord and hellinger, to keep vegan's ties",
     "most data with negative values or empty rows", "missing values, unless `na.rm = TRUE`"
   )
 )

@@ -127,8 +127,6 @@ declare_adapter(
     "weights, `quick`, `cosine`, `drop` or `verbose`",
     "a column that is infinite or nearly constant"
   ),
-  plan = plan_wgcna, run = run_wgcna, args = c(
-    "x", "y", "use", "method", "weights.x", "weights.y", "quick", "cosine", "cosineX", "cosineY",
-    "drop", "nThreads", "verbose", "indent"
-  )
+  plan = plan_wgcna, run = run_wgcna, args = c("use", "method", "weights.x", "weights.y", "x", "y"),
+  unordered = c("quick", "cosine", "cosineX", "cosineY", "drop", "nThreads", "verbose", "indent")
 )

@@ -1,7 +1,7 @@
 # Adapters: operations for other packages' functions. Each is declared in a file of its own, has its
 # plan in R, and puts its value together from this package's operations.
 
-#' @include ops-declare.R
+#' @include ops-declare.R ops-seed.R
 NULL
 
 # The names of the functions that have adapters, each named by its package.
@@ -9,8 +9,11 @@ adapted_names <- character()
 
 # Declares an adapter for the function `name`, such as "vegan::vegdist". That loads no package.
 #
-# - `args` are the arguments that it understands, also among the dots. They are evaluated in this
-#   order, after the `operands`, which are those that may be large.
+# - `args` are the arguments that it understands, also among the dots, in the order in which the
+#   package evaluates them. The `operands` are those that may be large.
+# - It also understands the `unordered` ones, which the package evaluates after it has drawn, or not
+#   always at one place. It takes them only if their evaluation does nothing: see is_inert().
+# - If it `draws` random numbers, it takes only a generator that can be put back.
 # - `versions` are the first version of the package that it knows, and the first that it does not.
 # - A call whose operands have at most `short` cells each never gets a job. A list counts what it
 #   holds, and a sparse matrix the cells that it stores.
@@ -21,10 +24,16 @@ adapted_names <- character()
 #
 # Both functions name what they need of the call's arguments, with their defaults, and the `job`.
 declare_adapter <- function(name, args, operands = args[1L], versions, plan, run, short = 4096,
-                            takes_resident = FALSE, left_to_r = NULL) {
-  adapter <- mget(c("versions", "plan", "run", "short", "takes_resident"))
+                            unordered = NULL, draws = FALSE, takes_resident = FALSE,
+                            left_to_r = NULL) {
+  adapter <- mget(c("versions", "plan", "run", "short", "unordered", "draws", "takes_resident"))
+  # The offer evaluates these, even for a short call.
+  adapter$leading <- args[seq_len(max(match(operands, args)))]
+  computed <- paste("a call that computes", paste0("`", unordered, "`", collapse = " or "))
+  if (length(unordered)) left_to_r <- c(left_to_r, strwrap(computed, 45L))
   declare_op(
-    name, args, operands, methods = NULL, stays = any, adapter = adapter, left_to_r = left_to_r,
+    name, c(args, unordered), operands, methods = NULL, stays = any, adapter = adapter,
+    left_to_r = c(left_to_r, if (draws) unrestorable_generators),
     run = function(job) run_adapter(job)
   )
   op <- operations[[name]]
@@ -73,6 +82,9 @@ is_number_table <- function(x) {
   is_usual && all(dim(x) > 0L)
 }
 
+# The matrix of a data frame of numbers. Anything else stays as it is.
+frame_as_matrix <- function(x) if (is.data.frame(x) && is_number_table(x)) as.matrix(x) else x
+
 # Has the call give a warning with this `text`, once it is sure that the adapter has served it.
 warn_later <- function(job, text, call = call_of(job)) {
   job$.warnings <- c(job$.warnings, list(simpleWarning(text, call)))
@@ -90,8 +102,43 @@ for_adapter <- function(x, adapter) {
   }
 }
 
-# What route_for() needs to know of a call, of which read_arguments() says if it `is_understood`.
-adapter_plan <- function(job, is_understood) {
+# Whether the `code` of an argument in `env` is a constant, or a variable that holds a value. An
+# argument of the calling function counts if its own code is a constant.
+is_inert <- function(code, env) {
+  if (!is.name(code)) {
+    return(!is.language(code))
+  }
+  name <- as.character(code)
+  while (!exists(name, env, inherits = FALSE)) {
+    if (identical(env, emptyenv())) {
+      return(FALSE)
+    }
+    env <- parent.env(env)
+  }
+  !bindingIsActive(name, env) &&
+    (identical(env, topenv(env)) || !is.language(eval(as.call(list(substitute, code)), env)))
+}
+
+# Gives the job the call's arguments, in the package's order. The script's own code must not run
+# later, where its warnings are taken for the adapter's. Returns NULL, or what the adapter lacks.
+read_in_order <- function(job) {
+  op <- op_of(job)
+  given <- setdiff(intersect(op$args, job$.given), c(op$operands, "..."))
+  other <- setdiff(job$.given, c(op$args, "..."))
+  if (length(other)) {
+    return(paste0("the argument `", other[1L], "`"))
+  }
+  for (name in intersect(given, op$adapter$unordered)) {
+    if (!is_inert(do.call(substitute, list(as.name(name), job$.frame)), calling_frame(job))) {
+      return(paste0("a `", name, "` that is computed in the call"))
+    }
+  }
+  for (name in given) job[[name]] <- make_plain(get(name, job$.frame))
+  if (!read_arguments(job)) "these arguments"
+}
+
+# What route_for() needs to know of a call.
+adapter_plan <- function(job) {
   op <- op_of(job)
   if (!is.null(job$.small)) {
     return(list())
@@ -99,22 +146,15 @@ adapter_plan <- function(job, is_understood) {
   if (!is.null(job$.caller$unknown_version)) {
     return(list(lacking = paste("version", job$.caller$unknown_version, "of", op$package)))
   }
-  if (!is_understood) {
-    other <- setdiff(job$.given, c(op$args, "..."))
-    return(list(lacking = if (length(other)) paste0("the argument `", other[1L], "`")))
-  }
-  # The script's own code must not run where its warnings are taken for the adapter's.
-  for (name in setdiff(intersect(op$args, job$.given), c(op$operands, "..."))) {
-    job[[name]] <- make_plain(get(name, job$.frame))
-  }
-  with_job(op$adapter$plan, job)
+  lacking <- if (op$adapter$draws && !can_restore_seed()) "this generator" else read_in_order(job)
+  if (is.null(lacking)) with_job(op$adapter$plan, job) else list(lacking = lacking)
 }
 
 # The package's own code must find the random numbers as they were, if it has to go on after all.
 run_adapter <- function(job) {
   seed <- globalenv()$.Random.seed
   is_served <- FALSE
-  on.exit(if (!is_served && !is.null(seed)) list2env(list(.Random.seed = seed), globalenv()))
+  on.exit(if (!is_served) restore_seed(seed))
   value <- with_job(op_of(job)$adapter$run, job)
   is_served <- !is_declined(value)
   value

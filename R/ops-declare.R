@@ -86,7 +86,7 @@ passed_on <- function(names) `names<-`(lapply(names, as.name), replace(names, na
 # The `mode` of a mask is "plain", "resident" or "inner", and anything else is a "method". If it
 # `goes_on`, it has R's own code for a call that gets no value. See caller.rs for the rest.
 new_caller <- function(op, names, mode = "method", goes_on = mode != "method") {
-  operands <- lapply(op$operands, as.name)
+  operands <- lapply(if (is_adapter(op)) op$adapter$leading else op$operands, as.name)
   if (identical(op$operands, "...")) operands <- quote(list(...))
   list(
     name = op$key, mode = mode, operands = if (!op$on_threads || !is.null(op$methods)) operands,

@@ -147,9 +147,9 @@ run_as_r_would <- function(job) {
 }
 
 route_for <- function(job) {
-  is_understood <- read_arguments(job)
-  plan <- job$.plan <-
-    if (is_adapter(op_of(job))) adapter_plan(job, is_understood) else .External(C_describe, job)
+  is_adapted <- is_adapter(op_of(job))
+  is_understood <- is_adapted || read_arguments(job)
+  plan <- job$.plan <- if (is_adapted) adapter_plan(job) else .External(C_describe, job)
   if (is_declined(plan)) {
     return(c(host_route(plan$reason), plan[c("is_fault", "is_choice")]))
   }

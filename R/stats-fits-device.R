@@ -23,9 +23,9 @@ unknown_fits <- function(terms, count) {
 }
 
 # Fits on the design `x` as one step of the `job`, in the form of unknown_fits(), or declined().
-# Those that the device cannot vouch for stay unknown, and the report says that they went to the
-# `fitter`. That finds aliased terms by qr() with this `tolerance`.
-device_fits <- function(job, x, tolerance, fitter, ..., each = NULL) {
+# Those that the device cannot vouch for stay unknown, for a fitter that finds aliased terms by qr()
+# with this `tolerance`.
+device_fits <- function(job, x, tolerance, ..., each = NULL) {
   decomposed <- function(tol) without_preload(base::qr.default(x, tol))
   parts <- decomposed(tolerance * alias_margin)
   kept <- parts$pivot[seq_len(parts$rank)]
@@ -53,16 +53,55 @@ device_fits <- function(job, x, tolerance, fitter, ..., each = NULL) {
     return(cells)
   }
   doubted <- is.na(cells[2L * rank + 1L, ])
-  if (any(doubted)) {
-    cells[, doubted] <- NA
-    job$.route$reason <- sprintf(
-      "%s; %d of the %d fits went to %s", job$.route$reason, sum(doubted), ncol(cells), fitter
-    )
-  }
+  if (any(doubted)) cells[, doubted] <- NA
   places <- match(seq_len(ncol(x) + !is.null(each)), c(kept, ncol(x) + 1L))
   list(
     coefficients = cells[places, , drop = FALSE], variances = cells[rank + places, , drop = FALSE],
     deviance = cells[2L * rank + 1L, ], df = cells[2L * rank + 2L, ] - rank,
     pearson = cells[2L * rank + 3L, ]
   )
+}
+
+# Has the report say how many fits went to the `fitter`. `is_left` has an element for each fit.
+note_left_fits <- function(job, is_left, fitter) {
+  if (any(is_left)) {
+    job$.route$reason <- sprintf(
+      "%s; %d of the %d fits went to %s", job$.route$reason, sum(is_left), length(is_left), fitter
+    )
+  }
+}
+
+# One launch takes about as long as this many fits by glm.fit().
+least_fits_for_launch <- 8L
+
+# As device_fits(), for the `data` of ggml_fit_many(). A launch has one theta, so there is one for
+# each distinct value in `thetas`.
+glm_fits <- function(job, data, law, thetas) {
+  launch <- function(data, theta) {
+    # glm.fit() takes this tolerance from that of its iteration.
+    device_fits(
+      job, data$x, 1e-11, y = data$y, weights = data$weights, offset = data$offset,
+      each = data$each, law = law, theta = theta
+    )
+  }
+  if (all(thetas == thetas[1L])) {
+    return(launch(data, thetas[1L]))
+  }
+  groups <- split(seq_along(thetas), match(thetas, thetas))
+  if (isTRUE(job$.route$optional)) groups <- groups[lengths(groups) >= least_fits_for_launch]
+  if (!length(groups)) {
+    return(declined("too few fits have the same theta", is_choice = TRUE))
+  }
+  found <- unknown_fits(ncol(data$x) + !is.null(data$each), length(thetas))
+  for (fits in groups) {
+    columns <- function(x) if (NCOL(x) > 1L) x[, fits, drop = FALSE] else x
+    part <- launch(c(data["x"], lapply(data[names(data) != "x"], columns)), thetas[fits[1L]])
+    if (is_declined(part)) {
+      return(part)
+    }
+    found$coefficients[, fits] <- part$coefficients
+    found$variances[, fits] <- part$variances
+    for (name in c("deviance", "df", "pearson")) found[[name]][fits] <- part[[name]]
+  }
+  found
 }

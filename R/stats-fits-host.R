@@ -37,15 +37,18 @@ is_for_proportions <- function(family) endsWith(family$family[1L], "binomial")
 
 is_for_counts <- function(family) grepl("poisson$|^Negative Binomial", family$family[1L])
 
-# The value of glm.fit() with the `variances`, `pearson` and `separated`, or NULL if it fails.
-host_fit <- function(data, family) {
-  force(data)
-  family$aic <- function(...) NA_real_
-  fit <- if (any(data$weights > 0)) {
-    unless_it_stops(stats::glm.fit(data$x, data$y, data$weights, offset = data$offset,
-                                   family = family))
+# The value of glm.fit() with the `variances`, `pearson` and `separated`, or NULL if it has no
+# observations or no valid step. The response is this `column` of `y`.
+host_fit <- function(data, family, column) {
+  if (!any(data$weights > 0)) {
+    return(NULL)
   }
-  if (is.null(fit)) {
+  family$aic <- function(...) NA_real_
+  fit <- value_or_error(
+    stats::glm.fit(data$x, data$y, data$weights, offset = data$offset, family = family)
+  )
+  if (inherits(fit, "error")) {
+    check_start(data, family, column)
     return(NULL)
   }
   counted <- fit$weights > 0
@@ -55,14 +58,40 @@ host_fit <- function(data, family) {
   fit
 }
 
-# The `value` with no warnings, or NULL after an error. A time limit or a lack of memory is no fault
-# of one fit.
-unless_it_stops <- function(value) {
+# A fit that cannot even start has a response that its family does not allow, or a broken family.
+check_start <- function(data, family, column) {
+  start <- list2env(parent = asNamespace("stats"), c(data, list(
+    nobs = length(data$y), family = family, start = NULL, etastart = NULL, mustart = NULL
+  )))
+  problem <- value_or_error({
+    eval(family$initialize, start)
+    eta <- family$linkfun(start$mustart)
+    mu <- family$linkinv(eta)
+    family$variance(mu)
+    family$mu.eta(eta)
+    family$dev.resids(start$y, mu, start$weights)
+    is_valid <- function(f, x) is.null(f) || isTRUE(f(x))
+    if (anyNA(eta) || !is_valid(family$valideta, eta) || !is_valid(family$validmu, mu)) {
+      simpleError("its values are outside the range of the family or its link")
+    }
+  })
+  if (!is.null(problem)) {
+    abort(
+      "input", "`family` cannot start a fit of column ", column, " of `y`: ",
+      conditionMessage(problem), ".\n",
+      "Choose another `family`, or set `y` to NA where this one does not allow its value."
+    )
+  }
+}
+
+# The `value` with no warnings, or its error. A time limit or a lack of memory is no fault of one
+# fit.
+value_or_error <- function(value) {
   limits <- gettext(domain = "R", paste("reached", c(outer(
     c("", "session "), c("elapsed", "CPU"), paste0
   )), "time limit"))
   tryCatch(suppressWarnings(value), error = function(e) {
-    if (conditionMessage(e) %in% limits || is_allocation_error(e)) stop(e)
+    if (conditionMessage(e) %in% limits || is_allocation_error(e)) stop(e) else e
   })
 }
 

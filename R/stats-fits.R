@@ -18,10 +18,12 @@ NULL
 #' precision, on a part of the fits at a time, so they need not fit in its memory. It leaves a fit
 #' to `glm.fit()` on the CPU if the two might disagree: if the fit separates, does not converge, or
 #' has a term that is nearly aliased in it but not in `x`. Other families and links, and all fits if
-#' there is no GPU, go to `glm.fit()` too. [ggml_vulkan_report()] tells where the fits ran.
+#' there is no GPU, go to `glm.fit()` too, with a message if `device` asked for a GPU.
+#' [ggml_vulkan_report()] tells where the fits ran.
 #'
 #' No fit gives a warning, so look at `converged` and `separated`. If `glm.fit()` would stop for
-#' want of observations or of a valid step, that fit is `NA` and has not converged.
+#' want of observations or of a valid step, that fit is `NA` and has not converged. A response
+#' that the family does not allow, such as a negative one for [Gamma()], is an error.
 #'
 #' @param x The design: a matrix with a row for each observation and a column for each term, such as
 #'   [model.matrix()] makes. No intercept is added. Its values must be finite.
@@ -29,7 +31,9 @@ NULL
 #'   `each`, it may be one vector for all the fits. A binomial response is a proportion, with the
 #'   numbers of trials in `weights`.
 #' @param family A [family] object, a function that makes one, or the name of such a function. For a
-#'   negative binomial with known `theta`, give `MASS::negative.binomial(theta)`.
+#'   negative binomial with known `theta`, give `MASS::negative.binomial(theta)`, with one `theta`
+#'   for all the fits or one for each. The GPU takes the fits of one `theta` at a time, so it gains
+#'   only if many share a value, as after `signif(theta, 2)`.
 #' @param weights,offset Prior weights and offsets: `NULL`, a vector with a value for each
 #'   observation, or a matrix with a column for each fit. They must be finite in the rows that a fit
 #'   uses. An observation with a weight of 0 does not count.
@@ -70,10 +74,14 @@ ggml_fit_many <- function(x, y, family = gaussian(), weights = NULL, offset = NU
   weights <- if (!is.null(weights)) by_fit(weights, "weights", nrow(x), fits)
   offset <- if (!is.null(offset)) by_fit(offset, "offset", nrow(x), fits)
   family <- check_family(family, parent.frame())
+  thetas <- check_thetas(family, fits)
+  if (length(thetas) > 1L) family <- with_theta(family, thetas[1L])
   law <- law_of(family)
+  device <- check_device(device)
   run_op(
     "many_fits", x = x, y = y, weights = weights, offset = offset, each = each, family = family,
-    law = law$name, theta = law$theta, .name = "ggml_fit_many", .device = check_device(device)
+    law = law$name, theta = law$theta, thetas = if (length(thetas) > 1L) thetas,
+    .name = "ggml_fit_many", .device = device, .names_devices = names_devices(device)
   )
 }
 
@@ -112,6 +120,42 @@ check_family <- function(family, env) {
   family
 }
 
+# The theta of MASS's negative binomial `family`, for all the `fits` or for each. Others give NULL.
+check_thetas <- function(family, fits) {
+  is_negative <- grepl("^Negative Binomial[(]", family$family[1L]) && length(class(family)) == 1L
+  thetas <- if (is_negative) environment(family$variance)$.Theta
+  if (is.null(thetas)) {
+    return(NULL)
+  }
+  if (!length(thetas) %in% c(1L, fits)) {
+    abort(
+      "input", "`family` has ", length(thetas), " values of theta, but there are ", fits,
+      " fits.\nGive it one theta for all the fits, or one for each."
+    )
+  }
+  wrong <- match(FALSE, is.finite(thetas) & thetas > 0)
+  if (!is.na(wrong)) {
+    abort(
+      "input", "The theta of `family` is ", format(thetas[[wrong]]),
+      if (length(thetas) > 1L) paste(" for fit", wrong), ", but must be finite and above 0.\n",
+      "Correct it, or use poisson() for an infinite theta."
+    )
+  }
+  as.double(thetas)
+}
+
+# The negative binomial `family` with another `theta`, which its functions find in their home.
+with_theta <- function(family, theta) {
+  home <- environment(family$variance)
+  other <- list2env(list(.Theta = theta), parent = home)
+  for (name in names(family)) {
+    f <- family[[name]]
+    if (is.function(f) && identical(environment(f), home)) environment(family[[name]]) <- other
+  }
+  family$family <- family$family[1L]
+  family
+}
+
 # The `name` by which the plan knows a family, and its `theta`. A family is known by its functions,
 # since its name says nothing of one that has been changed.
 law_of <- function(family) {
@@ -124,23 +168,24 @@ law_of <- function(family) {
     name <- "negative"
     MASS::negative.binomial(theta)
   }
-  parts <- setdiff(names(usual), c("aic", "simulate"))
+  parts <- setdiff(names(usual), c("family", "aic", "simulate"))
   is_usual <- length(parts) && identical(family[parts], usual[parts], ignore.environment = TRUE)
   list(name = if (is_usual) name else "other", theta = if (has_theta) theta else 1)
 }
 
 # nolint start: object_usage_linter. The checks' names are selftest_data()'s.
 declare_op(
-  "ggmlvk::many_fits", c("x", "y", "weights", "offset", "each", "family", "law", "theta"),
+  "ggmlvk::many_fits",
+  c("x", "y", "weights", "offset", "each", "family", "law", "theta", "thetas"),
   c("x", "y", "weights", "offset", "each"), methods = NULL, leads = FALSE,
-  run = function(job, x, y, weights, offset, each, family, law, theta) {
-    # glm.fit() takes this tolerance from that of its iteration.
-    found <- device_fits(
-      job, x, 1e-11, "glm.fit()", y = y, weights = weights, offset = offset, each = each,
-      law = law, theta = theta
-    )
+  run = function(job, x, y, weights, offset, each, family, law, theta, thetas) {
     data <- mget(c("x", "y", "weights", "offset", "each"))
-    if (is_declined(found)) found else finished_fits(found, data, family)
+    found <- glm_fits(job, data, law, if (is.null(thetas)) theta else thetas)
+    if (is_declined(found)) {
+      return(found)
+    }
+    note_left_fits(job, is.na(found$deviance), "glm.fit()")
+    finished_fits(found, data, family, thetas)
   },
   checks = list(solvers = lapply(c, only_in_doubles = TRUE, X = checks_of(
     fits(x[, 1:9], x[, 10:67], "gaussian"), fits(deep[, 1:2], deep[, 3:5] > 0, "binomial"),
@@ -156,17 +201,19 @@ fit_figures <- function(device, ...) {
   c(found$coefficients, found$se, found$deviance / found$df.residual)
 }
 
-many_fits <- function(x, y, weights, offset, each, family, law, theta) {
+many_fits <- function(x, y, weights, offset, each, family, law, theta, thetas) {
   found <- unknown_fits(ncol(x) + !is.null(each), ncol(if (is.null(each)) y else each))
-  finished_fits(found, mget(c("x", "y", "weights", "offset", "each")), family)
+  finished_fits(found, mget(c("x", "y", "weights", "offset", "each")), family, thetas)
 }
 
 # The value of ggml_fit_many(), after glm.fit() has done the fits that are not yet `found`.
-finished_fits <- function(found, data, family) {
+# `thetas` is NULL unless each fit has its own.
+finished_fits <- function(found, data, family, thetas) {
   converged <- !is.na(found$deviance)
   separated <- logical(length(converged))
   for (j in base::which(!converged)) {
-    fit <- host_fit(fit_data(data, j, family), family)
+    own <- if (is.null(thetas)) family else with_theta(family, thetas[j])
+    fit <- host_fit(fit_data(data, j, own), own, min(j, ncol(data$y)))
     if (!is.null(fit)) {
       found$coefficients[, j] <- fit$coefficients
       found$variances[, j] <- fit$variances

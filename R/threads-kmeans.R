@@ -1,13 +1,7 @@
-# kmeans(). R's own sample.int() draws the starts, so any generator will do.
+# kmeans(). R's own sample.int() draws the starts.
 
-#' @include ops-declare.R
+#' @include ops-declare.R ops-seed.R
 NULL
-
-restore_seed <- function(seed) {
-  if (!is.null(seed) && !identical(seed, globalenv()$.Random.seed)) {
-    list2env(list(.Random.seed = seed), globalenv())
-  }
-}
 
 # The job's argument `name`, which this evaluates if no plan has, or else its `default`.
 argument_of <- function(job, name, default) {
@@ -68,8 +62,7 @@ fit_given_centres <- function(job) {
 
 # This one also notes the `.first_seed`, which the first start leaves.
 fit_drawn_centres <- function(job) {
-  # A user's own generator may have a state that cannot be put back.
-  if (RNGkind()[1L] == "user-supplied") {
+  if (!can_restore_seed()) {
     return(declined(no_threads_code("this generator")))
   }
   count <- argument_of(job, "nstart", 1L)
@@ -156,7 +149,7 @@ declare_threaded(
   "stats::kmeans", c("x", "centers", "iter.max", "nstart", "algorithm"),
   left_to_r = c(
     "one centre, or a call with `trace`", "values above 1e100",
-    "starts drawn by a user-supplied generator"
+    unrestorable_generators
   ),
   run = function(job) run_kmeans(job),
   proof = function() {

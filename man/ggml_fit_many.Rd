@@ -23,7 +23,9 @@ ggml_fit_many(
 numbers of trials in \code{weights}.}
 
 \item{family}{A \link{family} object, a function that makes one, or the name of such a function. For a
-negative binomial with known \code{theta}, give \code{MASS::negative.binomial(theta)}.}
+negative binomial with known \code{theta}, give \code{MASS::negative.binomial(theta)}, with one \code{theta}
+for all the fits or one for each. The GPU takes the fits of one \code{theta} at a time, so it gains
+only if many share a value, as after \code{signif(theta, 2)}.}
 
 \item{weights, offset}{Prior weights and offsets: \code{NULL}, a vector with a value for each
 observation, or a matrix with a column for each fit. They must be finite in the rows that a fit
@@ -63,10 +65,12 @@ families with their default links, for up to 56 terms and four million rows. It 
 precision, on a part of the fits at a time, so they need not fit in its memory. It leaves a fit
 to \code{glm.fit()} on the CPU if the two might disagree: if the fit separates, does not converge, or
 has a term that is nearly aliased in it but not in \code{x}. Other families and links, and all fits if
-there is no GPU, go to \code{glm.fit()} too. \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} tells where the fits ran.
+there is no GPU, go to \code{glm.fit()} too, with a message if \code{device} asked for a GPU.
+\code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} tells where the fits ran.
 
 No fit gives a warning, so look at \code{converged} and \code{separated}. If \code{glm.fit()} would stop for
-want of observations or of a valid step, that fit is \code{NA} and has not converged.
+want of observations or of a valid step, that fit is \code{NA} and has not converged. A response
+that the family does not allow, such as a negative one for \code{\link[=Gamma]{Gamma()}}, is an error.
 }
 \examples{
 design <- model.matrix(~wt, mtcars)

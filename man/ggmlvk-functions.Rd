@@ -109,7 +109,7 @@ threads. Only the Fourier transforms differ, by rounding.\tabular{ll}{
    \code{fft()} \tab values that are missing or above 1e280 \cr
    \code{kmeans()} \tab one centre, or a call with \code{trace} \cr
     \tab values above 1e100 \cr
-    \tab starts drawn by a user-supplied generator \cr
+    \tab Box-Muller, or a user-supplied generator \cr
    \code{mad()} \tab logical values \cr
    \code{median()} \tab logical values \cr
    \code{mvfft()} \tab values that are missing or above 1e280 \cr
@@ -151,6 +151,8 @@ with its ties, warnings and use of random numbers.\tabular{ll}{
    \code{class::knn()} \tab \code{k} above 400 \cr
     \tab more classes than about a tenth of the rows \cr
     \tab many neighbours that tie \cr
+    \tab a call that computes \code{prob} \cr
+    \tab Box-Muller, or a user-supplied generator \cr
    \code{FNN::get.knn()} \tab the algorithms \code{"cover_tree"} and \code{"CR"} \cr
     \tab any neighbours that tie \cr
    \code{FNN::get.knnx()} \tab the algorithms \code{"cover_tree"} and \code{"CR"} \cr
@@ -161,28 +163,36 @@ with its ties, warnings and use of random numbers.\tabular{ll}{
     \tab \code{smallest}, \code{shift}, \code{right_only} or \code{mult} \cr
     \tab \code{verbose}, or \code{reorth} or \code{fastpath} turned off \cr
     \tab a restart from an earlier result \cr
+    \tab a call that computes \code{svtol} or \code{reorth} or \cr
+    \tab \code{right_only} or \code{verbose} or \code{fastpath} \cr
+    \tab Box-Muller, or a user-supplied generator \cr
    \code{irlba::prcomp_irlba()} \tab a sparse class other than \code{dgCMatrix} \cr
     \tab half of all the vectors, or more \cr
     \tab a run that breaks down or does not converge \cr
     \tab any argument in \code{...} but \code{maxit} and \code{work} \cr
+    \tab a call that computes \code{retx} \cr
+    \tab Box-Muller, or a user-supplied generator \cr
    \code{limma::lmFit()} \tab \code{method = "robust"} \cr
     \tab \code{block}, \code{correlation} or \code{ndups} \cr
-    \tab data other than a matrix or an \code{EList} \cr
+    \tab data other than numbers or an \code{EList} \cr
    \code{limma::voom()} \tab \code{block}, \code{correlation} or \code{weights} \cr
     \tab a plot, or a \code{normalize.method} \cr
-    \tab data other than a matrix or a \code{DGEList} \cr
+    \tab data other than numbers or a \code{DGEList} \cr
     \tab a \code{DGEList} with no \code{design} \cr
     \tab aliased terms, or no replication \cr
     \tab a gene that the design fits exactly \cr
    \code{RANN::nn2()} \tab a search by radius, or \code{eps} above 0 \cr
     \tab any neighbours that tie \cr
    \code{vegan::vegdist()} \tab any method but altGower, bray, canberra, \cr
-    \tab chord, clark, euclidean, gower, hellinger, \cr
-    \tab jaccard, manhattan \cr
+    \tab clark, euclidean, gower, jaccard, manhattan \cr
+    \tab chord and hellinger, to keep vegan's ties \cr
     \tab most data with negative values or empty rows \cr
     \tab missing values, unless \code{na.rm = TRUE} \cr
    \code{WGCNA::cor()} \tab weights, \code{quick}, \code{cosine}, \code{drop} or \code{verbose} \cr
     \tab a column that is infinite or nearly constant \cr
+    \tab a call that computes \code{quick} or \code{cosine} or \cr
+    \tab \code{cosineX} or \code{cosineY} or \code{drop} or \cr
+    \tab \code{nThreads} or \code{verbose} or \code{indent} \cr
 }
 
 

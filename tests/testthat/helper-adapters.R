@@ -44,3 +44,24 @@ expect_left_to_package <- function(call, reason, env = parent.frame(), code = su
   report <- expect_as_package(route = "cpu", env = env, code = code)
   testthat::expect_match(report$reason, reason, label = deparse1(code))
 }
+
+# The function `.name` evaluates the arguments in `...` in the package's order, and on the same side
+# of its draws. Unless an argument is `unordered`, that holds for a call that the adapter serves.
+expect_same_order <- function(.name, ...) {
+  values <- list(...)
+  op <- operations[[.name]]
+  note <- function(arg) {
+    warning(arg, " ", stats::runif(1), call. = FALSE)
+    values[[arg]]
+  }
+  env <- list2env(c(values, note = note))
+  check <- function(noted, route) {
+    given <- sapply(names(values), function(x) if (x %in% noted) call("note", x) else as.name(x))
+    code <- as.call(c(as.name(op$name), given))
+    expect_as_package(route = route, same = class, env = env, code = code)
+  }
+  ordered <- setdiff(names(values), op$adapter$unordered)
+  check(ordered, "gpu")
+  for (arg in setdiff(names(values), ordered)) check(c(ordered, arg), "cpu")
+  withr::with_options(list(ggmlvk.device = "auto"), check(names(values), "cpu"))
+}

@@ -77,3 +77,56 @@ test_that("other calls go to limma's own code", {
   expect_left_to_package(voom(replace(counts, 9, -1), design), "negative")
   expect_left_to_package(voom(replace(counts, 9, NA), design), "not finite")
 })
+
+test_that("lmFit() and voom() take lists whose parts cannot be subset by gene", {
+  set.seed(5)
+  list2env(limma_case(), environment())
+  local_adapter("limma::lmFit")
+  held <- function(...) methods::new("EList", list(...))
+  expect_as_package(lmFit(held(E = y, weights = arrayWeights(y, design)), design))
+  expect_as_package(lmFit(held(E = y, weights = w[, 1]), design))
+  expect_as_package(lmFit(held(E = y, weights = 1:3), design, weights = w))
+  for (genes in list(paste0("id", 1:90), data.frame(id = 1:90, row.names = 91:180))) {
+    expect_as_package(lmFit(held(E = y, genes = genes), design))
+    expect_as_package(lmFit(held(E = unname(y), genes = genes), design))
+  }
+  expect_as_package(lmFit(`rownames<-`(y, rep(1:45, 2)), design))
+  samples <- data.frame(lib.size = colSums(counts), norm.factors = 1)
+  listed <- structure(list(counts = counts, samples = samples, genes = 1:90), class = "DGEList")
+  expect_as_package(lmFit(voom(listed, design)))
+})
+
+test_that("limma fits the genes whose residuals are only rounding", {
+  set.seed(6)
+  list2env(limma_case(), environment())
+  local_adapter("limma::lmFit")
+  y[21:80, ] <- runif(60)
+  y[81, ] <- design %*% 1:4
+  y[82, ] <- 0
+  exact <- function(fit) list(fit$sigma[21:82], fit$coefficients[21:82, ])
+  for (weights in list(NULL, w, 1e20 * w[1, ])) {
+    report <- expect_as_package(lmFit(y, design, weights = weights), same = exact, tolerance = 0)
+    expect_match(report$reason, "61 of the 90 fits")
+  }
+  expect_as_package(eBayes(lmFit(y, design))$p.value)
+})
+
+test_that("lmFit() and voom() take data frames, and lmFit() scaled values and spread weights", {
+  set.seed(7)
+  list2env(limma_case(), environment())
+  local_adapter("limma::lmFit")
+  for (frame in list(as.data.frame(counts), as.data.frame(unname(counts)))) {
+    expect_as_package(lmFit(frame, design))
+    expect_as_package(lmFit(methods::new("EList", list(E = frame)), design))
+    expect_as_package(voom(frame, design))
+    expect_as_package(voom(frame))
+  }
+  expect_left_to_package(lmFit(data.frame(id = rownames(y), y), design), "these arguments")
+  expect_as_package(lmFit(scale(y), design))
+  expect_as_package(lmFit(scale(y), design, weights = w))
+  spread <- limma::asMatrixWeights(w[1, ], dim(y))
+  expect_as_package(lmFit(y, design, weights = spread))
+  expect_as_package(lmFit(replace(y, 7, NA), design, weights = spread))
+  expect_as_package(lmFit(y, design, weights = asMatrixWeights(w[, 1], dim(y))))
+  expect_left_to_package(lmFit(y, design, weights = spread * w), "these arguments")
+})

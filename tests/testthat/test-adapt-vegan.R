@@ -24,7 +24,9 @@ test_that("vegdist() has vegan's ties, zeros and attributes", {
   for (method in c("bray", "jaccard", "canberra")) {
     expect_as_package(vegdist(x, method), tolerance = 0)
   }
-  expect_as_package(vegdist(x, "chord"), same = function(d) which(d == sqrt(2)))
+  for (method in c("chord", "hellinger")) {
+    expect_as_package(vegdist(x, method, binary = TRUE), "cpu", tolerance = 0)
+  }
   expect_as_package(vegdist(rbind(1, 1 + 2^-50, 1 + 2^-49), "man"), tolerance = 0)
   frame <- data.frame(x, row.names = paste0("site", 1:40))
   expect_as_package(vegdist(frame, diag = TRUE, upper = TRUE, ignored = stop("not evaluated")))
@@ -57,4 +59,14 @@ test_that("vegan's own code takes what vegdist() warns of, or has no kernel for"
   expect_left_to_package(vegdist(rbind(c(1, NA), c(NA, 1)), na.rm = TRUE), "no column in common")
   expect_left_to_package(vegdist(x, "gower", range.global = 2 * x), "further arguments")
   expect_left_to_package(vegdist(data.frame(a = 1:2, b = c("u", "v"))), "these arguments")
+})
+
+test_that("vegdist() takes a table of counts", {
+  local_adapter("vegan::vegdist")
+  seen <- withr::with_seed(1, data.frame(site = gl(9, 20), species = sample(letters, 180, TRUE)))
+  for (method in names(vegan_methods)) {
+    expect_as_package(vegdist(table(seen), method))
+  }
+  expect_as_package(vegdist(xtabs(~ site + species, seen), binary = TRUE))
+  expect_left_to_package(vegdist(table(seen$site)), "these arguments")
 })

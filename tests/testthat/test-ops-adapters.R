@@ -145,3 +145,70 @@ test_that("the profile has a row for an adapter, and says what would reach one",
   ggml_accelerate(FALSE)
   expect_identical(advice_for("vegdist", "vegan", FALSE), "ggml_accelerate()")
 })
+
+test_that("each adapter evaluates its arguments in the package's order", {
+  x <- withr::with_seed(1, matrix(runif(480), 40))
+  design <- cbind(1, rep(0:1, 6))
+  tested <- NULL
+  check <- function(.name, ...) {
+    tested <<- c(tested, .name)
+    local_adapter(.name)
+    expect_same_order(.name, ...)
+  }
+  check(
+    "irlba::irlba", A = x, nv = 2, nu = 2, maxit = 99, work = 9, tol = 1e-5, svtol = 1e-5,
+    v = x[1, ], scale = 1 + x[2, ], center = x[3, ], reorth = TRUE, right_only = FALSE,
+    verbose = FALSE, shift = NULL, fastpath = TRUE, smallest = FALSE
+  )
+  check("irlba::irlba", A = x, nv = 2, nu = 2, maxit = 99, work = 9, tol = 1e-5, svtol = 1e-5)
+  check(
+    "irlba::prcomp_irlba", x = x, n = 2, retx = TRUE, center = TRUE, scale. = TRUE, work = 9,
+    maxit = 99
+  )
+  check(
+    "class::knn", train = x, test = x, cl = gl(2, 20), k = 2, l = 0, prob = TRUE, use.all = TRUE
+  )
+  check("FNN::get.knn", data = x, k = 2, algorithm = "brute")
+  check("FNN::get.knnx", data = x, query = x + 1, k = 2, algorithm = "kd_tree")
+  check(
+    "RANN::nn2", data = x, query = x + 1, k = 2, treetype = "kd", searchtype = "standard",
+    radius = 0, eps = 0
+  )
+  check("limma::lmFit", object = x, design = design, weights = x, method = "ls")
+  check(
+    "limma::voom", counts = 99 * x, design = design, lib.size = 1e4 + x[1, ],
+    normalize.method = "none", span = 0.5, plot = FALSE
+  )
+  check(
+    "vegan::vegdist", x = x, method = "bray", binary = FALSE, diag = FALSE, upper = FALSE,
+    na.rm = FALSE
+  )
+  for (method in c("pearson", "spearman")) {
+    check(
+      "WGCNA::cor", x = x, y = x, use = "all.obs", method = method, weights.x = NULL,
+      weights.y = NULL, quick = 0, cosine = FALSE, drop = FALSE, nThreads = 0, verbose = 0
+    )
+  }
+  expect_setequal(tested, names(declared(is_adapter)))
+})
+
+test_that("an argument with no fixed place is taken only if evaluating it does nothing", {
+  local_adapter("class::knn")
+  x <- withr::with_seed(1, matrix(runif(120), 40))
+  expect_as_package((function(p = TRUE) knn(x, x, gl(2, 20), 2, prob = p))())
+  expect_left_to_package(
+    (function(p) knn(x, x, gl(2, 20), 2, prob = p))(runif(1) < 2), "`prob` that is computed"
+  )
+})
+
+test_that("an adapter that draws leaves a generator that cannot be put back to the package", {
+  local_adapter("irlba::irlba")
+  x <- withr::with_seed(1, matrix(runif(440), 40))
+  withr::local_seed(1, .rng_normal_kind = "Box-Muller")
+  after <- function(f) {
+    set.seed(1)
+    c(suppressWarnings(f(x, 2, maxit = 1, work = 3))$d, rnorm(2))
+  }
+  expect_identical(in_script(after(irlba), after = after), after(irlba::irlba))
+  expect_match(ggml_vulkan_report()$reason, "this generator")
+})

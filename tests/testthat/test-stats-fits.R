@@ -40,10 +40,11 @@ test_that("any number of terms, rows and fits works", {
   }
   x <- design_of(70, 57)
   y <- random_matrix(70, 2)
-  expect_equal(ggml_fit_many(x, y, device = 0)$coefficients, qr.coef(qr(x), y))
+  expect_message(found <- ggml_fit_many(x, y, device = 0), "on the host", class = "ggmlvk_message")
+  expect_equal(found$coefficients, qr.coef(qr(x), y))
   expect_match(ggml_vulkan_report()$reason, "so many terms")
-  expect_identical(dim(ggml_fit_many(x, y[, 0], device = 0)$se), c(57L, 0L))
-  expect_equal(ggml_fit_many(x[, 0], y, device = 0)$deviance, colSums(y^2))
+  expect_identical(dim(suppressMessages(ggml_fit_many(x, y[, 0], device = 0))$se), c(57L, 0L))
+  expect_equal(suppressMessages(ggml_fit_many(x[, 0], y, device = 0))$deviance, colSums(y^2))
   saturated <- ggml_fit_many(x[1:3, 1:3], y[1:3, ], device = 0)
   expect_on_devices()
   expect_identical(saturated$df.residual, c(0L, 0L))
@@ -79,9 +80,8 @@ test_that("terms are aliased in all the fits or in some", {
   expect_equal(colSums(is.na(found$coefficients)), c(2, 3, 2, 3, 2))
 
   doubtful <- cbind(x[, 1:2], x[, 2] + 1e-11 * x[, 5])
-  expect_identical(
-    ggml_fit_many(doubtful, y, device = 0), ggml_fit_many(doubtful, y, device = "cpu")
-  )
+  expect_message(found <- ggml_fit_many(doubtful, y, device = 0), "doubtful")
+  expect_identical(found, ggml_fit_many(doubtful, y, device = "cpu"))
 })
 
 test_that("badly scaled and nearly collinear designs stay on the device", {
@@ -143,7 +143,8 @@ test_that("other links and changed families go to glm.fit()", {
   changed <- poisson()
   changed$variance <- function(mu) 2 * mu
   for (family in list(binomial("probit"), changed)) {
-    found <- ggml_fit_many(x, y, family, device = 0)
+    expect_silent(ggml_fit_many(x, y, family))
+    expect_message(found <- ggml_fit_many(x, y, family, device = 0), "on the host")
     expect_match(ggml_vulkan_report()$reason, "this family or link")
     expect_identical(found, expect_glm_fits(x, y, family, device = "cpu"))
   }
@@ -192,6 +193,13 @@ test_that("bad input gets an error that names the argument, on a device as on th
     refused("`family` is not", x, y, mean)
     refused("`y` is 2 in row 5 of column 2", x, replace(y, 25, 2), binomial)
     refused("`y` is -1 in row 5 of column 2", x, replace(y, 25, -1), poisson)
+    suppressMessages({
+      refused("column 2 of `y`: non-positive", x, replace(y + 1, 25, -1), Gamma)
+      refused("column 2 of `y`", x, replace(y + 1, 25, 0), inverse.gaussian)
+      refused("column 2 of `y`", x, replace(y + 1, 25, -1), gaussian("log"))
+      refused("column 2 of `y`", x, replace(y + 1, 25, -1), quasi("log", "mu"))
+      refused("`family` .*broken", x, y, `$<-`(poisson(), "variance", function(mu) stop("broken")))
+    })
     refused("`y` is Inf", x, replace(y, 25, Inf))
     refused("`weights` is -1 in row 20", x, y, weights = c(1:19, -1))
     refused("`weights` is NA", x, y, weights = replace(y, 60, NA))
@@ -209,4 +217,31 @@ test_that("a time limit ends the fits, and is not taken for the failure of one",
   }
   withr::defer(setTimeLimit())
   expect_error(ggml_fit_many(design_of(9, 2), rnorm(9), slow, device = "cpu"), "time limit")
+})
+
+test_that("a negative binomial has one valid theta, or one for each fit", {
+  need_devices()
+  skip_if_not_installed("MASS")
+  set.seed(12)
+  x <- design_of(40, 2)
+  y <- responses(x, 4, poisson())
+  thetas <- c(1, 2.5, 1, 7)
+  each <- random_matrix(40, 4)
+  family <- MASS::negative.binomial(thetas)
+  for (device in list(0, "cpu")) {
+    found <- ggml_fit_many(x, y, family, offset = x[, 2], device = device)
+    expect_identical(ggml_vulkan_report()$route, if (device == 0) "gpu" else "cpu")
+    scan <- ggml_fit_many(x, y[, 1], family, each = each, device = device)
+    for (j in 1:4) {
+      own <- MASS::negative.binomial(thetas[j])
+      expected <- fits_by_glm(x, y[, j], own, offset = x[, 2])
+      expect_equal(found$coefficients[, j], expected$coefficients)
+      expect_equal(found$deviance[j], expected$deviance)
+      expect_equal(unname(scan$se[, j]), unname(fits_by_glm(x, y[, 1], own, each = each[, j])$se))
+    }
+  }
+  for (theta in list(-1, 0, NA, Inf, 1:3, c(1, 2, NA, 4))) {
+    family <- MASS::negative.binomial(theta)
+    expect_error(ggml_fit_many(x, y, family), "`family`.*theta", class = "ggmlvk_error_input")
+  }
 })
