@@ -109,6 +109,10 @@ start_job <- function(job, ...) {
   NULL
 }
 
+inform_of_host <- function(job, reason) {
+  inform("running `", job$.name, "` on the host, because ", reason, ".")
+}
+
 # A matrix that the user has placed is not fetched just for base R's error.
 without_result <- function(job, found) {
   if (isTRUE(found$undecided %in% c("neither_finite", "unstable"))) {

@@ -207,10 +207,6 @@ host_kernel <- function(job) {
   c(job$.kernel, if (is_product) "BLAS" else "base R")[1L]
 }
 
-inform_of_host <- function(job, reason) {
-  inform("running `", job$.name, "` on the host, because ", reason, ".")
-}
-
 # Gives the job its `value` from base R, with this package's errors if the user has asked for it.
 run_on_host <- function(job, failure) {
   op <- op_of(job)
