@@ -14,7 +14,8 @@ serve <- function(job) {
 }
 
 # The value of the operation `name` for one of the package's own functions. `...` has the arguments,
-# and may have a `.name`, a `.prec`, a `.device` or a `.route`, and settings for the plan.
+# and may have a `.name`, a `.prec`, a `.device` or a `.route`, and settings for the plan. If the
+# call `.names_devices`, a message tells of work that runs on the host all the same.
 run_op <- function(name, ...) {
   job <- new_job(name, ...)
   run_job(job)
@@ -146,9 +147,9 @@ run_as_r_would <- function(job) {
 }
 
 route_for <- function(job) {
-  is_understood <- read_arguments(job)
-  plan <- job$.plan <-
-    if (is_adapter(op_of(job))) adapter_plan(job, is_understood) else .External(C_describe, job)
+  is_adapted <- is_adapter(op_of(job))
+  is_understood <- is_adapted || read_arguments(job)
+  plan <- job$.plan <- if (is_adapted) adapter_plan(job) else .External(C_describe, job)
   if (is_declined(plan)) {
     return(c(host_route(plan$reason), plan[c("is_fault", "is_choice")]))
   }
@@ -209,6 +210,7 @@ host_kernel <- function(job) {
 # Gives the job its `value` from base R, with this package's errors if the user has asked for it.
 run_on_host <- function(job, failure) {
   op <- op_of(job)
+  if (isTRUE(job$.names_devices)) inform_of_host(job, failure$reason)
   is_asked <- has_asked(job)
   like <- home_after_host(job)
   plain <- lapply(mget(operand_names(job), job), as_plain)
