@@ -8,8 +8,8 @@ declare_op(
   marks = function(.marks) c(list(dim = NULL), .marks)
 )
 
-# The methods that have a kernel, with the method of decostand() that comes before it. The
-# kernel for "chord" and "hellinger" rounds otherwise than vegan, which would split its ties.
+# The methods that have a kernel, with the method of decostand() that comes before it. A kernel
+# for "chord" and "hellinger" would round otherwise than vegan, and so split its ties.
 vegan_methods <- c(
   euclidean = NA, manhattan = NA, altGower = NA, bray = NA, jaccard = NA, canberra = NA, clark = NA,
   gower = "range"

@@ -82,6 +82,12 @@ test_that("errors, one centre and anything doubtful are left to R, with the seed
   ))
 })
 
+test_that("the report says that a count is not whole", {
+  local_threaded()
+  found <- script_outcome(quote(kmeans(matrix(sin(1:600), 300), sqrt(10))), script_env())
+  expect_match(found$report$reason, "not whole")
+})
+
 test_that("long work gives the same with any number of threads, and by default gets them", {
   local_threaded(device = "auto")
   set.seed(6)

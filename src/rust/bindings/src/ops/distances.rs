@@ -29,14 +29,13 @@ const METRICS: [(&str, Planned<Metric>); 6] = [
     ),
 ];
 
-const INDICES: [(&str, Index); 9] = [
+const INDICES: [(&str, Index); 8] = [
     ("euclidean", Index::Euclidean),
     ("manhattan", Index::Manhattan),
     ("gower", Index::Gower),
     ("altGower", Index::AlternativeGower),
     ("bray", Index::BrayCurtis),
     ("jaccard", Index::Jaccard),
-    ("chord", Index::Chord),
     ("canberra", Index::Canberra),
     ("clark", Index::Clark),
 ];

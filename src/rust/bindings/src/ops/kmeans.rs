@@ -36,26 +36,25 @@ fn shape_of(args: &Args, name: &'static CStr) -> Planned<[usize; 2]> {
     require(is_usual, Declined::NotOurs).map(|()| found.shape)
 }
 
-fn whole_number(args: &Args, name: &'static CStr) -> Planned<usize> {
+/// The argument rounded down, and whether it is a whole number.
+fn count_of(args: &Args, name: &'static CStr) -> Planned<(usize, bool)> {
     let count = args.count(name, 1, i32::MAX as usize)?;
-    require(args.number(name, 1.0)? == count as f64, THESE_ARGUMENTS).map(|()| count)
+    Ok((count, args.number(name, 1.0)? == count as f64))
 }
 
 /// It reads the arguments in R's order, up to where R first draws.
 fn kmeans(args: &Args, gate: &Gate) -> Served<SEXP> {
     let [rows, width] = shape_of(args, c"x")?;
     let algorithm = args.choice(c"algorithm", &ALGORITHMS)?;
-    let (centres, starts) = match args.required(c"centers")? {
-        given if length(given) == 1 => (
-            whole_number(args, c"centers")?,
-            whole_number(args, c"nstart")?,
-        ),
+    let [centres, starts] = match args.required(c"centers")? {
+        given if length(given) == 1 => [count_of(args, c"centers")?, count_of(args, c"nstart")?],
         _ => {
             let [centres, own_width] = shape_of(args, c"centers")?;
             require(own_width == width, Declined::NotOurs)?;
-            (centres, 1)
+            [(centres, true), (1, true)]
         }
     };
+    let (centres, starts, are_whole) = (centres.0, starts.0, centres.1 && starts.1);
     // This is for a start that ends at once. R's unique() makes a vector of each row.
     let fitting = 6.0 + starts as f64 * (2.0 + centres as f64 / 2.0);
     let unique = if starts > 1 {
@@ -65,6 +64,7 @@ fn kmeans(args: &Args, gate: &Gate) -> Served<SEXP> {
     };
     let cells = rows * width;
     gate.admit(args, cells, fitting + unique - STEPS_IN_R / cells as f64)?;
+    require(are_whole, Declined::Lacking("counts that are not whole"))?;
     require(centres > 1, Declined::Lacking("one centre"))?;
     require(centres < rows && rows <= MOST_ROWS, THESE_ARGUMENTS)?;
 

@@ -7,9 +7,8 @@
 #define ALTERNATIVE_GOWER 3
 #define BRAY_CURTIS 4
 #define JACCARD 5
-#define CHORD 6
-#define MEAN_CANBERRA 7
-#define CLARK 8
+#define MEAN_CANBERRA 6
+#define CLARK 7
 
 // Each step is `precise`, since a driver would otherwise fuse a product or a quotient with a sum.
 void add_community_term(real u, real v, inout real sum_so_far, inout real total_so_far) {
@@ -17,15 +16,13 @@ void add_community_term(real u, real v, inout real sum_so_far, inout real total_
 #if INDEX == MEAN_CANBERRA || INDEX == CLARK
     if (gap != 0) gap = gap == u + v ? real(1) : gap / (u + v);
 #endif
-#if INDEX == EUCLIDEAN || INDEX == CHORD || INDEX == CLARK
+#if INDEX == EUCLIDEAN || INDEX == CLARK
     sum += gap * gap;
 #else
     sum += gap;
 #endif
 #if INDEX == BRAY_CURTIS || INDEX == JACCARD
     total += u + v;
-#elif INDEX == CHORD
-    total += u * u + v * v;
 #elif INDEX <= GOWER
     total += 1;
 #else
@@ -43,8 +40,6 @@ real community_index(real terms_sum, real total) {
 #endif
 #if INDEX == JACCARD
     sum = 2 * sum / (1 + sum);
-#elif INDEX == CHORD
-    sum = sqrt(2 * sum);
 #elif INDEX == EUCLIDEAN || INDEX == CLARK
     sum = sqrt(sum);
 #endif

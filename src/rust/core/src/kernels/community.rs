@@ -12,8 +12,6 @@ pub enum Index {
     AlternativeGower,
     BrayCurtis,
     Jaccard,
-    /// The Euclidean distance of rows that the caller has scaled to a length of 1.
-    Chord,
     /// The mean of Canberra's fractions.
     Canberra,
     /// The root of the mean of their squares.
@@ -37,7 +35,6 @@ impl Index {
             Self::AlternativeGower => gaps / present,
             Self::BrayCurtis => gaps / sum(|u, v| u + v),
             Self::Jaccard => gaps / sum(f64::max),
-            Self::Chord => (2.0 * squares / sum(|u, v| u * u + v * v)).sqrt(),
             Self::Canberra => sum(|u, v| fraction(u, v).abs()) / present,
             Self::Clark => (sum(|u, v| fraction(u, v).powi(2)) / present).sqrt(),
         }
