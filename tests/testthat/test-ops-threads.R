@@ -21,10 +21,10 @@ test_that("the strict option refuses a fall back, unless it is for the size or f
   withr::local_options(ggmlvk.strict = TRUE)
   set.seed(2)
   env <- script_env(x = matrix(rnorm(300), 20))
-  for (call in alist(rpois(300, 50), sample(300), fft(c(x, NA)), sort(x, partial = 2))) {
+  for (call in alist(rbinom(300, 90, 0.5), sample(300), fft(c(x, NA)), sort(x, partial = 2))) {
     expect_error(eval(call, env), "would run on the host", class = "ggmlvk_error_fallback")
   }
-  expect_same_bits(alist(rpois(30, 50), apply(x, 1, toString), quantile(x, 7)), env, "cpu")
+  expect_same_bits(alist(rbinom(30, 90, 0.5), apply(x, 1, toString), quantile(x, 7)), env, "cpu")
 })
 
 test_that("layers, the log and the profile see work on the threads", {
@@ -34,9 +34,9 @@ test_that("layers, the log and the profile see work on the threads", {
   profile <- eval(quote(ggmlvk::ggml_profile({
     rnorm(300)
     sort(x)
-    rpois(300, 50)
+    rbinom(300, 90, 0.5)
   })), env)
-  expect_identical(profile$op, c("rnorm", "sort", "rpois"))
+  expect_identical(profile$op, c("rnorm", "sort", "rbinom"))
   expect_identical(profile$route, c("threads", "threads", "cpu"))
   expect_output(print(profile), "Ran on the host's threads")
 })
