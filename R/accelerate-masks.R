@@ -17,15 +17,18 @@ mask_code <- quote(
 
 mask_shell <- new_shell(mask_code, c("hooks", "caller"))
 
+glance_code <- quote(
+  is.null(.value <- hooks$.glance) || !missing(operand) && .Call(.value, caller, operand) || is_left
+)
+
 # The shells of masks that first `glance` at one operand, by the names of the kind and the operand.
 glancing_shells <- function() {
   ops <- declared(function(op) !is.null(op$glance))
   names(ops) <- vapply(ops, glance_name, "")
   lapply(ops[!duplicated(names(ops))], function(op) {
-    operand <- as.name(op$operands[1L])
-    is_slight <- bquote(!missing(.(operand)) && .Call(.value, caller, .(operand)))
     code <- mask_code
-    code[[2L]] <- bquote(is.null(.value <- hooks$.glance) || .(is_slight) || .(code[[2L]]))
+    parts <- list(operand = as.name(op$operands[1L]), is_left = code[[2L]])
+    code[[2L]] <- do.call(substitute, list(glance_code, parts))
     new_shell(code, c("hooks", "caller"))
   })
 }

@@ -38,9 +38,9 @@ attach_masks <- function(leaving = NULL) {
 
 # A script that calls gc() wants the system to have its memory back: see heap.rs.
 releasing_memory <- function(f) {
-  hooks <- shell_hooks()
+  routine <- call("$", shell_hooks(), quote(.release))
   disguise(f, bare_shell, code = bquote({
-    on.exit(if (!is.null(.(hooks)$.release)) .Call(.(hooks)$.release))
+    on.exit(if (!is.null(.(routine))) .(call(".Call", routine)))
     .(code_of(f))
   }))
 }

@@ -42,10 +42,11 @@ test_that("a full name is served only if `packages` names its package", {
 
 test_that("the mask of `::` gives what R's own does, each time", {
   local_accelerated(resident = TRUE)
-  calls <- alist(
-    stats::sd, "stats"::"sd", datasets::women, graphics::plot, stats::no_such_name, stats::Pillai,
-    `::`(1, 2), `::`(stats, f()), no.such.package::f
-  )
+  # As code, these would make R CMD check look for such packages.
+  odd <- str2expression(c('"stats"::"sd"', "`::`(1, 2)", "no.such.package::f"))
+  calls <- c(as.list(odd), alist(
+    stats::sd, datasets::women, graphics::plot, stats::no_such_name, stats::Pillai, `::`(stats, f())
+  ))
   expect_as_base_r(rep(calls, 2L), script_env(women = 1), route = NULL)
   expect_identical(in_script(tools::toTitleCase), tools::toTitleCase)
   suppressMessages(trace("toTitleCase", quote(NULL), print = FALSE, where = asNamespace("tools")))

@@ -40,7 +40,7 @@ test_that("data frames, vectors, names and given centres are taken as R takes th
   named <- `dimnames<-`(x, list(rows = paste0("r", 1:300), columns = letters[1:3]))
   frame <- data.frame(a = x[, 1], b = 1:300, c = x[, 3] > 0)
   expect_same_bits(env = script_env(x = x, named = named, frame = frame), alist(
-    kmeans(named, 3), kmeans(scale(named), 4L, nstart = 2L), kmeans(frame, 3, nstart = 2),
+    kmeans(named, 3), kmeans(base::scale(named), 4L, nstart = 2L), kmeans(frame, 3, nstart = 2),
     kmeans(frame[300:1, ], frame[c(1, 99, 200), ]), kmeans(named[, 1], 5), kmeans(1:300, c(4, 9)),
     kmeans(x, named[1:4, ], nstart = 5), kmeans(x, x[1:5, ], 50.5, algorithm = "F"),
     kmeans(frame[2], matrix(1:3), algorithm = "Mac"), kmeans(x, 299), kmeans(x, 3, algorithm = "H"),

@@ -46,7 +46,8 @@ test_that("a single line, lines of one cell and very long lines are R's too", {
   )
   expect_same_bits(applied("line", alist(sum, var, range, rank, order, quantile)), env)
   expect_same_bits(env = env, alist(
-    apply(long, 1, rank), apply(long, 1, median), apply(t(long), 2, sort), apply(t(long), 2, mean)
+    apply(long, 1, rank), apply(long, 1, median), apply(base::t(long), 2, sort),
+    apply(base::t(long), 2, mean)
   ))
 })
 
