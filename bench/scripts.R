@@ -66,7 +66,8 @@ compare_ways <- function(path) {
   named <- if (startsWith(name, "package-")) attached
   runs <- lapply(ways(named, attached)[chosen_ways], run_script, lines = lines)
   seconds <- vapply(runs, `[[`, 0, "seconds")
-  errors <- vapply(runs, function(run) max(mapply(relative_error, run$result, runs[[1]]$result)), 0)
+  error <- function(x, expected) if (identical(x, expected)) 0 else relative_error(x, expected)
+  errors <- vapply(runs, function(run) max(mapply(error, run$result, runs[[1]]$result)), 0)
   for (way in chosen_ways[-1]) {
     show_row(paste0(name, ", ", way), seconds[[way]], chosen_ways[1], seconds[[1]], errors[[way]])
   }
