@@ -24,6 +24,18 @@ test_that("large vectors reuse freed memory, which gc() and switching off give b
   }))
 })
 
+test_that("the room for reuse takes no memory until it is used, even with huge pages", {
+  skip_if_not(R.version$os == "linux-gnu", "the reuse is for glibc")
+  expect_succeeded(run_script(env = c(GLIBC_TUNABLES = "glibc.malloc.hugetlb=1"), {
+    status <- function(field) grep(field, readLines("/proc/self/status"), value = TRUE)
+    resident_mib <- function() as.numeric(gsub("\\D", "", status("^VmRSS"))) / 1024
+    reuse <- ggmlvk:::wrap__reuse_memory
+    before <- list(mib = resident_mib(), pages = status("^THP"))
+    .Call(reuse, TRUE)
+    stopifnot(resident_mib() - before$mib < 12, identical(status("^THP"), before$pages))
+  }))
+})
+
 test_that("a wrong option for the reuse is an input error", {
   withr::local_options(ggmlvk.reuse_memory = "yes")
   expect_error(ggml_accelerate(), "ggmlvk.reuse_memory", class = "ggmlvk_error_input")

@@ -13,6 +13,7 @@ use super::address_space;
 use super::host_memory::host_memory_available;
 use crate::threads::lock;
 
+const IS_GLIBC: bool = cfg!(all(target_os = "linux", target_env = "gnu"));
 /// Once it has unmapped a block of up to 32 MiB, glibc takes smaller ones from its heap.
 const BLOCK_BYTES: usize = 31 << 20;
 const MOST_BYTES: usize = 4 << 30;
@@ -39,11 +40,29 @@ pub fn reuse_freed_memory(is_wanted: bool) {
         let bytes = (host_memory_available().unwrap_or(0) / PARTS).min(MOST_BYTES);
         drop(block(BLOCK_BYTES + (1 << 16)));
         let blocks = (0..bytes / BLOCK_BYTES).map_while(|_| block(BLOCK_BYTES));
-        *behind = Vec::from_iter(blocks).pop();
+        *behind = in_small_pages(|| Vec::from_iter(blocks).pop());
     }
 }
 
-const IS_GLIBC: bool = cfg!(all(target_os = "linux", target_env = "gnu"));
+/// glibc writes to the start of each block, and the kernel might clear a huge page for that.
+#[cfg(target_os = "linux")]
+fn in_small_pages<T>(work: impl FnOnce() -> T) -> T {
+    let zero: libc::c_ulong = 0;
+    // SAFETY: these requests take only numbers, and change no more than the size of new pages.
+    let ask =
+        |request, value: libc::c_ulong| unsafe { libc::prctl(request, value, zero, zero, zero) };
+    let was_on = ask(libc::PR_GET_THP_DISABLE, 0) == 0 && ask(libc::PR_SET_THP_DISABLE, 1) == 0;
+    let value = work();
+    if was_on {
+        ask(libc::PR_SET_THP_DISABLE, 0);
+    }
+    value
+}
+
+#[cfg(not(target_os = "linux"))]
+fn in_small_pages<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
 
 /// Gives the system the pages of all that has been freed.
 pub fn release_freed_memory() {
