@@ -27,20 +27,6 @@ test_that("bad arguments are classed errors, which change nothing", {
   expect_identical(search(), before)
 })
 
-test_that("with no GPU the script runs as before, and says so once", {
-  no_driver <- c(VK_DRIVER_FILES = "/none", VK_ICD_FILENAMES = "/none", GGML_VK_DEBUG = "")
-  run <- run_script(env = no_driver, {
-    ggmlvk::ggml_accelerate(resident = TRUE)
-    X <- matrix(rnorm(520 * 520), 520)
-    for (i in 1:3) stopifnot(identical(cor(X), stats::cor(X)), identical(solve(X), base::solve(X)))
-    ggmlvk::ggml_accelerate()
-  })
-  skip_if(!length(run$stderr) && .Platform$OS.type == "windows", "the variables hide no driver")
-  expect_succeeded(run)
-  expect_length(run$stderr, 1L)
-  expect_match(run$stderr, "running on the host, because")
-})
-
 test_that("the masks stay in front of Matrix and MASS, and pass their objects on", {
   need_devices()
   skip_if_not_installed("Matrix")

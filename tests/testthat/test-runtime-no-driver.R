@@ -98,3 +98,17 @@ test_that("loading the package starts no thread and opens no loader", {
   })
   expect_identical(child$stdout, "FALSE 1")
 })
+
+test_that("with no GPU the script runs as before, and says so once", {
+  if (!nzchar(Sys.getenv("GGMLVK_TEST_NO_LOADER"))) skip_on_windows("a sure way to hide drivers")
+  no_driver <- c(VK_DRIVER_FILES = "/none", VK_ICD_FILENAMES = "/none", GGML_VK_DEBUG = "")
+  run <- run_script(env = no_driver, {
+    ggmlvk::ggml_accelerate(resident = TRUE)
+    X <- matrix(rnorm(520 * 520), 520)
+    for (i in 1:3) stopifnot(identical(cor(X), stats::cor(X)), identical(solve(X), base::solve(X)))
+    ggmlvk::ggml_accelerate()
+  })
+  expect_succeeded(run)
+  expect_length(run$stderr, 1L)
+  expect_match(run$stderr, "running on the host, because")
+})
