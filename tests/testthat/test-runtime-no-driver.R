@@ -53,6 +53,19 @@ test_that("Windows with no loader runs on the host", {
   expect_works_without_device(character(), "Vulkan loader: not found")
 })
 
+test_that("with no GPU the script runs as before, and says so once", {
+  if (!nzchar(Sys.getenv("GGMLVK_TEST_NO_LOADER"))) skip_on_windows("sure way to hide drivers")
+  run <- run_script(env = c(driver_files("/none"), GGML_VK_DEBUG = ""), {
+    ggmlvk::ggml_accelerate(resident = TRUE)
+    X <- matrix(rnorm(520 * 520), 520)
+    for (i in 1:3) stopifnot(identical(cor(X), stats::cor(X)), identical(solve(X), base::solve(X)))
+    ggmlvk::ggml_accelerate()
+  })
+  expect_succeeded(run)
+  expect_length(run$stderr, 1L)
+  expect_match(run$stderr, "running on the host, because")
+})
+
 skip_if(
   Sys.info()[["sysname"]] %in% c("Windows", "Darwin"),
   "Windows and macOS have no variable that hides the loader and all drivers"
@@ -97,18 +110,4 @@ test_that("loading the package starts no thread and opens no loader", {
     cat(any(grepl("libvulkan", readLines("/proc/self/maps"))), length(dir("/proc/self/task")))
   })
   expect_identical(child$stdout, "FALSE 1")
-})
-
-test_that("with no GPU the script runs as before, and says so once", {
-  if (!nzchar(Sys.getenv("GGMLVK_TEST_NO_LOADER"))) skip_on_windows("a sure way to hide drivers")
-  no_driver <- c(VK_DRIVER_FILES = "/none", VK_ICD_FILENAMES = "/none", GGML_VK_DEBUG = "")
-  run <- run_script(env = no_driver, {
-    ggmlvk::ggml_accelerate(resident = TRUE)
-    X <- matrix(rnorm(520 * 520), 520)
-    for (i in 1:3) stopifnot(identical(cor(X), stats::cor(X)), identical(solve(X), base::solve(X)))
-    ggmlvk::ggml_accelerate()
-  })
-  expect_succeeded(run)
-  expect_length(run$stderr, 1L)
-  expect_match(run$stderr, "running on the host, because")
 })
