@@ -76,11 +76,12 @@ new_mask <- function(f, op, mode, watch = NULL) {
   disguise(f, shell, hooks = shell_hooks(), caller = caller)
 }
 
-# A primitive ignores its arguments' names, and its methods tell a missing one from NULL.
+# A primitive ignores its arguments' names. Its methods do not, and tell a missing one from NULL.
 primitive_shells <- sapply(simplify = FALSE, c("%*%", "crossprod", "tcrossprod"), function(name) {
   with_operands <- function(...) {
     code <- mask_code
-    code[[3L]] <- as.call(c(as.name(name), ...))
+    calls <- list(as.call(c(as.name(name), ...)), call(name, quote(...)))
+    code[[3L]] <- bquote(if (is.null(...names())) .(calls[[1L]]) else .(calls[[2L]]))
     code
   }
   new_shell(parts = c("hooks", "caller"), bquote({
