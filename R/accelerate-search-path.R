@@ -2,28 +2,32 @@
 
 masks_name <- "ggmlvk:accelerate"
 
-# These functions of R's must find the search path as the script has made it. So library() reports
-# no conflict with a mask, detach() takes what the script attached last, and trace() finds a
-# function in its package.
-path_functions <- c("library", "require", "detach", "trace", "untrace")
+# How the masks of R's functions that manage the session are made. All but gc() must find the search
+# path as the script has made it. So library() reports no conflict with a mask, detach() takes what the
+# script attached last, and trace() finds a function in its package.
+session_masks <- function() {
+  list(
+    library = hiding_masks, require = hiding_masks, detach = hiding_masks, trace = hiding_masks,
+    untrace = hiding_masks, gc = releasing_memory
+  )
+}
 
 # Attaches the masks anew, for the search path as it is, less the package that is `leaving`.
 attach_masks <- function(leaving = NULL) {
   detach_masks()
   masks <- state$masks
   packages <- setdiff(intersect(paste0("package:", masks$packages[-1:-2]), search()), leaving)
+  makers <- session_masks()
   names <- unique(c(
-    masks$names, unlist(leading_to_masks, use.names = FALSE), names(masks$plain), path_functions,
-    "gc", unlist(lapply(packages, ls)), adapted_in(loadedNamespaces())
+    masks$names, unlist(leading_to_masks, use.names = FALSE), names(masks$plain), names(makers),
+    unlist(lapply(packages, ls)), adapted_in(loadedNamespaces())
   ))
   # A mask leads to the package's own generics only for resident matrices, which is quicker.
   behind <- lapply(setdiff(search()[-1L], c("package:ggmlvk", leaving)), as.environment)
   env <- attach(NULL, name = masks_name, warn.conflicts = FALSE)
   adapt <- function(f, name, watch = NULL) {
-    if (!name %in% c(path_functions, "gc") || !isBaseNamespace(environment(f))) {
-      return(accelerated(f, name, masks$mode, watch))
-    }
-    if (name == "gc") releasing_memory(f) else hiding_masks(f, name)
+    is_own <- name %in% names(makers) && isBaseNamespace(environment(f))
+    if (is_own) makers[[name]](f, name) else accelerated(f, name, masks$mode, watch)
   }
   for (home in behind) {
     is_here <- names %in% names(home)
@@ -37,7 +41,7 @@ attach_masks <- function(leaving = NULL) {
 }
 
 # A script that calls gc() wants the system to have its memory back: see heap.rs.
-releasing_memory <- function(f) {
+releasing_memory <- function(f, name) {
   routine <- call("$", shell_hooks(), quote(.release))
   disguise(f, bare_shell, code = bquote({
     on.exit(if (!is.null(.(routine))) .(call(".Call", routine)))

@@ -16,6 +16,8 @@ operations <- new.env(parent = emptyenv())
 # - If it `spills`, work that does not fit runs on the host whoever chose the devices.
 # - If it `leads`, the functions that call it are accelerated too.
 # - One that runs `on_threads` has no device code. It may need a `proof`: see passes_proof().
+# - One that is a single pass may have the threads take a mask's plain operands. `for_plain` then
+#   has the fields that differ there.
 # - A mask may `glance` at its first operand, and go on with R's own code if that has no "class",
 #   or also a short "length".
 # - `checks` are for the self-test, by the family of kernels: see checks_of().
@@ -24,6 +26,7 @@ operations <- new.env(parent = emptyenv())
 #
 # The rest are functions, all optional. They name what they need of the call's arguments, the parts
 # of its result and the `job`.
+# - `first` sees a mask's job before anything else does, and says whether it has given it its value.
 # - `convert` turns what users may give beside a resident matrix into operands, in the job.
 # - `marks` gives the output's attributes. With several outputs, it is a list of such functions.
 # - `run` takes the place of start_job() or start_on_threads(). It may give declined(), or the
@@ -37,7 +40,8 @@ declare_op <- function(name, args = operands, operands = args[1L], default = NUL
                        stays = function(are_resident) FALSE, spills = FALSE, leads = TRUE,
                        on_threads = FALSE, proof = NULL, checks = NULL, convert = NULL,
                        marks = NULL, run = NULL, value = NULL, errors = NULL, after_host = NULL,
-                       shown = NULL, adapter = NULL, glance = NULL, left_to_r = NULL) {
+                       shown = NULL, adapter = NULL, glance = NULL, left_to_r = NULL,
+                       for_plain = NULL, first = NULL) {
   op <- as.list(environment())
   op$package <- sub("::.*", "", name)
   op$name <- sub(".*::", "", name)
@@ -45,6 +49,9 @@ declare_op <- function(name, args = operands, operands = args[1L], default = NUL
   # Other packages' names may be R's, or each other's.
   op$key <- if (is.null(adapter)) op$name else name
   op$shown_name <- sub("^[.]", "", op$key)
+  if (!is.null(for_plain)) {
+    op$for_plain <- replace(op, c("on_threads", names(for_plain)), c(TRUE, for_plain))
+  }
   operations[[op$key]] <- op
   if ("S3" %in% methods) {
     method <- new_method(op, formals(r_function(op, worker = TRUE)), quote(NextMethod()))
@@ -61,6 +68,11 @@ declare_threaded <- function(name, args, ..., methods = NULL, glance = "length")
 }
 
 is_adapter <- function(op) !is.null(op$adapter)
+
+# Whether it runs on a device for resident matrices only.
+is_for_resident <- function(op) {
+  !length(op$args) || op$on_threads && is.null(op$for_plain) && identical(op$methods, "own")
+}
 
 # The operations of which `keep(op)` holds, in the order of their declarations.
 declared <- function(keep = function(op) TRUE) {

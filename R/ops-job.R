@@ -4,6 +4,7 @@
 # - `.caller`, from new_caller(), with its `.frame`, the `.number` of that, and the arguments that
 #   it was `.given`.
 # - `.has_resident`, and the `.small` reason if the work is known to belong on the host.
+# - `.on_threads`, if it is for those.
 # - `.name`, `.route` and `.prec`, the `.plan` from the native code, and an output's `.shape`.
 # - The report's `.kernel` for work on the host. "threads" makes that the report's route too.
 
@@ -17,7 +18,10 @@ new_job <- function(.op, ...) {
   ))
 }
 
-op_of <- function(job) operations[[job$.caller$name]]
+op_of <- function(job) {
+  op <- operations[[job$.caller$name]]
+  if (is.null(job$.on_threads) || op$on_threads) op else op$for_plain
+}
 
 is_masked <- function(job) job$.caller$mode != "method"
 
@@ -40,8 +44,12 @@ resident_operands <- function(job) {
   if (job$.has_resident) `names<-`(mget(resident_names(job), job), NULL) else list()
 }
 
-# Makes the caller's unasked operands plain, for R's own code.
-hand_to_r <- function(job) make_plain(mget(resident_names(job), job$.frame))
+# Makes the caller's operands fit for R's own code: plain if they are unasked, and transposed if
+# that was put off.
+hand_to_r <- function(job) {
+  if (!is.null(job$.transposed)) transpose_for_r(job)
+  make_plain(mget(resident_names(job), job$.frame))
+}
 
 # Whether the user has asked for one of the operands to be resident.
 has_asked <- function(job) !all(vapply(resident_operands(job), is_unasked, NA))

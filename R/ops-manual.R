@@ -31,7 +31,7 @@
 #' @section On the GPU, for a matrix that is already there:
 #' Copying a plain matrix to the GPU takes longer than one pass over it. So arithmetic, indexing and
 #' these functions run there only for a [resident result][ggmlvk-resident]:
-#' `r listed_functions(function(op) !length(op$args) || op$name == "apply")`.
+#' `r listed_functions(is_for_resident)`.
 #' The [page on resident matrices][ggmlvk_matrix-methods] lists the rest.
 #'
 #' @section On the CPU's threads:
@@ -39,6 +39,10 @@
 #' threads. Only the Fourier transforms differ, by rounding.
 #'
 #' `r function_table(function(op) op$on_threads)`
+#'
+#' Copies, sums, `scale()` and `sweep()` take the threads from about half a million values, whatever
+#' the option `ggmlvk.device` asks for. Those that the GPU has too go there if that option is `"gpu"`
+#' or if their result would stay there. In `t(x) %*% y` and `x %*% t(y)`, the GPU needs no transpose.
 #'
 #' Draws need the default kinds of [RNGkind()], except for the starts of `kmeans()`. The functions
 #' that order values leave factors, dates and other classes to R. Before its first use, a function
@@ -70,11 +74,14 @@ NULL
 
 # The operations for functions of R and other packages that are to `keep`, in alphabetical order.
 documented <- function(keep) {
-  ops <- declared(function(op) op$package != "ggmlvk" && keep(op))
+  ops <- declared(function(op) op$package != "ggmlvk")
+  ops <- Filter(keep, c(ops, Filter(length, lapply(ops, `[[`, "for_plain"))))
   ops[order(tolower(names(ops)), method = "radix")]
 }
 
-function_label <- function(name) paste0("`", name, ifelse(name == "%*%", "", "()"), "`")
+function_label <- function(name) {
+  paste0("`", name, ifelse(name %in% c("%*%", "diag<-"), "", "()"), "`")
+}
 
 listed_functions <- function(keep) {
   shown <- function_label(names(documented(keep)))

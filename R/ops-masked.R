@@ -108,8 +108,8 @@ check_strict <- function(job, failure) {
 # job has the value.
 leave_to_r <- function(job, failure) {
   check_strict(job, failure)
-  .Call(wrap__report_left_to_r, job$.name, failure$reason)
   hand_to_r(job)
+  .Call(wrap__report_left_to_r, job$.name, failure$reason)
   if (!isTRUE(job$.plan$is_doubtful) || !is.primitive(r_function(op_of(job)))) {
     return(FALSE)
   }

@@ -47,6 +47,10 @@ declare_op(
 declare_op(
   "base::sweep", c("x", "MARGIN", "STATS", "FUN", "check.margin"), methods = "own",
   left_to_r = c(other_operators, "`STATS` that is not as long as the margin", "integers alone"),
+  for_plain = list(
+    left_to_r = c("any `FUN` but `+`, `-`, `*` or `/`", "`STATS` with missing values"),
+    run = function(job, FUN = "-") start_on_threads(job, .operator = operator_name(FUN, job))
+  ),
   run = function(MARGIN, STATS, job, FUN = "-", check.margin = TRUE) {
     name <- operator_name(FUN, job)
     is_usual <- (is.double(job$x) || is.double(STATS)) && is.numeric(MARGIN) &&
@@ -64,6 +68,10 @@ declare_op(
 declare_op(
   "base::diag", "x", methods = "own", leads = FALSE,
   left_to_r = "all but a large `diag(n)` with `resident = TRUE`",
+  for_plain = list(
+    args = c("x", "nrow"), run = NULL,
+    left_to_r = c("a matrix, or a vector of integers or with names", "a call with `ncol`")
+  ),
   run = function(x, job) {
     formula <- builtin_formula("identity matrix", quote(as.double(a1 == a2)))
     pairs_of(job, formula, seq_len(x), seq_len(x))
@@ -72,6 +80,8 @@ declare_op(
 
 declare_op(
   "base::scale", c("x", "center", "scale"), default = "scale.default", methods = "own",
+  for_plain = list(run = NULL, left_to_r = "a data frame"),
+  proof = function() list(list(x = matrix(replace(uneven_values(120), 7L, NA), 30L))),
   run = function(job, center = TRUE, scale = TRUE) {
     if (isFALSE(center) && isFALSE(scale)) {
       return(declined("there is nothing to compute", is_choice = TRUE))

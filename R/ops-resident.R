@@ -6,7 +6,6 @@ NULL
 
 local({
   operands <- list(
-    `base::colSums` = "x", `base::rowSums` = "x", `base::colMeans` = "x", `base::rowMeans` = "x",
     `base::drop` = "x", `base::norm` = "x", `base::rcond` = "x", `base::which` = "x",
     `base::which.max` = "x", `base::which.min` = "x", `base::max.col` = "m",
     `base::all.equal` = c("target", "current"), `base::ifelse` = "test", `base::pmax` = "...",

@@ -50,6 +50,9 @@ serve_mask <- function(job) {
 
 # Serves a mask of one of R's own functions.
 serve_own <- function(job) {
+  if (isTRUE(with_job(op_of(job)$first, job))) {
+    return(TRUE)
+  }
   found <- are_resident(job)
   has_other <- any(vapply(names(found)[!found], function(name) isS4(job[[name]]), NA))
   if (has_other && job$.caller$hides_generic && is.null(.External(C_describe, job)$work)) {

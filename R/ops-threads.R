@@ -29,14 +29,14 @@ start_on_threads <- function(job, ...) {
 # `proof`. Versions and builds of R differ in how they round, and in how they draw.
 passes_proof <- function(op) {
   seed <- globalenv()$.Random.seed
-  rewind <- function() if (!is.null(seed)) list2env(list(.Random.seed = seed), globalenv())
-  on.exit(rewind())
+  on.exit(restore_seed(seed))
   outcome <- function(value) {
-    rewind()
-    list(value, globalenv()$.Random.seed)
+    restore_seed(seed)
+    # An object may have the call that made it.
+    list(if (is.list(value)) replace(value, "call", NULL) else value, globalenv()$.Random.seed)
   }
   on_threads <- function(arguments) {
-    job <- do.call(new_job, c(op$name, arguments, .is_proof = TRUE))
+    job <- do.call(new_job, c(op$name, arguments, .is_proof = TRUE, .on_threads = TRUE))
     if (is.null(try_threads(job))) job$value
   }
   all(vapply(op$proof(), function(arguments) {

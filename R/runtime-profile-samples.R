@@ -87,7 +87,7 @@ advice_for <- function(calls, package, has_downloads) {
   heavy <- intersect(names, c(names(declared(function(op) op$leads)), "lm.fit", adapted))
   # These are accelerated only where the script itself calls them.
   heavy <- union(heavy, intersect(names[1L], names(declared(function(op) length(op$args)))))
-  by_cell <- c(names(cell_signatures), names(declared(function(op) !length(op$args))))
+  by_cell <- c(names(cell_signatures), names(declared(is_for_resident)))
   would_stay <- has_downloads && identical(state$masks$mode, "plain")
   c(
     if (length(heavy)) advice_to_reach(calls[1L], package),

@@ -13,7 +13,8 @@ calls <- alist(
   solve(s), solve(s, v), backsolve(r, v), determinant(s), det(s), eigen(s, TRUE), svd(x), qr(x),
   cor(x), cov(x), dist(x), sweep(x, 2, v), as.matrix(x), diag(x), colSums(x), ifelse(x > 0, x, 0),
   lm.fit(x, v), runif(1), rnorm(1), rexp(1), rpois(1, 3), rbinom(1, 5, 0.5), sample(10, 1), sort(v),
-  order(v), rank(v), median(v), quantile(v), apply(x, 1, sum), fft(v), pnorm(0.3), pt(0.3, 5)
+  order(v), rank(v), median(v), quantile(v), apply(x, 1, sum), fft(v), pnorm(0.3), pt(0.3, 5),
+  matrix(v, 2), `diag<-`(x, 0), scale(x)
 )
 
 # A function that gives the seconds of one `call`, as a script in `env` would make it.

@@ -37,6 +37,38 @@ double ggmlvk_variance(const double *x, size_t count) {
   return (double)(squares / (count - 1));
 }
 
+/* The sums or the means of at most 256 rows or columns. `layout` has their number, their length, and
+   the distances between two lines and between two cells of one. Rows take turns, a few cells at a
+   time, so that each reads what the one before has brought into the cache. */
+void ggmlvk_line_sums(const double *x, const size_t layout[4], int skips, int are_means,
+                      double *sums) {
+  size_t count = layout[0], length = layout[1], across = layout[2], along = layout[3];
+  size_t turn = along == 1 ? length : 8, terms[256] = {0};
+  long double running[256] = {0};
+  for (size_t start = 0; start < length; start += turn) {
+    size_t end = length - start < turn ? length : start + turn;
+    for (size_t line = 0; line < count; line++) {
+      long double sum = running[line];
+      size_t skipped = 0;
+      const double *cells = x + line * across;
+      /* Which of NA and NaN wins depends on the instruction, so these are two loops, as R's are. */
+      if (skips) {
+        for (size_t n = start; n < end; n++) {
+          if (isnan(cells[n * along])) skipped++;
+          else sum += cells[n * along];
+        }
+      } else {
+        for (size_t n = start; n < end; n++) sum += cells[n * along];
+      }
+      running[line] = sum;
+      terms[line] += end - start - skipped;
+    }
+  }
+  for (size_t line = 0; line < count; line++) {
+    sums[line] = (double)(are_means ? running[line] / terms[line] : running[line]);
+  }
+}
+
 /* The sum of the reciprocals of the whole numbers from 1 to `last`. */
 double ggmlvk_harmonic(double last) {
   long double sum = 0;

@@ -1,11 +1,8 @@
 test_that("large vectors reuse freed memory, which gc() and switching off give back", {
   skip_if_not(R.version$os == "linux-gnu", "the reuse is for glibc")
   skip_if(host_room() < 8e9 || is.infinite(host_room()), "the host has too little to spare")
-  expect_succeeded(run_script({
-    resident_mib <- function() {
-      line <- grep("^VmRSS", readLines("/proc/self/status"), value = TRUE)
-      as.numeric(gsub("\\D", "", line)) / 1024
-    }
+  expect_succeeded(run_script(arguments = test_path("helper-memory.R"), {
+    source(commandArgs(TRUE))
     # The memory that the process keeps of a vector of 153 MiB, which is gone after `collect()`.
     kept <- function(collect) {
       gc()
@@ -26,13 +23,13 @@ test_that("large vectors reuse freed memory, which gc() and switching off give b
 
 test_that("the room for reuse takes no memory until it is used, even with huge pages", {
   skip_if_not(R.version$os == "linux-gnu", "the reuse is for glibc")
-  expect_succeeded(run_script(env = c(GLIBC_TUNABLES = "glibc.malloc.hugetlb=1"), {
-    status <- function(field) grep(field, readLines("/proc/self/status"), value = TRUE)
-    resident_mib <- function() as.numeric(gsub("\\D", "", status("^VmRSS"))) / 1024
+  tunables <- c(GLIBC_TUNABLES = "glibc.malloc.hugetlb=1")
+  expect_succeeded(run_script(env = tunables, arguments = test_path("helper-memory.R"), {
+    source(commandArgs(TRUE))
     reuse <- ggmlvk:::wrap__reuse_memory
-    before <- list(mib = resident_mib(), pages = status("^THP"))
+    before <- list(mib = resident_mib(), pages = process_status("^THP"))
     .Call(reuse, TRUE)
-    stopifnot(resident_mib() - before$mib < 12, identical(status("^THP"), before$pages))
+    stopifnot(resident_mib() - before$mib < 12, identical(process_status("^THP"), before$pages))
   }))
 })
 

@@ -10,8 +10,10 @@ test_that("the default context is the best device with one compute queue", {
   touch_devices()
   implicit <- ggml_vulkan_context()
   name <- ggml_vulkan_device_description(0)
-  expect_identical(implicit$devices, data.frame(device = 0L, name = name, queues = 1L))
-  expect_identical(ggml_vulkan_make_context(), implicit)
+  caps <- ggml_vulkan_device_caps(0)
+  queues <- if (caps$vendor == "NVIDIA" && !caps$unified) 3L else 1L
+  expect_identical(implicit$devices, data.frame(device = 0L, name = name, queues = queues))
+  expect_identical(ggml_vulkan_make_context()$devices, replace(implicit$devices, "queues", 1L))
   expect_output(print(implicit), name, fixed = TRUE)
   ggml_vulkan_shutdown()
   expect_null(ggml_vulkan_context())

@@ -280,8 +280,9 @@ impl Args {
         };
         let given = word(given).ok_or(THESE_ARGUMENTS)?;
         let mut fitting = choices.iter().filter(|c| c.0.as_bytes().starts_with(given));
-        match (fitting.next(), fitting.next()) {
-            (Some(only), None) => Ok(only.1),
+        let exact = choices.iter().find(|c| c.0.as_bytes() == given);
+        match (exact, fitting.next(), fitting.next()) {
+            (Some(only), ..) | (_, Some(only), None) => Ok(only.1),
             _ => Err(Declined::NotOurs),
         }
     }

@@ -12,8 +12,8 @@ use extendr_api::prelude::*;
 use ggmlvk_core::api::catching;
 
 use crate::context::context;
-use crate::options;
 use crate::reply::RState;
+use crate::{options, registry};
 
 /// Unless a device is half full, R works this many times as long as its last full collection took
 /// before the next.
@@ -91,7 +91,7 @@ impl Levels {
 }
 
 /// Whether a device's queue is long, or since the last collection a sixth of its memory has filled
-/// or its allocations have taken long.
+/// or its allocations have taken long while there were matrices to collect.
 #[extendr]
 fn is_crowded() -> bool {
     with_levels(|history| {
@@ -99,7 +99,7 @@ fn is_crowded() -> bool {
         history.devices.iter().any(|levels| {
             levels.is_behind()
                 || levels.used - levels.after_any > levels.budget / 6
-                || levels.has_allocated_for(patience)
+                || levels.has_allocated_for(patience) && registry::count() >= LEAST_ALLOCATIONS / 2
         })
     })
 }

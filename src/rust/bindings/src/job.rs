@@ -46,7 +46,8 @@ fn replan(job: SEXP) -> (Entry, Planned<Plan>) {
 pub unsafe extern "C" fn ggmlvk_on_threads(given: SEXP) -> SEXP {
     // SAFETY: R passes a list of pairs, whose first holds the routine itself.
     let job = unsafe { CAR(CDR(given)) };
-    let Some((Entry::Threads(op), args)) = reread(job) else {
+    let found = reread(job).and_then(|(entry, args)| Some((entry.on_threads()?, args)));
+    let Some((op, args)) = found else {
         return raw(&reply(|| Err::<(), _>(Error::internal("no routine"))));
     };
     let stage = args
@@ -77,7 +78,7 @@ pub unsafe extern "C" fn ggmlvk_on_threads(given: SEXP) -> SEXP {
 /// Notes whether an operation on the threads has `passed` its proof, or with `NULL` forgets that.
 #[extendr]
 fn set_proven(name: &str, passed: Robj) {
-    if let Entry::Threads(op) = ops::find(name.as_bytes()) {
+    if let Some(op) = ops::find(name.as_bytes()).on_threads() {
         op.set_proven(passed.as_bool());
     }
 }
@@ -90,7 +91,7 @@ fn set_proven(name: &str, passed: Robj) {
 pub unsafe extern "C" fn ggmlvk_describe(given: SEXP) -> SEXP {
     // SAFETY: R passes a list of pairs, whose first holds the routine itself.
     let described = match replan(unsafe { CAR(CDR(given)) }) {
-        (Entry::Devices(op), Ok(plan)) => {
+        (Entry::Devices(op, _), Ok(plan)) => {
             let describe = |output: &crate::plan::Output| {
                 let shape = output.shape.map(|n| n as f64);
                 let name = output.name.to_str().unwrap_or_default();

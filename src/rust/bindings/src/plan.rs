@@ -94,6 +94,10 @@ impl Plan {
         self
     }
 
+    pub fn may_stay(&self) -> bool {
+        self.outputs.iter().any(|output| output.may_stay)
+    }
+
     /// The cells of the largest output.
     pub fn cells(&self) -> usize {
         let cells = |output: &Output| output.shape[0].saturating_mul(output.shape[1]);

@@ -18,6 +18,7 @@ extern "C" {
     pub fn Rf_asReal(x: SEXP) -> f64;
     pub fn Rf_ScalarLogical(flag: c_int) -> SEXP;
     pub fn Rf_asS4(x: SEXP, flag: Rboolean, complete: c_int) -> SEXP;
+    pub fn Rf_copyMostAttrib(from: SEXP, to: SEXP);
     pub fn Rf_eval(call: SEXP, env: SEXP) -> SEXP;
     pub fn Rf_inherits(x: SEXP, class: *const c_char) -> Rboolean;
     pub fn Rf_installChar(name: SEXP) -> SEXP;

@@ -88,6 +88,10 @@ pub fn newest_first(visit: impl FnMut(&mut Entry)) {
     });
 }
 
+pub fn count() -> usize {
+    REGISTRY.with(|registry| registry.entries.len())
+}
+
 pub fn clear() {
     drop(REGISTRY.with(|registry| std::mem::take(&mut registry.entries)));
 }

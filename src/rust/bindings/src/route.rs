@@ -137,6 +137,7 @@ fn repeated_work(work: Robj, times: f64, steps: &[f64]) -> Robj {
         native_flops: once.native_flops * times,
         bytes_written: once.bytes_written * times,
         bytes_reread: once.bytes_reread * times,
+        factored_cells: once.factored_cells * times,
         launches: once.launches * times,
         scalar_steps: steps.first().copied().unwrap_or(once.scalar_steps * times),
         ..once

@@ -16,21 +16,22 @@ use crate::class::has_class;
 use crate::loans::Loans;
 use crate::object::{current_handle, is_bare, plain_forms, resident_result};
 use crate::ops::Entry;
+use crate::options::Wish;
 use crate::plan::{Launch, Plan};
 use crate::rapi::{self, R_NilValue, CAR, CDR, SEXP, SEXPTYPE};
 use crate::reply::Error;
 use crate::route::{explain, reason_for_host, WITH_OPERANDS};
 use crate::sexp::{attribute, is_object, is_s4, length, raw, symbol};
-use crate::threads::{Gate, Left, Stage, ThreadOp};
+use crate::threads::{Gate, Left, Stage, ThreadOp, PASS_VALUES};
 use crate::values::{elements, flag};
 use crate::{handle::Handle, ops, options, profile, registry, report, small};
 
 pub fn plan_for(entry: Entry, args: &Args) -> Planned<Plan> {
-    let Entry::Devices(op) = entry else {
+    let Entry::Devices(op, _) = entry else {
         return Err(Declined::NotOurs);
     };
     let mut plan = (op.plan)(args)?;
-    if args.keeps && plan.outputs.iter().any(|output| output.may_stay) {
+    if args.keeps && plan.may_stay() {
         plan.work = plan.work.kept();
     }
     Ok(plan)
@@ -44,6 +45,17 @@ enum Verdict {
     Value(SEXP),
     /// With the reason, if the work is known to belong on the host for its size.
     Job(Option<Reason>),
+    JobOnThreads,
+}
+
+impl Verdict {
+    /// The `other` verdict, if this one leaves the call to R.
+    fn or_else(self, other: impl FnOnce() -> Self) -> Self {
+        match self {
+            Self::LeftToR => other(),
+            verdict => verdict,
+        }
+    }
 }
 
 /// The small steps inside a function such as lm() must not hide its large one in the report.
@@ -71,7 +83,7 @@ fn for_threads(caller: Caller, op: &'static ThreadOp, args: &Args) -> Verdict {
                 report::left_to_r(op.name, reason);
                 Verdict::LeftToR
             }
-            None => Verdict::Job(None),
+            None => Verdict::JobOnThreads,
         },
     }
 }
@@ -110,6 +122,27 @@ fn for_plain(caller: Caller, name: &'static str, args: &Args, plan: Planned<Plan
     match reason {
         Some(reason) if caller.is_mask() && !profile::is_on() => left_to_r(caller, name, reason),
         reason => Verdict::Job(reason),
+    }
+}
+
+/// For an operation that also has a pass on the `threads`. That beats an upload, unless the result
+/// would stay on the devices or the caller has asked for those.
+fn for_either(
+    caller: Caller,
+    threads: &'static ThreadOp,
+    args: &Args,
+    plan: Planned<Plan>,
+) -> Verdict {
+    let stays = args.keeps && plan.as_ref().is_ok_and(Plan::may_stay);
+    let is_small = plan.as_ref().is_ok_and(|plan| plan.cells() < PASS_VALUES);
+    let on_devices = || for_plain(caller, threads.name, args, plan);
+    let on_threads = || for_threads(caller, threads, args);
+    if is_small || !caller.is_mask() || options::wish() != Ok(Wish::Auto) {
+        on_devices()
+    } else if stays {
+        on_devices().or_else(on_threads)
+    } else {
+        on_threads().or_else(on_devices)
     }
 }
 
@@ -209,14 +242,17 @@ pub unsafe extern "C" fn ggmlvk_offer(_: SEXP, _: SEXP, given: SEXP, frame: SEXP
     let is_for_generic = has_object && caller.hides_generic() && caller.has(&args, is_s4);
     let verdict = match entry {
         _ if is_replaced => Verdict::Job(None),
-        Entry::Devices(op) => {
+        Entry::Devices(op, threads) => {
             let plan = plan_for(entry, &args);
             cells = plan.as_ref().map_or(0, Plan::cells);
             let is_direct = || flag(is_direct) == Some(true) && !caller.has_others(frame);
             match has_resident {
                 true => for_resident(caller, op.name, &args, plan, is_direct()),
                 false if plan.is_err() && is_for_generic => Verdict::Job(None),
-                false => for_plain(caller, op.name, &args, plan),
+                false => match threads {
+                    Some(threads) => for_either(caller, threads, &args, plan),
+                    None => for_plain(caller, op.name, &args, plan),
+                },
             }
         }
         Entry::Adapter(name) => for_adapter(caller, name, &args),
@@ -226,10 +262,11 @@ pub unsafe extern "C" fn ggmlvk_offer(_: SEXP, _: SEXP, given: SEXP, frame: SEXP
     };
     // SAFETY: this is R's thread, and each new object is protected until the job or R holds it.
     unsafe {
-        let reason = match verdict {
+        let (reason, is_on_threads) = match verdict {
             Verdict::LeftToR => return R_NilValue,
             Verdict::Value(value) => return value,
-            Verdict::Job(reason) => reason,
+            Verdict::Job(reason) => (reason, false),
+            Verdict::JobOnThreads => (None, true),
         };
         let job = rapi::Rf_protect(rapi::R_NewEnv(frame, 0, 0));
         args.copy_to(job);
@@ -237,6 +274,9 @@ pub unsafe extern "C" fn ggmlvk_offer(_: SEXP, _: SEXP, given: SEXP, frame: SEXP
         rapi::Rf_defineVar(symbol(c".caller"), list, job);
         rapi::Rf_defineVar(symbol(c".frame"), frame, job);
         define(c".cells", (cells as f64).into());
+        if is_on_threads {
+            define(c".on_threads", true.into());
+        }
         if is_replaced {
             define(c".is_replaced", true.into());
         }

@@ -36,6 +36,7 @@ fn read_costs(costs: &List) -> Result<Costs> {
     Ok(Costs {
         per_flop: costs.number("flop")?,
         per_native_flop: costs.number("flop")?,
+        per_factored_cell: 0.0,
         memory: f64::INFINITY,
         per_byte_read: costs.number("byte_read")?,
         per_byte_written: costs.number("byte_written")?,

@@ -29,6 +29,8 @@ const FEW_SECONDS: f64 = 1e-6;
 const FEW_WASTED_SECONDS: f64 = 1e-4;
 /// A script with this many values is likely to have work for a device too.
 const LARGE_VALUES: usize = 1 << 22;
+/// One pass over fewer values is not worth waking the threads, nor a line in the report.
+pub const PASS_VALUES: usize = 1 << 19;
 
 pub struct ThreadOp {
     pub name: &'static str,
@@ -242,6 +244,19 @@ impl Gate {
         }
     }
 
+    /// As [`Gate::admit`], for a pass that one thread does no faster than R. Its arguments have been
+    /// read, so its job will not end with R's own code and need not be earned again.
+    pub fn admit_pass(&self, args: &Args, values: usize, nanoseconds: f64) -> Served<()> {
+        let is_worth_it = || values >= PASS_VALUES && thread_count() > 1;
+        let is_offer = matches!(self.stage, Stage::Offer(_));
+        require(!is_offer || is_worth_it(), Declined::NotOurs)?;
+        let admitted = self.admit(args, values, nanoseconds / 2.0);
+        if let Err(Left::NeedsJob) = admitted {
+            self.op.standing.with(|own| own.credit = 0.0);
+        }
+        admitted
+    }
+
     /// As [`Gate::admit`], for random numbers. R copies its whole seed twice in each call, which
     /// takes longer than a few draws do. So a loop of such calls gains too, once it has been long
     /// enough to repay a proof.
@@ -308,6 +323,13 @@ impl Gate {
         self.commit()?;
         // SAFETY: this is R's thread.
         Ok(self.keep(unsafe { rapi::Rf_allocVector(kind, length as isize) }))
+    }
+
+    /// The same with a shape, whose extents must fit R's integers.
+    pub fn allocate_matrix(&self, kind: SEXPTYPE, [rows, cols]: [usize; 2]) -> Served<SEXP> {
+        self.commit()?;
+        // SAFETY: this is R's thread.
+        Ok(self.keep(unsafe { rapi::Rf_allocMatrix(kind, rows as c_int, cols as c_int) }))
     }
 
     /// `work` must not call R.

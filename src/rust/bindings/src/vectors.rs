@@ -9,6 +9,7 @@ use ggmlvk_core::api::Run;
 use crate::altrep::{ggmlvk_make_plain, handle_of};
 use crate::args::{require, Declined, Planned};
 use crate::class::is_unasked;
+use crate::object::matrix_shape;
 use crate::rapi::{self, SEXP, SEXPTYPE, TYPEOF};
 use crate::sexp::{dim, is_object, length, nil, symbol, type_of};
 
@@ -32,15 +33,31 @@ impl Numbers {
         })
     }
 
+    /// As [`Numbers::new`], with no class at all.
+    pub fn plain(value: SEXP) -> Planned<Self> {
+        require(!is_object(value), Declined::NotOurs).and_then(|()| Self::new(value))
+    }
+
+    /// The same for a matrix, with its shape.
+    pub fn plain_matrix(value: SEXP) -> Planned<(Self, [usize; 2])> {
+        Ok((
+            Self::plain(value)?,
+            matrix_shape(value).ok_or(Declined::NotOurs)?,
+        ))
+    }
+
+    /// Whether its cells are in memory, as those of a sequence such as `1:n` are not.
+    pub fn is_spelt(self) -> bool {
+        // SAFETY: the value is a vector.
+        handle_of(self.value).is_some() || unsafe { !rapi::DATAPTR_OR_NULL(self.value).is_null() }
+    }
+
     /// As [`Numbers::new`], for a vector to be put in order.
     pub fn sortable(value: SEXP) -> Planned<Self> {
         let found = Self::new(value)?;
         // R knows the order of a sequence that it has never spelt out, and an array of one dimension
         // keeps its shape.
-        // SAFETY: `value` is a vector.
-        let is_spelt =
-            || handle_of(value).is_some() || unsafe { !rapi::DATAPTR_OR_NULL(value).is_null() };
-        let is_usual = dim(value).is_none_or(|dim| length(dim) > 1) && is_spelt();
+        let is_usual = dim(value).is_none_or(|dim| length(dim) > 1) && found.is_spelt();
         require(
             is_usual && found.length < i32::MAX as usize,
             Declined::NotOurs,
@@ -54,7 +71,7 @@ impl Numbers {
 
     /// This downloads an unasked result, which then is plain.
     pub fn cells<'a>(self) -> Run<'a> {
-        if is_object(self.value) {
+        if is_unasked(self.value) {
             ggmlvk_make_plain(self.value);
         }
         // SAFETY: the type is known, and R does not move objects.

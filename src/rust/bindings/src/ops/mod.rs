@@ -2,6 +2,7 @@
 
 mod chol;
 mod chol2inv;
+mod copies;
 mod covariance;
 mod determinant;
 mod distances;
@@ -12,6 +13,7 @@ mod fetch;
 mod fits;
 mod fourier;
 mod hatvalues;
+mod hclust;
 mod kmeans;
 mod least_squares;
 mod margins;
@@ -25,6 +27,7 @@ mod solve;
 mod sparse;
 mod statistics;
 mod svd;
+mod sweeps;
 mod transpose;
 mod triangular;
 
@@ -57,7 +60,10 @@ static OPS: &[&[Op]] = &[
     fetch::OPS,
 ];
 
-static THREAD_OPS: [&[ThreadOp]; 5] = [
+static THREAD_OPS: [&[ThreadOp]; 8] = [
+    &copies::OPS,
+    &sweeps::OPS,
+    &hclust::OPS,
     &draws::OPS,
     &kmeans::OPS,
     &order::OPS,
@@ -68,12 +74,23 @@ static THREAD_OPS: [&[ThreadOp]; 5] = [
 /// An operation, by its back end.
 #[derive(Clone, Copy)]
 pub enum Entry {
-    Devices(&'static Op),
+    /// One that is a single pass may leave plain data to the threads.
+    Devices(&'static Op, Option<&'static ThreadOp>),
     Threads(&'static ThreadOp),
     /// It stands for another package's function with this full name, and has its plan in R.
     Adapter(&'static str),
     /// It has methods for resident matrices, and nothing else.
     Absent,
+}
+
+impl Entry {
+    pub fn on_threads(self) -> Option<&'static ThreadOp> {
+        match self {
+            Self::Devices(_, op) => op,
+            Self::Threads(op) => Some(op),
+            _ => None,
+        }
+    }
 }
 
 pub fn find(name: &[u8]) -> Entry {
@@ -87,7 +104,7 @@ pub fn find(name: &[u8]) -> Entry {
         .flatten()
         .find(|op| op.name.as_bytes() == name);
     let found = on_devices
-        .map(Entry::Devices)
+        .map(|op| Entry::Devices(op, on_threads))
         .or(on_threads.map(Entry::Threads));
     found.unwrap_or(Entry::Absent)
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use ggmlvk_core::api::threaded::{
-    Adjustment, Mad, MissingAt, Quantiles, Sorting, Statistic, Sums, Ties,
+    Adjustment, Lines, Mad, MissingAt, Quantiles, Sorting, Statistic, Sums, Ties, LINES_AT_ONCE,
 };
 use ggmlvk_core::api::Run;
 
@@ -18,6 +18,13 @@ extern "C" {
     fn ggmlvk_add(running: *mut u8, x: *const f64, count: usize) -> f64;
     fn ggmlvk_mean(x: *const f64, count: usize, refines: c_int) -> f64;
     fn ggmlvk_variance(x: *const f64, count: usize) -> f64;
+    fn ggmlvk_line_sums(
+        x: *const f64,
+        layout: &[usize; 4],
+        skips: c_int,
+        are_means: c_int,
+        sums: *mut f64,
+    );
     fn ggmlvk_harmonic(last: f64) -> f64;
 }
 
@@ -30,7 +37,26 @@ pub const SUMS: Sums = Sums {
     variance: |x| unsafe { ggmlvk_variance(x.as_ptr(), x.len()) },
     // SAFETY: as above, and the sum has room for any `long double`.
     add: |sum, x| unsafe { ggmlvk_add(sum.as_mut_ptr(), x.as_ptr(), x.len()) },
+    lines: line_sums,
 };
+
+fn line_sums(lines: Lines, sums: &mut [f64]) {
+    let layout @ [count, length, across, along] =
+        [sums.len(), lines.length, lines.across, lines.along];
+    assert!((1..=LINES_AT_ONCE).contains(&count) && length > 0);
+    assert!((count - 1) * across + (length - 1) * along < lines.cells.len());
+    let [skips, are_means] = [lines.skips_missing, lines.are_means].map(c_int::from);
+    // SAFETY: the lines lie within the cells, and there is room for each sum.
+    unsafe {
+        ggmlvk_line_sums(
+            lines.cells.as_ptr(),
+            &layout,
+            skips,
+            are_means,
+            sums.as_mut_ptr(),
+        )
+    }
+}
 
 fn harmonic(last: f64) -> f64 {
     // SAFETY: it is arithmetic alone.

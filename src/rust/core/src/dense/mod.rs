@@ -49,6 +49,7 @@ extern "C" {
         incy: Int,
         trans_len: usize,
     );
+    fn dpotrf_(uplo: Letter, n: Int, a: *mut f64, lda: Int, info: *mut c_int, uplo_len: usize);
     fn dgesdd_(
         jobz: Letter,
         m: Int,
@@ -186,6 +187,16 @@ impl Dense {
 
     pub fn columns_mut(&mut self) -> impl Iterator<Item = &mut [f64]> {
         self.cells.chunks_mut(self.rows.max(1))
+    }
+
+    /// A positive definite matrix with its Cholesky factor in place of its upper triangle.
+    pub fn cholesky(mut self) -> Result<Self> {
+        assert!(self.rows > 0 && self.cells.len() == self.rows * self.rows);
+        let (order, mut info) = (int(self.rows)?, 0);
+        let cells = self.cells.as_mut_ptr();
+        // SAFETY: the matrix is square, and has these cells.
+        unsafe { dpotrf_(c"U".as_ptr(), &order, cells, &order, &mut info, 1) };
+        converged(info, "dpotrf").map(|()| self)
     }
 
     pub fn first_columns(&self, cols: usize) -> Result<Self> {

@@ -2,6 +2,7 @@
 
 use super::filled::Filled;
 use super::order::{self, Adjustment, MissingAt, Quantiles, Selection, Sorting, Ties};
+use super::sweep::Lines;
 use super::team::{Finished, Team, Unfinished};
 use crate::precision::NA_REAL;
 use crate::runtime::Run;
@@ -15,6 +16,8 @@ pub struct Sums {
     pub variance: fn(&[f64]) -> f64,
     /// Goes on with a total, and returns it as it then stands.
     pub add: fn(&mut RunningSum, &[f64]) -> f64,
+    /// The sums or the means of as many lines as there are results.
+    pub lines: fn(Lines, &mut [f64]),
 }
 
 /// Room for a `long double`, which is zero by default.

@@ -4,12 +4,13 @@ use crate::env;
 use crate::kernels::distance::Metric;
 use crate::kernels::fits::{Law, Model};
 use crate::kernels::gemm::emulation_efficiency;
+use crate::kernels::householder::SHORT_ROWS;
 
 /// The size of a cell on the host, whatever the precision on the device.
 const CELL_BYTES: f64 = 8.0;
 /// The caller's own work around a call to a device, and the waits for threads that compete with
 /// those of its BLAS.
-pub const DEVICE_LATENCY: f64 = 1e-3;
+pub const DEVICE_LATENCY: f64 = 6e-4;
 /// What one more launch adds when it has to wait for the one before.
 const LAUNCH_SECONDS: f64 = 1e-5;
 /// A step of a loop in C that runs on one core, with no vector instructions.
@@ -18,7 +19,7 @@ const SCALAR_STEP_SECONDS: f64 = 1e-9;
 /// memory, and one pass of arithmetic over it.
 const FOLLOWING_STEPS: f64 = 5.0;
 /// The host has to lose by this factor, since it is what the caller would otherwise have used.
-const MARGIN: f64 = 1.4;
+const MARGIN: f64 = 1.2;
 /// From this many bytes on, a product has enough panels for its stages to overlap as far as they can.
 const OVERLAPPING_BYTES: f64 = 4e7 * CELL_BYTES;
 
@@ -63,6 +64,9 @@ pub struct Work {
     pub bytes_kept: f64,
     /// The bytes that its steps with single vectors read again, at the speed of memory.
     pub bytes_reread: f64,
+    /// What the host's LAPACK takes beyond its flops, for its narrow panels and their threads, as the
+    /// cells of a Cholesky factor that would take as much.
+    pub factored_cells: f64,
     /// The kernels that have to run one after the other.
     pub launches: f64,
     /// The steps of the host's own loops, where it has no BLAS for the work. They replace its flops.
@@ -78,6 +82,8 @@ pub struct Costs {
     pub per_native_flop: f64,
     pub per_byte_read: f64,
     pub per_byte_written: f64,
+    /// It is 0 for a device.
+    pub per_factored_cell: f64,
     /// The bytes that it can hold.
     pub memory: f64,
 }
@@ -135,6 +141,7 @@ impl Work {
             bytes_held: CELL_BYTES * n * n * if inverts { 3.0 } else { 1.0 },
             bytes_read: CELL_BYTES * n * n,
             bytes_written: CELL_BYTES * n * n,
+            factored_cells: n * n,
             launches: n / 8.0,
             ..Self::default()
         }
@@ -147,9 +154,9 @@ impl Work {
             flops: n * n * (n / 1.5 + 2.0 * k),
             native_flops: 2.0 * BLOCK as f64 * n * (n + k),
             products: [order / 2, order / 4, order / 4],
-            // The host copies the matrix, takes its norm, and estimates its condition.
-            bytes_reread: CELL_BYTES * 8.0 * n * n,
-            launches: n,
+            // The host also copies the matrix, takes its norm, and estimates its condition.
+            factored_cells: n * (3.0 * n + 2.0 * k.min(n)),
+            launches: n / 2.5,
             ..Self::triangular(order, sides)
         }
     }
@@ -285,7 +292,8 @@ impl Work {
             bytes_read: CELL_BYTES * n * n,
             bytes_written: CELL_BYTES * n * k,
             bytes_reread: CELL_BYTES * n.powi(3) / 6.0,
-            launches: 2.0 * n,
+            factored_cells: n * (5.0 * n + 12.0 * k),
+            launches: 50.0 + 2.0 * n - 1.2 * n.min(SHORT_ROWS as f64),
             ..Self::default()
         }
     }
@@ -301,6 +309,7 @@ impl Work {
             bytes_read: CELL_BYTES * m * n,
             bytes_written: CELL_BYTES * (m + n) * k,
             bytes_reread: CELL_BYTES * n.powi(3) / 1.5,
+            factored_cells: n * (10.0 * n + 15.0 * k),
             launches: 5.0 * n,
             ..Self::default()
         }
@@ -330,7 +339,7 @@ impl Work {
             bytes_read: bytes,
             bytes_written: bytes,
             bytes_held: 2.3 * bytes,
-            launches: 1.5 * rows.min(cols) as f64,
+            launches: 30.0 + rows.min(cols) as f64 * if rows > SHORT_ROWS { 1.5 } else { 0.3 },
             ..Self::reflections(shape, cols / 2 + 2 * responses)
         }
     }
@@ -380,7 +389,10 @@ impl Work {
         if self.scalar_steps > 0.0 {
             return following + self.scalar_steps * SCALAR_STEP_SECONDS;
         }
-        following + self.stages(host).iter().sum::<f64>() + self.bytes_reread * host.per_byte_read
+        following
+            + self.stages(host).iter().sum::<f64>()
+            + self.bytes_reread * host.per_byte_read
+            + self.factored_cells * host.per_factored_cell
     }
 
     /// Devices take equal bands, so the slowest sets the pace. They share the host's copying.
@@ -426,6 +438,7 @@ mod tests {
             per_native_flop: per_flop,
             per_byte_read: per_byte,
             per_byte_written: per_byte,
+            per_factored_cell: 0.0,
             memory: f64::INFINITY,
         }
     }
@@ -489,6 +502,25 @@ mod tests {
             let found = [9.0, 1.0].map(|gain| work.estimate(host, &[gaming_card(gain)]));
             assert_eq!(found.map(Estimate::favours_devices), expected, "{work:?}");
         }
+    }
+
+    #[test]
+    fn a_host_whose_lapack_is_slow_on_narrow_panels_loses_the_middle_sizes() {
+        let gains = |work: Work, per_factored_cell| {
+            let host = Costs {
+                per_factored_cell,
+                ..costs(1.0 / 300e9, 1.0 / 30e9)
+            };
+            (work.estimate(host, &[costs(1.0 / 20e12, 1.0 / 15e9)])).favours_devices()
+        };
+        for work in [
+            Work::cholesky(512, false),
+            Work::lu(256, 256),
+            Work::eigen(128, 128),
+        ] {
+            assert!(gains(work, 15e-9) && !gains(work, 2e-9), "{work:?}");
+        }
+        assert!(!gains(Work::cholesky(128, false), 15e-9));
     }
 
     #[test]

@@ -188,6 +188,7 @@ fn time_device(stream: &Stream, prec: Precision) -> Result<Costs> {
         memory: stream.device().memory_within(None).capacity() as f64,
         per_byte_read: up / bytes,
         per_byte_written: down / bytes,
+        per_factored_cell: 0.0,
     })
 }
 
@@ -216,9 +217,13 @@ fn host_seconds([m, n, k]: [usize; 3]) -> Result<f64> {
             .chunks_exact(2)
             .all(|pair| (pair[0] + pair[1]).is_finite())
     };
+    shortest(|| Ok((is_finite(&a), is_finite(&b), a.times(&b, [false; 2])?)))
+}
+
+fn shortest<T>(work: impl Fn() -> Result<T>) -> Result<f64> {
     (0..3).try_fold(f64::INFINITY, |best, _| {
         let started = Instant::now();
-        std::hint::black_box((is_finite(&a), is_finite(&b), a.times(&b, [false; 2])?));
+        std::hint::black_box(work()?);
         Ok(best.min(started.elapsed().as_secs_f64()))
     })
 }
@@ -230,6 +235,16 @@ pub const FRESH_BYTES: usize = 32 << 20;
 pub fn host_per_fresh_byte() -> Result<f64> {
     let edge = (FRESH_BYTES / size_of::<f64>()).isqrt() + 64;
     Ok(host_seconds([edge, edge, 4])? / (edge * edge * size_of::<f64>()) as f64)
+}
+
+/// What a Cholesky factor takes for each cell beyond its flops, with the copy that R makes. Hosts
+/// differ fivefold in this, and their other factorisations differ alike.
+fn host_per_factored_cell(per_flop: f64) -> Result<f64> {
+    const ORDER: usize = 256;
+    let a = Dense::from_fn(ORDER, ORDER, |i, j| 0.5 + f64::from(i == j))?;
+    let seconds = shortest(|| Dense::from_fn(ORDER, ORDER, |i, j| a.at(i, j))?.cholesky())?;
+    let n = ORDER as f64;
+    Ok((seconds / (n * n) - per_flop * n / 3.0).max(0.0))
 }
 
 pub fn host_costs() -> Result<Costs> {
@@ -249,6 +264,7 @@ pub fn host_costs() -> Result<Costs> {
         memory: f64::INFINITY,
         per_byte_read: per_byte,
         per_byte_written: per_byte,
+        per_factored_cell: host_per_factored_cell(per_flop)?,
     })
 }
 

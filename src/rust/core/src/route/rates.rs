@@ -102,6 +102,7 @@ mod tests {
             per_native_flop: 1e-12,
             per_byte_read: 1e-10,
             per_byte_written: 1e-10,
+            per_factored_cell: 0.0,
             memory: f64::INFINITY,
         };
         let goes_to_device = |rows: usize, per_fresh_byte: f64| {

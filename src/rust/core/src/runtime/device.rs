@@ -1,7 +1,7 @@
 //! An open logical device.
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -29,6 +29,8 @@ pub struct Device {
     pub id: usize,
     pub(super) raw: Arc<vulkan::Device>,
     pub(super) lanes: Lanes,
+    /// How many of its compute queues are used.
+    compute_queues: AtomicUsize,
     pub(super) pool: Mutex<Pool>,
     /// See [`working_memory`].
     pub(super) working_memory: usize,
@@ -67,6 +69,7 @@ impl Device {
         let device = Arc::new(Self {
             id,
             lanes: Lanes::new(&raw, id, &queues)?,
+            compute_queues: AtomicUsize::new(queues.compute.len()),
             pool: Mutex::default(),
             working_memory,
             staging: Staging::new(&adapter.caps, working_memory),
@@ -94,7 +97,13 @@ impl Device {
     }
 
     pub fn compute_queues(&self) -> usize {
-        self.lanes.compute_lanes()
+        self.compute_queues.load(Relaxed)
+    }
+
+    /// Leaves all but the first `count` compute queues idle, for a context that is made once the
+    /// device is open.
+    pub(super) fn keep_queues(&self, count: usize) {
+        self.compute_queues.fetch_min(count, Relaxed);
     }
 
     /// An error if the device is lost or closed.

@@ -1,15 +1,16 @@
 //! Has the C library reuse the memory of large vectors.
 //!
 //! glibc gives each large block back to the system when it is freed, so every page of the next one
-//! faults. That is a third of the time of arithmetic on large matrices. But it maps no new block
-//! while its heap has a free stretch that is large enough, and it shrinks the heap only at the end.
-//! So this makes such a stretch, and holds a block behind it. The stretch takes memory only as far
-//! as it has been used, and no setting of the C library changes.
+//! faults. But it maps no new block while its heap has a free stretch that is large enough, and it
+//! shrinks the heap only at the end. So this makes such a stretch, and holds a block behind it. The
+//! stretch takes memory only as far as it has been used, in huge pages where the system has those on
+//! request. No setting of the C library changes.
 
 use std::hint::black_box;
 use std::sync::Mutex;
 
 use super::address_space;
+use super::host::prefer_huge_pages;
 use super::host_memory::host_memory_available;
 use crate::threads::lock;
 
@@ -40,7 +41,12 @@ pub fn reuse_freed_memory(is_wanted: bool) {
         let bytes = (host_memory_available().unwrap_or(0) / PARTS).min(MOST_BYTES);
         drop(block(BLOCK_BYTES + (1 << 16)));
         let blocks = (0..bytes / BLOCK_BYTES).map_while(|_| block(BLOCK_BYTES));
-        *behind = in_small_pages(|| Vec::from_iter(blocks).pop());
+        let mut blocks = in_small_pages(|| Vec::from_iter(blocks));
+        *behind = blocks.pop();
+        // Freeing a block writes to its ends, which the advice leaves out.
+        for block in &mut blocks {
+            prefer_huge_pages(block.as_mut_ptr(), block.capacity());
+        }
     }
 }
 

@@ -108,10 +108,6 @@ impl Lanes {
         })
     }
 
-    pub fn compute_lanes(&self) -> usize {
-        self.lanes.len() - FIRST_COMPUTE
-    }
-
     /// An error if the device is lost or closing.
     pub fn check(&self) -> Result<()> {
         self.ended.get().cloned().map_or(Ok(()), Err)

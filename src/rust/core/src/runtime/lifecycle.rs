@@ -10,9 +10,10 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use super::measurements::Measurements;
+use super::queues::usual_families;
 use super::roster::{roster, Found};
 use super::startup::{Startup, START_TIMEOUT};
-use super::{address_space, compiler, default_family, parallel, Device, Trust};
+use super::{address_space, compiler, parallel, Device, Trust};
 use crate::error::{catching, Remedy};
 use crate::log::{self, Level};
 use crate::threads::{self, lock};
@@ -324,17 +325,19 @@ impl Runtime {
             return Err(invalid_index(id, adapters.len()));
         }
         let open = |key @ (id, copy): Key| {
+            let named = chosen.iter().filter(|device| device.id == id).nth(copy);
             if let Some(device) = started
                 .devices
                 .get(&key)
                 .filter(|device| device.check().is_ok())
             {
+                named.inspect(|named| device.keep_queues(named.queue_families.len()));
                 return Ok(device.clone());
             }
             let (lost, adapter) = (started.devices.remove(&key), adapters[id].clone());
-            let families = match chosen.iter().filter(|device| device.id == id).nth(copy) {
+            let families = match named {
                 Some(device) => device.queue_families.clone(),
-                None => vec![default_family(&adapter.caps)],
+                None => usual_families(&adapter.caps),
             };
             let records = (
                 started.inventory.trust[id].clone(),
@@ -344,7 +347,7 @@ impl Runtime {
             let device = threads::run(move || {
                 lost.into_iter().for_each(Device::close);
                 match ahead.and_then(opened) {
-                    Some(device) if families == [default_family(&adapter.caps)] => Ok(device),
+                    Some(device) if families == usual_families(&adapter.caps) => Ok(device),
                     unfit => {
                         unfit.into_iter().for_each(Device::close);
                         Device::open(id, &adapter, records, &families)
@@ -374,7 +377,7 @@ impl Runtime {
                 started.inventory.trust[id].clone(),
                 self.measurements.clone(),
             );
-            let families = [default_family(&adapter.caps)];
+            let families = usual_families(&adapter.caps);
             let open = move || {
                 catching(|| Device::open(id, &adapter, records, &families))
                     .inspect(|device| first(device))

@@ -132,6 +132,13 @@ impl<'a> Walk<'a> {
 
 const PIECE_CELLS: usize = PIECE_BYTES / size_of::<f64>();
 
+/// The cells that one thread takes at a time, so that all have a share even of a short chunk.
+fn piece_of(cells: usize) -> usize {
+    (cells / (2 * parallel::DEFAULT_MAX_THREADS))
+        .next_power_of_two()
+        .clamp(PIECE_CELLS / 4, PIECE_CELLS)
+}
+
 impl HostMatrix {
     /// Fills `to` with a chunk of this matrix in `prec`. A value that overflows is an error.
     pub(super) fn pack(
@@ -181,9 +188,8 @@ impl HostMatrix {
         visit: impl Fn(Run<'_>, [usize; 2], &mut [T]) -> bool + Sync,
     ) -> Result<bool> {
         let (found, bytes) = (AtomicBool::new(false), to.len() * size_of::<f64>());
-        let shares = cuts(0..to.len(), PIECE_CELLS)
-            .zip(to.chunks_mut(PIECE_CELLS))
-            .collect();
+        let piece = piece_of(to.len());
+        let shares = cuts(0..to.len(), piece).zip(to.chunks_mut(piece)).collect();
         self.read(|reader| {
             parallel::for_each(shares, bytes, |(share, to): (_, &mut [T])| {
                 walk.runs(share, |row, col, cells| {
@@ -291,9 +297,8 @@ impl HostResult {
     fn unpack_as<T: Stored>(&self, chunk: &Chunk, scales: &Scales, from: &[T]) -> Result<()> {
         let walk = Walk::new(chunk, scales, self.is_dense().then_some(self.rows()));
         let multipliers = scales.multipliers(chunk, 1).filter(|_| !scales.is_none());
-        let shares = cuts(0..from.len(), PIECE_CELLS)
-            .zip(from.chunks(PIECE_CELLS))
-            .collect();
+        let piece = piece_of(from.len());
+        let shares = cuts(0..from.len(), piece).zip(from.chunks(piece)).collect();
         self.write(&chunk.rows, &chunk.cols, |writer| {
             parallel::for_each(
                 shares,

@@ -1,7 +1,7 @@
 //! Chooses a device's queues.
 
 use crate::error::{Error, Remedy, Result};
-use crate::vulkan::{Caps, QueueId};
+use crate::vulkan::{Caps, QueueId, Vendor};
 
 pub struct Queues {
     pub upload: QueueId,
@@ -20,6 +20,15 @@ pub fn default_family(caps: &Caps) -> u32 {
     compute
         .min_by_key(|(_, family)| family.graphics)
         .map_or(0, |(index, _)| index as u32)
+}
+
+/// The family of each compute queue of a device that no context names. On NVIDIA's cards a queue
+/// stands idle for a moment after a kernel that ends during a download, and others fill those gaps.
+pub fn usual_families(caps: &Caps) -> Vec<u32> {
+    let family = default_family(caps);
+    let has_gaps = caps.vendor == Vendor::Nvidia && !caps.unified;
+    let most = (caps.queue_families.get(family as usize)).map_or(1, |own| own.count);
+    vec![family; if has_gaps { most.min(3) } else { 1 } as usize]
 }
 
 /// One compute queue for each entry of `families`, and transfer queues where the device has them.
@@ -111,6 +120,17 @@ mod tests {
         );
         assert!(choose(&card, &[1]).is_err());
         assert!(choose(&card, &[3]).is_err());
+    }
+
+    #[test]
+    fn only_a_card_with_gaps_gets_several_queues_unasked() {
+        let card = |vendor, count| Caps {
+            vendor,
+            ..caps(&[(16, true, true), (2, false, false), (count, false, true)])
+        };
+        assert_eq!(usual_families(&card(Vendor::Nvidia, 8)), [2; 3]);
+        assert_eq!(usual_families(&card(Vendor::Nvidia, 2)), [2; 2]);
+        assert_eq!(usual_families(&card(Vendor::Amd, 8)), [2]);
     }
 
     #[test]

@@ -2,11 +2,12 @@
 //!
 //! The reflectors' updates wait in two panels, so that the matrix stands for `A - P Q'`, until one
 //! product applies them all. Each reflector takes two launches and no word from the host: the first
-//! multiplies by its vector before that is normalised, and the second does all the rest.
+//! multiplies by its vector before that is normalised, and the second does all the rest. The
+//! kernel for short matrices takes the last columns of a symmetric one.
 
 use std::sync::Arc;
 
-use super::{kernel, STRIP, THREADS};
+use super::{kernel, short, STRIP, THREADS};
 use crate::kernels::copy::{copy, Mode};
 use crate::kernels::gemm::{Gemm, Triangle};
 use crate::kernels::known_answers::Sample;
@@ -67,7 +68,7 @@ struct Reduction<'a> {
 }
 
 impl<'a> Reduction<'a> {
-    fn new(stream: &'a Stream, a: &'a View) -> Result<Self> {
+    fn new(stream: &'a Stream, a: &'a View, entries: &View) -> Result<Self> {
         let pitch = a.rows.next_multiple_of(STRIP);
         let alloc = |rows, cols| View::alloc(stream.memory(), rows, cols, a.prec);
         let vectors = [alloc(pitch, 1)?, alloc(pitch, 1)?];
@@ -83,7 +84,6 @@ impl<'a> Reduction<'a> {
         panels
             .iter()
             .try_for_each(|panel| super::assign(stream, panel, super::Source::Zero))?;
-        stream.token().expect_steps(a.cols);
         Ok(Self {
             stream,
             a,
@@ -92,7 +92,7 @@ impl<'a> Reduction<'a> {
             vectors,
             row_sums: alloc(pitch, a.cols.div_ceil(STRIP))?,
             column_sums: alloc(2 * pitch + 2 * WIDTH, BLOCKS)?,
-            entries: alloc(2 * a.cols - 1, 1)?,
+            entries: entries.clone(),
         })
     }
 
@@ -190,64 +190,88 @@ impl<'a> Reduction<'a> {
         }
         .run(self.stream)
     }
+}
 
-    fn diagonals(&self) -> Result<[Vec<f64>; 2]> {
-        let entries = self.stream.read(&self.entries)?;
-        Ok([0, 1].map(|first| entries.iter().skip(first).step_by(2).copied().collect()))
-    }
+/// The diagonal and the one beside it, which `reduce` puts by turns in the view that it is given.
+fn diagonals(
+    stream: &Stream,
+    a: &View,
+    reduce: impl FnOnce(&View) -> Result<()>,
+) -> Result<[Vec<f64>; 2]> {
+    stream.token().expect_steps(a.cols);
+    let entries = View::alloc(stream.memory(), 2 * a.cols - 1, 1, a.prec)?;
+    reduce(&entries)?;
+    let entries = stream.read(&entries)?;
+    Ok([0, 1].map(|first| entries.iter().skip(first).step_by(2).copied().collect()))
 }
 
 /// The diagonal and the subdiagonal of `Q' A Q`, for the symmetric matrix that the lower triangle of
 /// `a` stands for. Below its diagonal, `a` gets the vectors of the reflectors that make up `Q`.
 pub fn tridiagonalise(stream: &Stream, a: &View) -> Result<[Vec<f64>; 2]> {
-    prove(stream, a.prec, Side::Symmetric)?;
-    let (kernels, mut work) = (
-        Kernels::new(stream, a.prec, Side::Symmetric)?,
-        Reduction::new(stream, a)?,
-    );
-    copy(
-        stream,
-        &a.window(0..1, 0..1),
-        &work.entries.window(0..1, 0..1),
-        Mode::PLAIN,
-    )?;
-    for head in 1..a.rows {
-        work.reflect(&kernels, head, 2 * head - 1)?;
-        work.end_column(head, Triangle::Lower)?;
-    }
-    work.diagonals()
+    let tall = a.rows.saturating_sub(short::most_rows(stream));
+    tridiagonalise_after(stream, a, tall.next_multiple_of(WIDTH / 2))
+}
+
+/// The first `tall` reflectors go through the panels, which they must leave empty.
+fn tridiagonalise_after(stream: &Stream, a: &View, tall: usize) -> Result<[Vec<f64>; 2]> {
+    prove(stream, a.prec, ("short reduction", 2.0), |a| {
+        tridiagonalise_after(stream, a, 0)
+    })?;
+    diagonals(stream, a, |entries| {
+        if tall > 0 {
+            prove(stream, a.prec, ("symmetric reduction", 2.0), |a| {
+                tridiagonalise_after(stream, a, WIDTH / 2)
+            })?;
+            let kernels = Kernels::new(stream, a.prec, Side::Symmetric)?;
+            let mut work = Reduction::new(stream, a, entries)?;
+            let corner = |x: &View| x.window(0..1, 0..1);
+            copy(stream, &corner(a), &corner(entries), Mode::PLAIN)?;
+            for head in 1..=tall {
+                work.reflect(&kernels, head, 2 * head - 1)?;
+                work.end_column(head, Triangle::Lower)?;
+            }
+        }
+        let rest = a.window(tall..a.rows, tall..a.cols);
+        short::tridiagonalise(stream, &rest, &entries.window(2 * tall..entries.rows, 0..1))
+    })
 }
 
 /// The diagonal and the superdiagonal of `Q' A P`, where `a` has at least as many rows as columns.
 /// It gets the reflectors of `Q` from its diagonal down, and those of `P` to the right of that.
 pub fn bidiagonalise(stream: &Stream, a: &View) -> Result<[Vec<f64>; 2]> {
-    prove(stream, a.prec, Side::Left)?;
+    prove(stream, a.prec, ("bidiagonal reduction", 1.0), |a| {
+        bidiagonalise(stream, a)
+    })?;
     let (left, right) = (
         Kernels::new(stream, a.prec, Side::Left)?,
         Kernels::new(stream, a.prec, Side::Right)?,
     );
-    let mut work = Reduction::new(stream, a)?;
-    for j in 0..a.cols {
-        work.reflect(&left, j, 2 * j)?;
-        if j + 1 < a.cols {
-            work.reflect(&right, j + 1, 2 * j + 1)?;
-            work.end_column(j + 1, Triangle::Both)?;
+    diagonals(stream, a, |entries| {
+        let mut work = Reduction::new(stream, a, entries)?;
+        for j in 0..a.cols {
+            work.reflect(&left, j, 2 * j)?;
+            if j + 1 < a.cols {
+                work.reflect(&right, j + 1, 2 * j + 1)?;
+                work.end_column(j + 1, Triangle::Both)?;
+            }
         }
-    }
-    work.diagonals()
+        Ok(())
+    })
 }
 
-/// Tests that the sum of the squares is kept, for a matrix of more than one strip.
-fn prove(stream: &Stream, prec: Precision, side: Side) -> Result<()> {
-    stream.prove((Family::Solvers, prec), ("condense", side as u8), || {
+/// Tests that `reduce` keeps the sum of the squares, for a matrix of more than one strip. Its result
+/// has this many `copies` of the entries beside the diagonal.
+fn prove(
+    stream: &Stream,
+    prec: Precision,
+    (name, copies): (&str, f64),
+    reduce: impl Fn(&View) -> Result<[Vec<f64>; 2]>,
+) -> Result<()> {
+    stream.prove((Family::Solvers, prec), name, || {
         let n = STRIP + 3;
         let x = Sample::random(n, n, prec, 1);
         let x = Sample::from_fn(n, n, |i, j| x.at(i.max(j), i.min(j)));
-        let a = x.upload(stream, prec)?;
-        let ([diagonal, beside], copies) = match side {
-            Side::Symmetric => (tridiagonalise(stream, &a)?, 2.0),
-            _ => (bidiagonalise(stream, &a)?, 1.0),
-        };
+        let [diagonal, beside] = reduce(&x.upload(stream, prec)?)?;
         let squares = |all: &[f64]| all.iter().map(|x| x * x).sum::<f64>();
         let ratio = (squares(&diagonal) + copies * squares(&beside)) / squares(&x.cells);
         Ok((ratio - 1.0).abs() <= n as f64 * prec.roundoff())

@@ -7,12 +7,14 @@ mod condense;
 mod extended;
 mod panel;
 mod pivots;
+mod short;
 
 pub use columns::{assign, Source};
 pub use condense::{bidiagonalise, tridiagonalise};
 pub use extended::reflect_extended;
 pub use panel::{Convention, QrPanels, PANEL};
 pub use pivots::{choose_pivots, Rule};
+pub use short::SHORT_ROWS;
 
 use super::Kernel;
 use crate::Precision;

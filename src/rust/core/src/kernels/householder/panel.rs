@@ -1,12 +1,11 @@
-//! Householder's QR factorisation of a narrow panel, with one launch for each column.
+//! Householder's QR factorisation of a narrow panel, with one launch for each column, and of the
+//! short matrix that is left at the end.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use super::{kernel, STRIP, THREADS};
+use super::{kernel, short, STRIP, THREADS};
 use crate::kernels::known_answers::Sample;
 use crate::runtime::{Family, Launch, Push, Stream, View, Work};
-use crate::vulkan::Pipeline;
 use crate::{Precision, Result};
 
 /// The most columns that [`QrPanels::panel`] takes.
@@ -25,12 +24,11 @@ pub enum Convention {
     Linpack,
 }
 
-/// The kernel and the scratch memory for all the panels of one matrix.
+/// The scratch memory for all the panels of one matrix.
 pub struct QrPanels<'a> {
     stream: &'a Stream,
     a: &'a View,
     convention: Convention,
-    pipeline: Arc<Pipeline>,
     /// A step reads one and writes the other.
     records: [View; 2],
     /// A column for each reflector, with its `tau` and its head. Both are 0 if it does nothing.
@@ -44,14 +42,11 @@ fn groups(rows: usize) -> usize {
 
 impl<'a> QrPanels<'a> {
     pub fn new(stream: &'a Stream, a: &'a View, convention: Convention) -> Result<Self> {
-        prove(stream, a.prec)?;
         let record = || View::scratch(stream.memory(), STRIP, groups(a.rows) + 1, a.prec);
-        let kernel = kernel("QR panel", a.prec, include_str!("totals.glsl"));
         Ok(Self {
             stream,
             a,
             convention,
-            pipeline: kernel.code(include_str!("panel.glsl")).pipeline(stream)?,
             records: [record()?, record()?],
             taus: View::scratch(stream.memory(), 2, a.rows.min(a.cols), a.prec)?,
         })
@@ -59,6 +54,14 @@ impl<'a> QrPanels<'a> {
 
     /// Factors the columns `cols` from the diagonal down.
     pub fn panel(&self, cols: Range<usize>) -> Result<()> {
+        let prec = self.a.prec;
+        prove(self.stream, prec, "QR panel", [THREADS + 9, 5], |panels| {
+            panels.panel(0..5)
+        })?;
+        let kernel = kernel("QR panel", prec, include_str!("totals.glsl"));
+        let pipeline = kernel
+            .code(include_str!("panel.glsl"))
+            .pipeline(self.stream)?;
         let panel = self.a.window(cols.start..self.a.rows, cols.clone());
         let taus = self.taus.window(0..2, cols);
         assert!(panel.cols <= PANEL.min(panel.rows));
@@ -67,7 +70,7 @@ impl<'a> QrPanels<'a> {
             let (before, now) = (&self.records[(next + 1) % 2], &self.records[next % 2]);
             self.stream.launch(&Launch {
                 name: "QR panel",
-                pipeline: &self.pipeline,
+                pipeline: &pipeline,
                 push: Push::of(
                     [&panel, before, now, &taus],
                     [panel.ld, panel.rows, panel.cols, next, is_linpack],
@@ -79,22 +82,48 @@ impl<'a> QrPanels<'a> {
             })
         })
     }
+
+    /// Whether [`QrPanels::rest`] takes the matrix from this row and column on. It passes over all
+    /// of that for every few columns, so products serve a wide one better.
+    pub fn is_short_from(&self, start: usize) -> bool {
+        let most = short::most_rows(self.stream);
+        self.a.rows - start <= most && self.a.cols - start <= 2 * most
+    }
+
+    /// Factors all that is left from row and column `start` on.
+    pub fn rest(&self, start: usize) -> Result<()> {
+        let (a, shape) = (self.a, [short::most_rows(self.stream) - 3, 19]);
+        prove(self.stream, a.prec, "short QR", shape, |panels| {
+            panels.rest(0)
+        })?;
+        short::factor(
+            self.stream,
+            &a.window(start..a.rows, start..a.cols),
+            &self.taus.window(0..2, start..self.taus.cols),
+            self.convention,
+        )
+    }
 }
 
-/// Tests that `R'R` is `A'A`, for a panel of more than one workgroup.
-fn prove(stream: &Stream, prec: Precision) -> Result<()> {
-    stream.prove((Family::Solvers, prec), "QR panel", || {
-        let (rows, cols) = (THREADS + 9, 5);
+/// Tests that `R'R` is `A'A`, for a matrix of more than one workgroup, in both conventions.
+fn prove(
+    stream: &Stream,
+    prec: Precision,
+    name: &str,
+    [rows, cols]: [usize; 2],
+    factor: fn(&QrPanels) -> Result<()>,
+) -> Result<()> {
+    stream.prove((Family::Solvers, prec), name, || {
         let x = Sample::random(rows, cols, prec, 1);
-        let a = x.upload(stream, prec)?;
-        QrPanels::new(stream, &a, Convention::Lapack)?.panel(0..cols)?;
-        let found = stream.read(&a)?;
-        let r = Sample::from_fn(
-            cols,
-            cols,
-            |i, j| if i <= j { found[i + j * rows] } else { 0.0 },
-        );
         let gram = |x: &Sample| x.transposed_if(true).times(x);
-        Ok(gram(&r).is_near(&gram(&x), prec, 4.0 * rows as f64))
+        let passes = |convention| {
+            let a = x.upload(stream, prec)?;
+            factor(&QrPanels::new(stream, &a, convention)?)?;
+            let found = stream.read(&a)?;
+            let upper = |i, j| if i <= j { found[i + j * rows] } else { 0.0 };
+            let r = Sample::from_fn(cols, cols, upper);
+            Result::Ok(gram(&r).is_near(&gram(&x), prec, (rows as f64).powf(1.5)))
+        };
+        Ok(passes(Convention::Lapack)? && passes(Convention::Linpack)?)
     })
 }

@@ -27,6 +27,11 @@ pub fn factor(stream: &Stream, a: &View, convention: Convention) -> Result<(Refl
     };
     stream.token().expect_steps(count);
     for block in cuts(0..count, BLOCK) {
+        if work.panels.is_short_from(block.start) {
+            work.panels.rest(block.start)?;
+            (block.start..count).for_each(|_| stream.token().step());
+            break;
+        }
         work.columns(block.clone())?;
         work.update(block.clone(), block.end..a.cols)?;
     }

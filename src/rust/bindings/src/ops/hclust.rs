@@ -1,0 +1,56 @@
+//! `hclust()`.
+
+use ggmlvk_core::api::threaded::{agglomerate, Linkage};
+
+use crate::args::{require, Args, Declined};
+use crate::rapi::{SEXP, SEXPTYPE};
+use crate::sexp::{attribute, inherits, is_s4, length, type_of};
+use crate::threads::{Gate, Served, ThreadOp};
+use crate::values::numbers;
+use crate::vectors::{filled, Numbers};
+
+pub static OPS: [ThreadOp; 1] = [ThreadOp::unproven("hclust", hclust)];
+
+const LINKAGES: [(&str, Linkage); 8] = [
+    ("complete", Linkage::Complete),
+    ("ward.D", Linkage::Ward),
+    ("ward.D2", Linkage::WardSquared),
+    ("single", Linkage::Single),
+    ("average", Linkage::Average),
+    ("mcquitty", Linkage::McQuitty),
+    ("median", Linkage::Median),
+    ("centroid", Linkage::Centroid),
+];
+
+/// R refuses more objects.
+const MOST_OBJECTS: f64 = 65536.0;
+
+/// Its declaration makes R's object of the result's four columns.
+fn hclust(args: &Args, gate: &Gate) -> Served<SEXP> {
+    let linkage = args.choice(c"method", &LINKAGES)?;
+    let value = args.required(c"d")?;
+    let size = attribute(value, c"Size").filter(|&size| length(size) == 1);
+    let count = size.and_then(|size| numbers(size)?.next());
+    let count = count.filter(|count| (2.0..=MOST_OBJECTS).contains(count));
+    let count = count.ok_or(Declined::NotOurs)? as usize;
+    let (kind, length) = (type_of(value).ok_or(Declined::NotOurs)?.1, length(value));
+    let is_usual = inherits(value, c"dist") && !is_s4(value);
+    require(
+        is_usual && length == count * (count - 1) / 2,
+        Declined::NotOurs,
+    )?;
+    gate.admit(args, length, 10.0)?;
+    require(
+        args.present(c"members").is_none(),
+        Declined::Lacking("`members`"),
+    )?;
+
+    let result = gate.allocate(SEXPTYPE::REALSXP, 4 * count)?;
+    let given = Numbers {
+        value,
+        kind,
+        length,
+    };
+    let (cells, out) = (given.cells(), filled(result));
+    gate.run(|team| agglomerate(team, (cells, count), linkage, out).map(|()| result))
+}

@@ -1,0 +1,68 @@
+//! New matrices whose cells are copies: of a vector, of a transpose, or around a diagonal.
+
+use super::filled::Filled;
+use super::team::{Finished, Pieces, Team};
+use crate::runtime::Run;
+
+/// The fewest cells that a thread takes at a time.
+pub(super) const LEAST_CELLS: usize = 1 << 15;
+/// The edge of the squares in which a transpose stays in the cache.
+const TILE: usize = 32;
+
+pub fn copy_cells(team: &Team, cells: Run, out: Filled) -> Finished<()> {
+    team.over(Pieces::new(cells.len(), LEAST_CELLS), |piece| {
+        (cells.part(piece.clone())).zip(piece, |value, place| out.set(place, value));
+        Ok(())
+    })
+}
+
+pub fn transpose(
+    team: &Team,
+    (cells, [rows, cols]): (Run, [usize; 2]),
+    out: Filled,
+) -> Finished<()> {
+    let across = cols.div_ceil(TILE);
+    let least = LEAST_CELLS / (rows.min(TILE) * cols.min(TILE));
+    // The tiles go in the order of the result's cells, so that few threads fault on one page.
+    team.over(Pieces::new(rows.div_ceil(TILE) * across, least), |tiles| {
+        for tile in tiles {
+            let (top, left) = (tile / across * TILE, tile % across * TILE);
+            for row in top..rows.min(top + TILE) {
+                for col in left..cols.min(left + TILE) {
+                    out.set(col + row * cols, cells.at(row + col * rows));
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+/// The `cells`, or else zeros, with the recycled `diagonal` in place of their own.
+pub fn with_diagonal(
+    team: &Team,
+    (cells, [rows, cols]): (Option<Run>, [usize; 2]),
+    diagonal: Run,
+    out: Filled,
+) -> Finished<()> {
+    match cells {
+        Some(cells) => copy_cells(team, cells, out)?,
+        None => team.over(Pieces::new(out.len(), LEAST_CELLS), |piece| {
+            piece.for_each(|place| out.set(place, 0.0));
+            Ok(())
+        })?,
+    }
+    (0..rows.min(cols)).for_each(|n| out.set(n + n * rows, diagonal.at(n % diagonal.len())));
+    Ok(())
+}
+
+/// Packs the cells below a square matrix's diagonal column by column, as a `dist` object has them.
+pub fn lower_triangle(team: &Team, cells: Run, order: usize, out: Filled) -> Finished<()> {
+    team.over(Pieces::new(order, (1 << 18) / order.max(1)), |columns| {
+        for col in columns {
+            let before = col * order - col * (col + 1) / 2;
+            let below = cells.part(col * order + col + 1..(col + 1) * order);
+            below.zip(before.., |value, place| out.set(place, value));
+        }
+        Ok(())
+    })
+}
