@@ -67,8 +67,10 @@ new_mask <- function(f, op, mode, watch = NULL) {
     caller$hooks <- shell_hooks()
   }
   if (!is.null(watch)) {
-    is_idle <- is.null(op$args) && !isS4(f) && !caller$hides_generic
-    list2env(list(is_watching = TRUE, is_idle = is_idle, known = NULL), watch)
+    # A resident matrix, or an operand for a hidden generic, needs the mask to find its method.
+    is_quick <- op$is_quick && !caller$hides_generic
+    may_rest <- function() is_quick && (is.null(op$methods) || isTRUE(state$awaits_matrix))
+    list2env(list(may_rest = may_rest, known = NULL), watch)
     caller$watch <- watch
   }
   glances <- !is.null(op$glance) && op$operands[1L] %in% names(formals(f))

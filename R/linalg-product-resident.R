@@ -48,7 +48,7 @@ declare_product("tcrossprod", checks_of(tcrossprod(y), roundoffs = 64))
 declare_op(
   "base::t", "x", default = "t.default", methods = "S3", stays = all, leads = FALSE,
   left_to_r = "an integer or logical matrix", checks = list(copies = checks_of(t(a))),
-  first = function(job) defer_transpose(job),
+  is_quick = TRUE, first = function(job) defer_transpose(job),
   for_plain = list(left_to_r = NULL, marks = function(x) {
     c(list(dim = dim(x)[2:1], dimnames = dimnames(x)[2:1]), extras_of(x))
   }),

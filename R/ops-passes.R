@@ -66,7 +66,7 @@ declare_op(
 # nolint end
 
 declare_op(
-  "base::diag", "x", methods = "own", leads = FALSE,
+  "base::diag", "x", methods = "own", leads = FALSE, is_quick = TRUE,
   left_to_r = "all but a large `diag(n)` with `resident = TRUE`",
   for_plain = list(
     args = c("x", "nrow"), run = NULL,
@@ -92,7 +92,7 @@ declare_op(
 
 declare_op(
   "base::as.matrix", "x", default = "as.matrix.dist", methods = "own", leads = FALSE,
-  glance = "class", left_to_r = "anything but a `dist` object",
+  glance = "class", is_quick = TRUE, left_to_r = "anything but a `dist` object",
   marks = function(x, .shape) {
     labels <- attr(x, "Labels")
     labels <- rep(list(if (is.null(labels)) seq_len(.shape[1L]) else labels), 2L)

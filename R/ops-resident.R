@@ -14,7 +14,7 @@ local({
   for (name in names(operands)) {
     is_single <- length(operands[[name]]) == 1L && operands[[name]] != "..."
     declare_op(
-      name, args = NULL, operands[[name]], methods = "own", leads = FALSE,
+      name, args = NULL, operands[[name]], methods = "own", leads = FALSE, is_quick = TRUE,
       glance = if (is_single) "class"
     )
   }

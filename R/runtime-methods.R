@@ -23,7 +23,7 @@ use_methods <- function(...) {
 at_first_matrix <- function() {
   state$has_matrices <- TRUE
   state$awaits_matrix <- FALSE
-  for (restore in state$masks$idle) restore()
+  wake_masks()
   # R keeps what it first found for S3 dispatch, which may have been before the package was loaded.
   for (name in names(unasked_classes)) .cache_class(name, methods::extends(name, maybe = FALSE))
   if (isNamespaceLoaded("Matrix")) use_methods() else

@@ -64,7 +64,7 @@ NULL
 declare_distribution <- function(name, args, check, methods = "S4") {
   declare_op(
     paste0("stats::", name), c(args, "lower.tail", "log.p"), methods = methods, stays = any,
-    leads = FALSE, glance = "length", checks = list(elementwise = check),
+    leads = FALSE, glance = "length", is_quick = TRUE, checks = list(elementwise = check),
     left_to_r = paste0(
       if ("ncp" %in% names(formals(getExportedValue("stats", name)))) "`ncp`, and ",
       "extreme parameters or values"

@@ -9,7 +9,9 @@ declare_sampler <- function(name, parameters, ..., left_to_r = NULL) {
   calls <- list(...)
   proof <- function() lapply(calls, c, n = 2000)
   if ("ncp" %in% parameters) left_to_r <- "a call with `ncp`"
-  declare_threaded(name, c("n", parameters), glance = NULL, proof = proof, left_to_r = left_to_r)
+  declare_threaded(
+    name, c("n", parameters), is_quick = TRUE, proof = proof, left_to_r = left_to_r, glance = NULL
+  )
 }
 
 declare_sampler("stats::runif", c("min", "max"), list(), list(min = c(-0.3, 2), max = c(2, 9.7, 5)))
@@ -41,7 +43,7 @@ declare_sample <- function(name, first, among) {
   arguments <- function(value) c(`names<-`(list(value), first), size = 300, replace = TRUE)
   proof <- function() lapply(among, arguments)
   declare_threaded(
-    name, c(first, "size", "replace", "prob"), glance = NULL, proof = proof,
+    name, c(first, "size", "replace", "prob"), glance = NULL, is_quick = TRUE, proof = proof,
     left_to_r = c("sampling without replacement", "a call with `prob`")
   )
 }

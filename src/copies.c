@@ -51,9 +51,9 @@ SEXP ggmlvk_disguised(SEXP arguments) {
 }
 
 /* The elements of the list that follow() keeps: a symbol, its home, the function that it last meant
-   there, that one's copy, two calls, and the number of lookups since the second was last made. */
+   there, that one's copy, two calls, and the number of lookups until the second is made. That gives
+   the number for the next time. */
 enum { SYMBOL, HOME, ORIGINAL, COPY, RENEW, SETTLE, LOOKUPS };
-enum { LOOKUPS_TO_SETTLE = 1000 };
 
 int ggmlvk_is_replaced(SEXP known) {
   return Rf_eval(VECTOR_ELT(known, SYMBOL), VECTOR_ELT(known, HOME)) != VECTOR_ELT(known, ORIGINAL);
@@ -64,9 +64,8 @@ static SEXP current_copy(SEXP known) {
   if (ggmlvk_is_replaced(known)) {
     return Rf_eval(VECTOR_ELT(known, RENEW), R_BaseEnv);
   }
-  if (++*lookups == LOOKUPS_TO_SETTLE) {
-    *lookups = 0;
-    Rf_eval(VECTOR_ELT(known, SETTLE), R_BaseEnv);
+  if (--*lookups == 0) {
+    *lookups = Rf_asInteger(Rf_eval(VECTOR_ELT(known, SETTLE), R_BaseEnv));
   }
   return VECTOR_ELT(known, COPY);
 }

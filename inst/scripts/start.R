@@ -10,6 +10,8 @@ local({
   others <- preloaded[preloaded != Sys.getenv("GGMLVK_START_PRELOAD")]
   if (length(others)) Sys.setenv(LD_PRELOAD = paste(others, collapse = ":"))
   Sys.unsetenv(c("GGMLVK_START_PRELOAD", if (!length(others)) "LD_PRELOAD"))
+  has_our_size <- identical(Sys.getenv("R_NSIZE"), Sys.getenv("GGMLVK_START_NODES"))
+  Sys.unsetenv(c("GGMLVK_START_NODES", if (has_our_size) "R_NSIZE"))
 
   is_first <- nzchar(Sys.getenv("R_TESTS"))
   flags <- commandArgs()[cumsum(commandArgs() == "--args") == 0L]

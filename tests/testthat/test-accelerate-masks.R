@@ -25,16 +25,43 @@ test_that("a mask that a loop has called often still follows its original, and s
   expect_same_bits(alist(mad(long)), env)
 })
 
-test_that("a loop does without a mask that only resident matrices need, until there is one", {
+test_that("a loop of quick calls does without their masks, which then come back", {
+  expect_succeeded(run_script({
+    ggmlvk::ggml_accelerate()
+    is_masked <- function(name) exists(name, "ggmlvk:accelerate", inherits = FALSE)
+    # Whether the mask of the function that `turn()` calls goes within a long loop.
+    rests <- function(name, turn, turns = 1e6) {
+      for (i in seq_len(turns)) if (length(turn()) && !is_masked(name)) return(TRUE)
+      FALSE
+    }
+    stopifnot(rests("rnorm", function() rnorm(1)))
+    stopifnot(is_masked("rnorm"), !"ggmlvk:accelerate" %in% getTaskCallbackNames())
+    stopifnot(rests("t", function() t(1)), is.matrix(gc()), is_masked("t"))
+    invisible(rnorm(2e6))
+    stopifnot(ggmlvk::ggml_vulkan_report()$route == "threads")
+    # A mask stays if it has work, or if R's function is slow anyway.
+    stopifnot(!rests("rnorm", function() rnorm(300), 4000))
+    stopifnot(!rests("chol", function() chol(1), 4000))
+    options(ggmlvk.device = "gpu")
+    stopifnot(!rests("runif", function() runif(1), 4000))
+    options(ggmlvk.device = NULL)
+    stopifnot(rests("rexp", function() rexp(1)), ggmlvk::ggml_accelerate(FALSE), is.matrix(gc()))
+    stopifnot(!length(getTaskCallbackNames()), !"ggmlvk:accelerate" %in% search())
+  }))
+})
+
+test_that("a mask that resident matrices need is there once there is one", {
   need_devices()
   expect_succeeded(run_script({
     ggmlvk::ggml_accelerate()
     is_masked <- function() exists("dnorm", "ggmlvk:accelerate", inherits = FALSE)
-    stopifnot(is_masked())
-    densities <- vapply(1:1500, function(i) dnorm(i / 500), 0)
-    stopifnot(!is_masked(), identical(densities, stats::dnorm(1:1500 / 500)))
-    x <- ggmlvk::as_gpu_matrix(matrix(1:6 / 7, 2), 0L)
-    for (i in 1:1500) dnorm(i)
-    stopifnot(is_masked(), inherits(dnorm(x), "ggmlvk_matrix"))
+    local({
+      for (i in 1:1e6) if (dnorm(i) >= 0 && !is_masked()) break
+      stopifnot(i < 1e6)
+      x <- ggmlvk::as_gpu_matrix(matrix(1:6 / 7, 2), 0L)
+      stopifnot(is_masked())
+      for (i in 1:4000) dnorm(i)
+      stopifnot(is_masked(), inherits(dnorm(x), "ggmlvk_matrix"))
+    })
   }))
 })

@@ -6,17 +6,17 @@ test_that("100 restarts leave no threads or descriptors behind, and memory level
   # The validation layer keeps memory of its own. With an arena for each thread and a threshold that
   # moves, glibc's heap wanders by tens of megabytes, which would hide a leak.
   env <- c(GGML_VK_DEBUG = "", MALLOC_ARENA_MAX = "1", MALLOC_MMAP_THRESHOLD_ = "65536")
-  used <- in_child(env = env, timeout = 900, function() {
+  used <- in_child(env = env, timeout = 900, function(helper) {
+    source(helper)
     w <- matrix(as.double(1:192), 64)
     t(vapply(1:100, FUN.VALUE = c(threads = 0, files = 0, mib = 0), function(cycle) {
       y <- ggml_vulkan_split_mul_mat(w, c(1, 2, cycle), n_devices = 2)
       stopifnot(y == c(1, 2, cycle) %*% t(w), ggml_vulkan_report()$bands$device == 0:1)
       ggml_vulkan_shutdown()
       gc(full = FALSE)
-      kib <- gsub("\\D", "", grep("^VmRSS", readLines("/proc/self/status"), value = TRUE))
-      c(length(dir("/proc/self/task")), length(dir("/proc/self/fd")), as.double(kib) / 1024)
+      c(length(dir("/proc/self/task")), length(dir("/proc/self/fd")), resident_mib())
     }))
-  })
+  }, normalizePath(test_path("helper-memory.R")))
   # A thread that has been joined may stay listed for a moment, so each stretch gives its least.
   growth <- apply(used[91:100, ], 2, min) - apply(used[41:50, ], 2, min)
   expect_lte(min(used[91:100, "threads"]), min(used[1:10, "threads"]))

@@ -107,51 +107,11 @@ test_that("a loop of short draws moves to the threads, and gives R's throughout"
   expect_same_bits(list(draws))
 })
 
-# Readies each sampler for calls of a few draws, as a long loop of those would.
-local_few_draws <- function(env = parent.frame()) {
-  local_threaded(env = env)
-  data <- script_env(n = 300, p = 1:9 / 10)
-  for (call in samplers) eval(call, data)
-}
-
-test_that("a few draws are R's too, with the seed that they leave", {
-  local_few_draws()
-  set.seed(12)
-  singles <- c(samplers, alist(sample(7, 1), sample.int(1e8, 1), sample(1), sample(letters, 1)))
-  for (n in c(1, 3, 9, 255)) {
-    looped <- lapply(singles, function(call) bquote(lapply(1:90, function(i) .(call))))
-    expect_same_bits(looped, script_env(n = n, p = runif(5)), route = NULL)
-  }
-  expect_same_bits(route = NULL, alist(
-    rnorm(1, 2, 0), rnorm(2, 0, c(1, -1)), rgamma(1, 2, 2, 2), rt(1, 3, 1), rnorm(0), sample(2, 2),
-    sample(5, 1, prob = 1:5), sample.int(5, 1, useHash = TRUE), rnorm(1, rnorm(1), rexp(1))
-  ))
-})
-
-test_that("a few draws change the seed in place, unless something else holds it", {
-  local_few_draws()
-  set.seed(13)
-  run <- function(call) eval(call, script_env())
-  address <- function() capture.output(invisible(length(.Internal(inspect(.Random.seed)))))[1L]
-  before <- address()
-  run(quote(rnorm(1)))
-  expect_identical(sub(" .*", "", address()), sub(" .*", "", before))
-  expect_same_bits(route = NULL, alist(
-    list(.Random.seed, runif(1), .Random.seed),
-    (function() identical(.Random.seed, list(runif(1), .Random.seed)[[2L]]))(),
-    (function(kept) c(kept[2L], runif(1), kept[2L]))(.Random.seed),
-    optim(0, function(x) x^2 + rnorm(1), method = "SANN", control = list(maxit = 400))$par
-  ))
-})
-
 test_that("a long loop of single draws gives R's throughout", {
-  local_threaded(device = "auto")
+  local_threaded(device = NULL)
   withr::local_options(ggmlvk.strict = TRUE)
   set.seed(14)
-  .Call(wrap__set_proven, "rexp", NULL)
   draws <- list(quote(vapply(1:25000, function(i) rexp(1, i) + rbinom(1, 200, 0.5), 0)))
-  expect_same_bits(draws, route = NULL)
-  withr::local_options(ggmlvk.strict = FALSE)
   expect_same_bits(draws, route = NULL)
 })
 

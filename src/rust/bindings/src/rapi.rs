@@ -26,7 +26,6 @@ extern "C" {
     pub fn Rf_lang3(function: SEXP, first: SEXP, second: SEXP) -> SEXP;
     pub fn Rf_mkString(text: *const c_char) -> SEXP;
     pub fn Rf_shallow_duplicate(x: SEXP) -> SEXP;
-    pub fn unif_rand() -> f64;
     pub fn SETCAR(pair: SEXP, value: SEXP) -> SEXP;
     pub fn SHALLOW_DUPLICATE_ATTRIB(to: SEXP, from: SEXP);
 }

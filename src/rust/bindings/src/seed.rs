@@ -1,7 +1,5 @@
 //! Reads and writes `.Random.seed`.
 
-use std::ffi::c_int;
-
 use ggmlvk_core::api::threaded::{Law, Twister};
 use ggmlvk_core::api::Run;
 
@@ -9,14 +7,6 @@ use crate::args::{require, Declined, Planned};
 use crate::rapi::{self, Rboolean, SEXP};
 use crate::sexp::symbol;
 use crate::vectors::Numbers;
-
-/// Up to so many words, R's own generator steps past them sooner than it reads a whole seed.
-const STEPPED_WORDS: usize = 64;
-
-#[allow(improper_ctypes)]
-extern "C" {
-    fn ggmlvk_may_reuse(seed: SEXP) -> c_int;
-}
 
 /// The vector in `.Random.seed`, which R first makes if there is none, as for any draw.
 fn current() -> Planned<Numbers> {
@@ -60,27 +50,13 @@ pub fn read(law: Law) -> Planned<(SEXP, Twister)> {
 pub fn write(seed: SEXP, twister: &Twister) {
     // SAFETY: this is R's thread, and each vector is of integers and is protected.
     unsafe {
-        let first = rapi::INTEGER_ELT(seed, 1) as usize;
-        let seed = if ggmlvk_may_reuse(seed) != 0 {
-            seed
-        } else {
-            let fresh = rapi::Rf_allocVector(rapi::SEXPTYPE::INTSXP, rapi::Rf_xlength(seed));
-            *rapi::INTEGER(fresh) = rapi::INTEGER_ELT(seed, 0);
-            fresh
-        };
-        rapi::Rf_defineVar(
-            symbol(c".Random.seed"),
-            rapi::Rf_protect(seed),
-            rapi::R_GlobalEnv,
-        );
+        let length = rapi::Rf_xlength(seed);
+        let fresh = rapi::Rf_protect(rapi::Rf_allocVector(rapi::SEXPTYPE::INTSXP, length));
+        let cells = std::slice::from_raw_parts_mut(rapi::INTEGER(fresh), length as usize);
+        cells[0] = rapi::INTEGER_ELT(seed, 0);
+        twister.to_seed(&mut cells[1..]);
+        rapi::Rf_defineVar(symbol(c".Random.seed"), fresh, rapi::R_GlobalEnv);
         rapi::Rf_unprotect(1);
-        let length = rapi::Rf_xlength(seed) as usize;
-        twister.to_seed(&mut std::slice::from_raw_parts_mut(rapi::INTEGER(seed), length)[1..]);
-        // R's copy nearly always stood at the old seed. Its last word shows whether it did.
-        let words = twister.position().wrapping_sub(first);
-        let stepped = (0..words * usize::from(words <= STEPPED_WORDS)).map(|_| rapi::unif_rand());
-        if stepped.fold(None, |_, last| Some(last)) != Some(twister.last_uniform()) {
-            rapi::GetRNGstate();
-        }
+        rapi::GetRNGstate();
     }
 }

@@ -24,9 +24,6 @@ use crate::{report, route};
 const JOB_SECONDS: f64 = 2e-4;
 /// What the first job takes, with the loading of that code and a proof.
 const FIRST_SECONDS: f64 = 0.01;
-/// What a call for a few draws spares, and what one wastes that R gets after all.
-const FEW_SECONDS: f64 = 1e-6;
-const FEW_WASTED_SECONDS: f64 = 1e-4;
 /// A script with this many values is likely to have work for a device too.
 const LARGE_VALUES: usize = 1 << 22;
 /// One pass over fewer values is not worth waking the threads, nor a line in the report.
@@ -121,8 +118,6 @@ pub struct Gate {
     /// The call's largest operand or result.
     values: Cell<usize>,
     is_forced: Cell<bool>,
-    /// It is a mask's call for a few draws, which no report or layer hears of.
-    is_few: Cell<bool>,
     needs_job: Cell<bool>,
     protected: Cell<c_int>,
     threads: Cell<usize>,
@@ -140,6 +135,14 @@ static FIRST_PROCESS: LazyLock<u32> = LazyLock::new(std::process::id);
 #[extendr]
 fn claim_process() {
     LazyLock::force(&FIRST_PROCESS);
+}
+
+static CALLS: RState<f64> = RState::new(0.0);
+
+/// How many calls the threads have served.
+#[extendr]
+fn threaded_calls() -> f64 {
+    CALLS.with(|calls| *calls)
 }
 
 struct Session;
@@ -174,7 +177,6 @@ impl Gate {
             stage,
             values: Cell::new(0),
             is_forced: Cell::new(false),
-            is_few: Cell::new(false),
             needs_job: Cell::new(false),
             protected: Cell::new(0),
             threads: Cell::new(0),
@@ -191,11 +193,10 @@ impl Gate {
                 ggmlvk_resume_interrupt();
             }
         }
-        if gate.is_few.get() {
-            return (gate.end_few(served), true);
-        } else if served.is_ok() && !matches!(stage, Stage::Proof) {
+        if served.is_ok() && !matches!(stage, Stage::Proof) {
             op.standing
                 .with(|own| (own.credit, own.has_served) = (0.0, true));
+            CALLS.with(|calls| *calls += 1.0);
             let (threads, is_forced) = (gate.threads.get(), gate.is_forced.get());
             report::on_threads(op.name, threads, is_forced, gate.started.get());
         }
@@ -257,36 +258,6 @@ impl Gate {
         admitted
     }
 
-    /// As [`Gate::admit`], for random numbers. R copies its whole seed twice in each call, which
-    /// takes longer than a few draws do. So a loop of such calls gains too, once it has been long
-    /// enough to repay a proof.
-    pub fn admit_draws(&self, args: &Args, count: usize, nanoseconds: f64) -> Served<()> {
-        let caller = match self.stage {
-            _ if count >= LEAST_VALUES => return self.admit(args, count, nanoseconds),
-            Stage::Offer(caller) => caller,
-            _ => return Ok(()),
-        };
-        let is_due = self.op.standing.with(|own| {
-            own.credit = (own.credit + FEW_SECONDS).min(0.0);
-            own.credit == 0.0 && own.is_proven != Some(false)
-        });
-        let is_wanted = || wish().is_ok_and(|wish| wish != Wish::Host);
-        let is_few = is_due && count > 0 && is_wanted() && !caller.has_others(args.frame());
-        self.is_few.set(is_few);
-        Ok(require(is_few, Declined::NotOurs)?)
-    }
-
-    fn end_few(&self, served: Served<SEXP>) -> Served<SEXP> {
-        served.map_err(|left| {
-            (self.op.standing).with(|own| own.credit = -FEW_WASTED_SECONDS);
-            match left {
-                // The job of a strict script would raise an error if the proof failed.
-                Left::NeedsProof(_) if options::is_lenient() => left,
-                _ => Declined::NotOurs.into(),
-            }
-        })
-    }
-
     pub fn require_proof(&self, op: &'static ThreadOp) -> Served<()> {
         match op.standing().is_proven {
             Some(false) => Err(Declined::Lacking("this build of R").into()),
@@ -301,7 +272,7 @@ impl Gate {
         if self.needs_job.get() {
             return Err(Left::NeedsJob);
         }
-        if self.threads.get() == 0 && !self.is_few.get() {
+        if self.threads.get() == 0 {
             self.threads.set(1);
             self.started.set(report::clock());
             if self.values.get() >= LARGE_VALUES && !self.is_forced.get() {
@@ -345,4 +316,5 @@ impl Gate {
 extendr_module! {
     mod threads;
     fn claim_process;
+    fn threaded_calls;
 }

@@ -54,7 +54,7 @@ fn matrix(args: &Args, gate: &Gate) -> Served<SEXP> {
     let (cells, out) = (data.cells(), filled(result));
     gate.run(|team| match by_row {
         true => transpose(team, (cells, [cols, rows]), out),
-        false => copy_cells(team, cells, out),
+        false => copy_cells(team, Some(cells), out),
     })?;
     Ok(result)
 }

@@ -99,7 +99,7 @@ fn admitted(args: &Args, gate: &Gate, nanoseconds: f64) -> Served<usize> {
         1 => scalar(n)? as usize,
         length => length,
     };
-    gate.admit_draws(args, count, nanoseconds).map(|()| count)
+    gate.admit(args, count, nanoseconds).map(|()| count)
 }
 
 fn sampler(
@@ -175,7 +175,7 @@ fn drawn(gate: &Gate, law: Law, parameters: [Run; 2], count: usize) -> Served<SE
 /// Whole numbers from 1 to `among`.
 fn indices(args: &Args, gate: &Gate, among: f64) -> Served<SEXP> {
     let count = args.get(c"size").map_or(Ok(among), scalar)? as usize;
-    gate.admit_draws(args, count, 15.0)?;
+    gate.admit(args, count, 15.0)?;
     let lacking = Declined::Lacking("sampling without replacement");
     require(args.flag(c"replace", false)? || count == 1, lacking)?;
     require(args.present(c"prob").is_none(), Declined::Lacking("`prob`"))?;

@@ -9,9 +9,10 @@ pub(super) const LEAST_CELLS: usize = 1 << 15;
 /// The edge of the squares in which a transpose stays in the cache.
 const TILE: usize = 32;
 
-pub fn copy_cells(team: &Team, cells: Run, out: Filled) -> Finished<()> {
-    team.over(Pieces::new(cells.len(), LEAST_CELLS), |piece| {
-        (cells.part(piece.clone())).zip(piece, |value, place| out.set(place, value));
+/// With no `cells`, it writes zeros.
+pub fn copy_cells(team: &Team, cells: Option<Run>, out: Filled) -> Finished<()> {
+    team.over(Pieces::new(out.len(), LEAST_CELLS), |piece| {
+        (out.part(piece.clone())).set_all(cells.map(|cells| cells.part(piece)));
         Ok(())
     })
 }
@@ -44,13 +45,7 @@ pub fn with_diagonal(
     diagonal: Run,
     out: Filled,
 ) -> Finished<()> {
-    match cells {
-        Some(cells) => copy_cells(team, cells, out)?,
-        None => team.over(Pieces::new(out.len(), LEAST_CELLS), |piece| {
-            piece.for_each(|place| out.set(place, 0.0));
-            Ok(())
-        })?,
-    }
+    copy_cells(team, cells, out)?;
     (0..rows.min(cols)).for_each(|n| out.set(n + n * rows, diagonal.at(n % diagonal.len())));
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use super::team::{Finished, Pieces, Team};
-use crate::runtime::{prefer_huge_pages, reserve};
+use crate::runtime::{prefer_huge_pages, reserve, Run};
 
 #[derive(Clone, Copy)]
 pub enum Filled<'a> {
@@ -37,6 +37,27 @@ impl<'a> Filled<'a> {
         match self {
             Self::Real(cells) => Self::Real(&cells[range]),
             Self::Integer(cells) => Self::Integer(&cells[range]),
+        }
+    }
+
+    /// Gives all its cells the `values`, or zeros, at the speed of the C library. No other thread may
+    /// use these cells meanwhile.
+    pub(super) fn set_all(self, values: Option<Run>) {
+        let (to, bytes) = match self {
+            Self::Real(cells) => (cells.as_ptr().cast::<u8>(), size_of_val(cells)),
+            Self::Integer(cells) => (cells.as_ptr().cast(), size_of_val(cells)),
+        };
+        let from = values.map(|values| match values {
+            Run::Real(cells) => (cells.as_ptr().cast::<u8>(), size_of_val(cells)),
+            Run::Integer(cells) => (cells.as_ptr().cast(), size_of_val(cells)),
+        });
+        assert!(from.is_none_or(|from| from.1 == bytes));
+        // SAFETY: atomics may be written through a shared reference, and the sizes agree.
+        unsafe {
+            match from {
+                Some((from, _)) => to.cast_mut().copy_from(from, bytes),
+                None => to.cast_mut().write_bytes(0, bytes),
+            }
         }
     }
 

@@ -113,6 +113,8 @@ struct Forest<'a> {
     left: Vec<usize>,
     /// Each cluster's least dissimilarity to a later one, and which that is.
     nearest: Vec<(f64, usize)>,
+    /// Each cluster's dissimilarities to the two that are being merged.
+    pairs: Vec<[f64; 2]>,
 }
 
 impl Forest<'_> {
@@ -128,11 +130,18 @@ impl Forest<'_> {
         self.left.retain(|&own| own != second);
         let [m, n] = [first, second].map(|own| self.sizes[own]);
         let locate = |a: usize, b: usize| (a.min(b), a.abs_diff(b) - 1);
-        for &own in self.left.iter().filter(|&&own| own != first) {
-            let [to, from] = [locate(own, first), locate(own, second)];
-            let [a, b] = [to, from].map(|(row, place)| self.rows[row].cells[place]);
+        let others = self.left.iter().copied().filter(|&own| own != first);
+        // Most of these cells are far from the cache, and a loop that only reads them waits for many at once.
+        let pair = |own| {
+            [locate(own, first), locate(own, second)]
+                .map(|(row, place)| self.rows[row].cells[place])
+        };
+        self.pairs.clear();
+        self.pairs.extend(others.clone().map(pair));
+        for (own, &[a, b]) in others.zip(&self.pairs) {
             let value = (self.linkage).update([a, b, between], [m, n, self.sizes[own]]);
-            self.rows[to.0].set(to.1, value);
+            let (row, place) = locate(own, first);
+            self.rows[row].set(place, value);
             if own < first && value < self.nearest[own].0 {
                 self.nearest[own] = (value, first);
             }
@@ -186,6 +195,7 @@ pub fn agglomerate(
         sizes: vec![1.0; count],
         left: (0..count).collect(),
         nearest: vec![(0.0, 0); count],
+        pairs: Vec::new(),
     };
     (0..count).for_each(|own| forest.seek(own));
 

@@ -20,6 +20,8 @@ const BLOCK_BYTES: usize = 31 << 20;
 const MOST_BYTES: usize = 4 << 30;
 /// The stretch is at most this part of the free memory.
 const PARTS: usize = 16;
+/// These first blocks keep small pages, since a script with little data gains nothing by huge ones.
+const SMALL_BLOCKS: usize = 6;
 
 static BEHIND: Mutex<Option<Vec<u8>>> = Mutex::new(None);
 
@@ -44,7 +46,7 @@ pub fn reuse_freed_memory(is_wanted: bool) {
         let mut blocks = in_small_pages(|| Vec::from_iter(blocks));
         *behind = blocks.pop();
         // Freeing a block writes to its ends, which the advice leaves out.
-        for block in &mut blocks {
+        for block in blocks.iter_mut().skip(SMALL_BLOCKS) {
             prefer_huge_pages(block.as_mut_ptr(), block.capacity());
         }
     }

@@ -77,11 +77,6 @@ impl Twister {
         (self.next, self.renewals) = (0, self.renewals + 1);
     }
 
-    /// The last word that was taken, as a number between 0 and 1.
-    pub fn last_uniform(&self) -> f64 {
-        uniform(tempered(self.state[self.next - 1]))
-    }
-
     /// Starts at the seed's place, and grows by one with each word.
     pub fn position(&self) -> usize {
         self.renewals * LENGTH + self.next
