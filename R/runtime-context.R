@@ -7,7 +7,7 @@
 #' call that names other devices opens those as well.
 #'
 #' This is the second of two optional set-up steps; [ggml_vulkan_initialize()] is the first. Without
-#' it, calls use the best GPU with as many compute queues as make it fastest, which is three on an
+#' it, calls use the best GPU with as many compute queues as make it fastest, which is two on an
 #' NVIDIA card and otherwise one, and [ggml_vulkan_split_mul_mat()] uses every device.
 #'
 #' Once devices are open, calling this with the same settings does nothing. Its defaults count as the

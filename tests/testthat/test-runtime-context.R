@@ -3,15 +3,15 @@ context_of <- function(...) {
   ggml_vulkan_make_context(...)$devices
 }
 
-test_that("the default context is the best device with one compute queue", {
+test_that("the best device opens with the queues that it needs, and a context has one", {
   need_devices()
   local_fresh_start()
   expect_null(ggml_vulkan_context())
   touch_devices()
   implicit <- ggml_vulkan_context()
   name <- ggml_vulkan_device_description(0)
-  caps <- ggml_vulkan_device_caps(0)
-  queues <- if (caps$vendor == "NVIDIA" && !caps$unified) 3L else 1L
+  info <- device_info(0)
+  queues <- if (info$vendor == "NVIDIA" && !info$unified) 2L else 1L
   expect_identical(implicit$devices, data.frame(device = 0L, name = name, queues = queues))
   expect_identical(ggml_vulkan_make_context()$devices, replace(implicit$devices, "queues", 1L))
   expect_output(print(implicit), name, fixed = TRUE)

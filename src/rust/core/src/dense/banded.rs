@@ -1,4 +1,5 @@
-//! Small tridiagonal and bidiagonal matrices, by the QR algorithm.
+//! Small tridiagonal and bidiagonal matrices, by the QR algorithm. With finite entries, these
+//! routines never call LAPACK's error handler, and they keep no state.
 
 use std::ffi::c_int;
 

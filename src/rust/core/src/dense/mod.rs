@@ -1,5 +1,6 @@
 //! Small dense steps on the host, by the BLAS and LAPACK that the program is linked with. They run
-//! on the caller's thread only, since a LAPACK's error handler may belong to the caller.
+//! on the caller's thread, since a LAPACK's error handler may belong to the caller. Only those for
+//! banded matrices may run on any.
 
 mod banded;
 mod symmetric;

@@ -10,7 +10,7 @@ use crate::kernels::householder::SHORT_ROWS;
 const CELL_BYTES: f64 = 8.0;
 /// The caller's own work around a call to a device, and the waits for threads that compete with
 /// those of its BLAS.
-pub const DEVICE_LATENCY: f64 = 6e-4;
+pub const DEVICE_LATENCY: f64 = 4.5e-4;
 /// What one more launch adds when it has to wait for the one before.
 const LAUNCH_SECONDS: f64 = 1e-5;
 /// A step of a loop in C that runs on one core, with no vector instructions.
@@ -19,7 +19,7 @@ const SCALAR_STEP_SECONDS: f64 = 1e-9;
 /// memory, and one pass of arithmetic over it.
 const FOLLOWING_STEPS: f64 = 5.0;
 /// The host has to lose by this factor, since it is what the caller would otherwise have used.
-const MARGIN: f64 = 1.2;
+const MARGIN: f64 = 1.15;
 /// From this many bytes on, a product has enough panels for its stages to overlap as far as they can.
 const OVERLAPPING_BYTES: f64 = 4e7 * CELL_BYTES;
 
@@ -155,7 +155,7 @@ impl Work {
             native_flops: 2.0 * BLOCK as f64 * n * (n + k),
             products: [order / 2, order / 4, order / 4],
             // The host also copies the matrix, takes its norm, and estimates its condition.
-            factored_cells: n * (3.0 * n + 2.0 * k.min(n)),
+            factored_cells: 4.0 * n * (n + k.min(n)),
             launches: n / 2.5,
             ..Self::triangular(order, sides)
         }
@@ -292,8 +292,8 @@ impl Work {
             bytes_read: CELL_BYTES * n * n,
             bytes_written: CELL_BYTES * n * k,
             bytes_reread: CELL_BYTES * n.powi(3) / 6.0,
-            factored_cells: n * (5.0 * n + 12.0 * k),
-            launches: 50.0 + 2.0 * n - 1.2 * n.min(SHORT_ROWS as f64),
+            factored_cells: n * (8.0 * n + 20.0 * k),
+            launches: 30.0 + 2.0 * n - n.min(SHORT_ROWS as f64),
             ..Self::default()
         }
     }

@@ -23,12 +23,12 @@ pub fn default_family(caps: &Caps) -> u32 {
 }
 
 /// The family of each compute queue of a device that no context names. On NVIDIA's cards a queue
-/// stands idle for a moment after a kernel that ends during a download, and others fill those gaps.
+/// stands idle for a moment after a kernel that ends during a download, and a second fills those gaps.
 pub fn usual_families(caps: &Caps) -> Vec<u32> {
     let family = default_family(caps);
     let has_gaps = caps.vendor == Vendor::Nvidia && !caps.unified;
     let most = (caps.queue_families.get(family as usize)).map_or(1, |own| own.count);
-    vec![family; if has_gaps { most.min(3) } else { 1 } as usize]
+    vec![family; if has_gaps { most.min(2) } else { 1 } as usize]
 }
 
 /// One compute queue for each entry of `families`, and transfer queues where the device has them.
@@ -128,8 +128,8 @@ mod tests {
             vendor,
             ..caps(&[(16, true, true), (2, false, false), (count, false, true)])
         };
-        assert_eq!(usual_families(&card(Vendor::Nvidia, 8)), [2; 3]);
-        assert_eq!(usual_families(&card(Vendor::Nvidia, 2)), [2; 2]);
+        assert_eq!(usual_families(&card(Vendor::Nvidia, 8)), [2; 2]);
+        assert_eq!(usual_families(&card(Vendor::Nvidia, 1)), [2]);
         assert_eq!(usual_families(&card(Vendor::Amd, 8)), [2]);
     }
 

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::{no_convergence, Side};
 use crate::dense::{bidiagonal_svd, tridiagonal_eigen, Dense};
+use crate::runtime::parallel;
 use crate::{Precision, Result};
 
 /// The most rows of a block that LAPACK does not cut.
@@ -68,7 +69,6 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// This calls LAPACK, so it must run on the caller's thread.
     pub fn new([diagonal, beside]: [Vec<f64>; 2], method: Method) -> Result<Self> {
         if !diagonal.iter().chain(&beside).all(|x| x.is_finite()) {
             return Err(no_convergence());
@@ -87,13 +87,14 @@ impl Tree {
             levels: Vec::new(),
             leaves: leaves.collect::<Result<_>>()?,
         };
+        let mut leaves = Vec::new();
         for part in tree.split() {
             let (depth, scale) = (tree.depth(part.len()), tree.largest(&part));
             tree.levels.resize(depth.max(tree.levels.len()), Vec::new());
-            let block = tree.grow(part.clone(), 0..depth, (part.start, scale))?;
+            let block = tree.grow(part.clone(), 0..depth, (part.start, scale), &mut leaves);
             tree.parts.push(block);
         }
-        Ok(tree)
+        tree.solve_leaves(&leaves).map(|()| tree)
     }
 
     fn largest(&self, rows: &Range<usize>) -> f64 {
@@ -132,24 +133,26 @@ impl Tree {
         leaves.next_power_of_two().ilog2() as usize
     }
 
-    /// Cuts `rows` once for each of the `depths`. `part` has the first row and the scale of theirs.
+    /// Cuts `rows` once for each of the `depths`, down to the `leaves`. `part` has the first row and
+    /// the scale of theirs.
     fn grow(
         &mut self,
         rows: Range<usize>,
         depths: Range<usize>,
         part @ (top, scale): (usize, f64),
-    ) -> Result<Block> {
+        leaves: &mut Vec<Range<usize>>,
+    ) -> Block {
         if depths.is_empty() {
-            self.solve_leaf(&rows)?;
+            leaves.push(rows.clone());
             let store = Store::Leaves;
-            return Ok(Block { rows, store });
+            return Block { rows, store };
         }
         let middle = rows.start + rows.len() / 2;
         let second = middle + usize::from(self.method == Method::Bidiagonal);
         let below = depths.start + 1..depths.end;
         let halves = [
-            self.grow(rows.start..middle, below.clone(), part)?,
-            self.grow(second..rows.end, below, part)?,
+            self.grow(rows.start..middle, below.clone(), part, leaves),
+            self.grow(second..rows.end, below, part, leaves),
         ];
         let store = [Store::Even { top }, Store::Odd][depths.start % 2];
         let whole = Block { rows, store };
@@ -158,7 +161,7 @@ impl Tree {
             halves,
             scale,
         });
-        Ok(whole)
+        whole
     }
 
     /// The number of a block's vectors on one side, which is also their length.
@@ -184,29 +187,47 @@ impl Tree {
         }
     }
 
-    fn solve_leaf(&mut self, rows: &Range<usize>) -> Result<()> {
+    /// The pool's threads share them.
+    fn solve_leaves(&mut self, leaves: &[Range<usize>]) -> Result<()> {
+        let mut solved = Vec::from_iter(leaves.iter().map(|_| None));
+        // A leaf takes as long as a copy of this many bytes for each cell of its vectors.
+        let bytes = 512 * leaves.iter().map(|rows| rows.len().pow(2)).sum::<usize>();
+        parallel::for_each(
+            leaves.iter().zip(&mut solved).collect(),
+            bytes,
+            |(rows, to)| {
+                *to = Some(self.solve_leaf(rows));
+            },
+        )?;
+        for (rows, found) in leaves.iter().zip(solved.into_iter().flatten()) {
+            let (values, vectors) = found?;
+            self.values[rows.clone()].copy_from_slice(&values);
+            for (all, own) in self.leaves.iter_mut().zip(vectors) {
+                let cells = all.cells[rows.start * all.rows..].chunks_mut(all.rows);
+                for (to, from) in cells.zip(own.columns()) {
+                    to[..own.rows].copy_from_slice(from);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Its values, and its vectors for each side.
+    fn solve_leaf(&self, rows: &Range<usize>) -> Result<(Vec<f64>, Vec<Dense>)> {
+        let mut values = self.diagonal[rows.clone()].to_vec();
         let mut beside = self.beside[rows.start..][..self.size(rows, Side::Right) - 1].to_vec();
         let vectors = if self.method == Method::Bidiagonal {
-            let mut sides = bidiagonal_svd(&mut self.values[rows.clone()], &mut beside)?;
+            let mut sides = bidiagonal_svd(&mut values, &mut beside)?;
             // A lone last entry gives its sign to the left vector, and any other to the right one.
             if rows.start + 1 == self.values.len() {
                 sides.reverse();
             }
             Vec::from(sides)
         } else {
-            self.values[rows.start] -= self.shares(rows.start)[1];
-            self.values[rows.end - 1] -= self.shares(rows.end)[0];
-            vec![tridiagonal_eigen(
-                &mut self.values[rows.clone()],
-                &mut beside,
-            )?]
+            values[0] -= self.shares(rows.start)[1];
+            values[rows.len() - 1] -= self.shares(rows.end)[0];
+            vec![tridiagonal_eigen(&mut values, &mut beside)?]
         };
-        for (all, own) in self.leaves.iter_mut().zip(vectors) {
-            let cells = all.cells[rows.start * all.rows..].chunks_mut(all.rows);
-            for (to, from) in cells.zip(own.columns()) {
-                to[..own.rows].copy_from_slice(from);
-            }
-        }
-        Ok(())
+        Ok((values, vectors))
     }
 }
