@@ -59,8 +59,8 @@ NULL
 #' [ggml_profile()] list such calls by those names.
 #'
 #' It also asks the C library for huge pages, which speeds up R's own work on large vectors. To
-#' refuse that, set `GLIBC_TUNABLES=glibc.malloc.hugetlb=0`. And it starts R with room for two million
-#' small objects, so that R collects garbage less often, unless you set `R_NSIZE`.
+#' refuse that, set `GLIBC_TUNABLES=glibc.malloc.hugetlb=0`. And it starts R with room for two
+#' million small objects, so that R collects garbage less often, unless you set `R_NSIZE`.
 #'
 #' @section Limits:
 #' * Your own BLAS still gets small calls, calls from other threads and calls in forked children.

@@ -3,8 +3,8 @@
 masks_name <- "ggmlvk:accelerate"
 
 # How the masks of R's functions that manage the session are made. All but gc() must find the search
-# path as the script has made it. So library() reports no conflict with a mask, detach() takes what the
-# script attached last, and trace() finds a function in its package.
+# path as the script has made it. So library() reports no conflict with a mask, detach() takes what
+# the script attached last, and trace() finds a function in its package.
 session_masks <- function() {
   list(
     library = hiding_masks, require = hiding_masks, detach = hiding_masks, trace = hiding_masks,

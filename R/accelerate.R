@@ -22,9 +22,9 @@
 #' * If a package gives a name another meaning, as proxy does with `dist()`, its function is used.
 #' * `%*%` is missed in code that R has already compiled, such as `f <- function(x) x %*% x` once it
 #'   has run twice, or a loop at the top level that has started. So put this call first.
-#' * A loop of thousands of quick calls, such as `rnorm(1)` or `t(x)` of a small matrix, does without
-#'   their masks. They are back after the next garbage collection or statement at the top level, so
-#'   in `{ for (i in 1:1e4) rnorm(1); rnorm(1e7) }` the last call may be missed.
+#' * A loop of thousands of quick calls, such as `rnorm(1)` or `t(x)` of a small matrix, does
+#'   without their masks. They are back after the next garbage collection or statement at the top
+#'   level, so in `{ for (i in 1:1e4) rnorm(1); rnorm(1e7) }` the last call may be missed.
 #'
 #' On Linux, [gpu-Rscript] reaches the products and decompositions in all of these.
 #'

@@ -24,7 +24,10 @@ declare_product <- function(name, checks) {
   declare_op(
     paste0("base::", name), c("x", "y"), c("x", "y"), stays = all, checks = list(products = checks),
     left_to_r = "any call under `options(matprod = \"internal\")`",
-    first = if (name == "%*%") function(job) unwrap_transpose(job),
+    first = if (name == "%*%") function(job) {
+      unwrap_transpose(job)
+      FALSE
+    },
     convert = function(job) as_factors(job, name),
     shown = function(x, y = NULL, .prec) list(A = x, B = y, product = name, prec = .prec),
     marks = function(x, y = NULL, .form = product_form(name, x, y)) {
@@ -49,10 +52,10 @@ declare_op(
   "base::t", "x", default = "t.default", methods = "S3", stays = all, leads = FALSE,
   left_to_r = "an integer or logical matrix", checks = list(copies = checks_of(t(a))),
   is_quick = TRUE, first = function(job) defer_transpose(job),
-  for_plain = list(left_to_r = NULL, marks = function(x) {
-    c(list(dim = dim(x)[2:1], dimnames = dimnames(x)[2:1]), extras_of(x))
-  }),
-  marks = function(x) c(list(dimnames = dimnames(x)[2:1]), extras_of(x))
+  for_plain = list(left_to_r = NULL),
+  marks = function(x) {
+    c(list(dim = unname(dim(x))[2:1], dimnames = dimnames(x)[2:1]), extras_of(x))
+  }
 )
 # nolint end
 

@@ -1,31 +1,38 @@
 # Spares `t(x) %*% y` and `x %*% t(y)` their transposes.
 #
 # The mask of t() sees that the mask of `%*%` is evaluating it, and hands that its own operand in a
-# wrapper that the script never meets. The product is then a crossprod() or a tcrossprod(). If R's own
-# code gets it after all, the transpose is made first.
+# wrapper that the script never meets. The product is then a crossprod() or a tcrossprod(). If R's
+# own code gets it after all, the transpose is made first.
 
 is_transposed <- function(x) inherits(x, "ggmlvk_transposed")
 
-# Whether the job's call is the very operand that the mask of `%*%` waits for, and the first such.
+is_plain_matrix <- function(x) is.matrix(x) && is_plain_numbers(x) && length(x) > 0L
+
+# Whether the function with this frame `number` is the mask of `%*%`, between two operands.
+is_product_mask <- function(number) {
+  call <- if (number > 0L) sys.call(number)
+  length(call) == 3L && identical(call[[1L]], quote(`%*%`)) && is.null(names(call)) &&
+    identical(environment(sys.function(number)), .BaseNamespaceEnv)
+}
+
+# Whether the job's call is the very operand that such a mask waits for. A second operand must
+# follow a plain matrix, since the mask may leave any other product to R without a look at it.
 is_factor_of_product <- function(job) {
   number <- job$.number - 1L
-  call <- if (number > 0L) sys.call(number)
-  is_mask <- length(call) == 3L && identical(call[[1L]], quote(`%*%`)) && is.null(names(call)) &&
-    identical(environment(sys.function(number)), .BaseNamespaceEnv)
-  if (!is_mask) {
+  if (!is_product_mask(number) || sys.parents()[number] != sys.parents()[job$.number]) {
     return(FALSE)
   }
   # The mask names its first operand before it evaluates the second.
   frame <- sys.frame(number)
-  side <- if (exists("x", frame, inherits = FALSE)) 3L else 2L
-  !is_transposed(frame$x) && identical(call[[side]], call_of(job)) &&
-    sys.parents()[number] == sys.parents()[job$.number]
+  is_second <- exists("x", frame, inherits = FALSE)
+  identical(sys.call(number)[[2L + is_second]], call_of(job)) &&
+    (!is_second || is_plain_matrix(frame$x))
 }
 
 # Gives a job of t() the wrapper as its value, if it may. Returns whether it has.
 defer_transpose <- function(job) {
-  is_deferred <- is.matrix(job$x) && is_plain_numbers(job$x) && length(job$x) > 0L &&
-    is_factor_of_product(job) && !has_other_method(job) && wished_device("auto") != "cpu"
+  is_deferred <- is_plain_matrix(job$x) && is_factor_of_product(job) && !has_other_method(job) &&
+    !identical(wished_device("auto"), "cpu")
   if (is_deferred) {
     # A list would go on counting as a reference to the operand.
     wrapper <- new.env(parent = emptyenv())
@@ -35,38 +42,46 @@ defer_transpose <- function(job) {
   is_deferred
 }
 
-# Takes the operand out of any wrapper that a job of `%*%` has. The job has no value yet.
+# Whether `crossprod(x, y)` is `t(x) %*% y`, and `y` has one column.
+fits_as_column <- function(x, y) {
+  is_plain_numbers(y) && length(y) == nrow(x) && nrow(x) > 1L &&
+    (is.null(dim(y)) || identical(dim(y), c(nrow(x), 1L)))
+}
+
+# Turns a job of `%*%` that has a wrapper into one of crossprod() or tcrossprod(), which notes the
+# operand that is `.transposed`. If the operands do not fit those, it makes the transpose.
 unwrap_transpose <- function(job) {
-  side <- match(TRUE, c(is_transposed(job$x), is_transposed(job$y)))
-  if (is.na(side)) {
-    return(FALSE)
+  is_first <- is_transposed(job$x)
+  if (!is_first && !is_transposed(job$y)) {
+    return()
   }
-  name <- job$.transposed <- c("x", "y")[side]
+  name <- job$.transposed <- if (is_first) "x" else "y"
   wrapper <- job[[name]]
   job[[name]] <- wrapper$x
   wrapper$x <- NULL
-  other <- c("y", "x")[side]
-  depth <- dim(job[[name]])[side]
-  is_column <- side == 1L && length(dim(job$y)) %in% c(0L, 2L) && NCOL(job$y) == 1L && depth > 1L
-  fits <- is_plain_numbers(job[[other]]) && (is.matrix(job[[other]]) || is_column) &&
-    identical(c(dim(job[[other]]), length(job[[other]]))[side], depth)
-  if (!fits) {
-    transpose_for_r(job)
-    return(FALSE)
+  depth <- if (is_first) nrow else ncol
+  job$.is_column <- is_first && fits_as_column(job$x, job$y)
+  if (!job$.is_column && !(is_plain_matrix(job$y) && depth(job$x) == depth(job$y))) {
+    return(make_transpose(job))
   }
   job$.name <- "%*%"
-  job$.caller$name <- c("crossprod", "tcrossprod")[side]
-  # Any BLAS has this product sooner than the transpose could be made.
-  job$.caller$goes_on <- !is_column
+  job$.caller$name <- if (is_first) "crossprod" else "tcrossprod"
   if (identical(job$x, job$y, num.eq = FALSE)) job$y <- NULL
-  FALSE
 }
 
-# Makes the transpose that a job of `%*%` has done without, for the job and for its mask.
-transpose_for_r <- function(job) {
+# Makes the transpose that a job has done without, for the job and for its mask.
+make_transpose <- function(job) {
   name <- job$.transposed
-  operand <- if (is.null(job[[name]])) "x" else name
-  job[[name]] <- run_op("t", x = job[[operand]], .on_threads = TRUE)
-  assign(name, job[[name]], job$.frame)
+  step <- new_job("t", x = NULL, .on_threads = TRUE)
+  step$x <- if (is.null(job[[name]])) job$x else job[[name]]
+  run_job(step)
+  job$.frame[[name]] <- job[[name]] <- .Call(wrap__job_end, step)
   job$.transposed <- NULL
+}
+
+# Readies such a job for R's own code. Returns whether it has the value instead, since any BLAS
+# multiplies by one column sooner than the transpose could be made.
+transposed_on_host <- function(job) {
+  if (job$.is_column) job$value <- base::crossprod(job$x, job$y) else make_transpose(job)
+  job$.is_column
 }

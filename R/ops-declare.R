@@ -20,7 +20,8 @@ operations <- new.env(parent = emptyenv())
 #   has the fields that differ there.
 # - A mask may `glance` at its first operand, and go on with R's own code if that has no "class",
 #   or also a short "length".
-# - If R's function `is_quick` on small data, a loop of such calls does without its mask: see follow().
+# - If R's function `is_quick` on small data, a loop of such calls does without its mask: see
+#   follow().
 # - `checks` are for the self-test, by the family of kernels: see checks_of().
 # - `left_to_r` has a phrase for each kind of valid call that R's own code gets: see ops-manual.R.
 # - An `adapter` is for another package's function: see declare_adapter().

@@ -44,12 +44,9 @@ resident_operands <- function(job) {
   if (job$.has_resident) `names<-`(mget(resident_names(job), job), NULL) else list()
 }
 
-# Makes the caller's operands fit for R's own code: plain if they are unasked, and transposed if
-# that was put off.
-hand_to_r <- function(job) {
-  if (!is.null(job$.transposed)) transpose_for_r(job)
-  make_plain(mget(resident_names(job), job$.frame))
-}
+# Makes the caller's unasked operands plain, for R's own code. R never releases a frame that mget()
+# has seen, and would then copy an operand before it next changed it.
+hand_to_r <- function(job) for (name in resident_names(job)) make_plain(job$.frame[[name]])
 
 # Whether the user has asked for one of the operands to be resident.
 has_asked <- function(job) !all(vapply(resident_operands(job), is_unasked, NA))

@@ -41,8 +41,9 @@
 #' `r function_table(function(op) op$on_threads)`
 #'
 #' Copies, sums, `scale()` and `sweep()` take the threads from about half a million values, whatever
-#' the option `ggmlvk.device` asks for. Those that the GPU has too go there if that option is `"gpu"`
-#' or if their result would stay there. In `t(x) %*% y` and `x %*% t(y)`, the GPU needs no transpose.
+#' the option `ggmlvk.device` asks for. Those that the GPU has too go there if that option is
+#' `"gpu"` or if their result would stay there. In `t(x) %*% y` and `x %*% t(y)`, the GPU needs no
+#' transpose.
 #'
 #' Draws need the default kinds of [RNGkind()], except for the starts of `kmeans()`. The functions
 #' that order values leave factors, dates and other classes to R. Before its first use, a function

@@ -108,10 +108,11 @@ check_strict <- function(job, failure) {
 # job has the value.
 leave_to_r <- function(job, failure) {
   check_strict(job, failure)
-  hand_to_r(job)
+  has_value <- !is.null(job$.transposed) && transposed_on_host(job)
   .Call(wrap__report_left_to_r, job$.name, failure$reason)
+  hand_to_r(job)
   if (!isTRUE(job$.plan$is_doubtful) || !is.primitive(r_function(op_of(job)))) {
-    return(FALSE)
+    return(has_value)
   }
   call <- call_as_mask(job, r_function(op_of(job)))
   job$value <- withCallingHandlers(eval(call, job$.frame), error = function(e) {

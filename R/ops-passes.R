@@ -7,7 +7,7 @@ NULL
 # The name of the operator or function `f`, if a kernel can apply it to pairs of cells and R has no
 # warning for it. A name means what it does for the job's caller.
 operator_name <- function(f, job) {
-  name <- if (is.character(f)) f[1L] else pair_operation(f)
+  name <- if (is.character(f) && length(f) == 1L) f else pair_operation(f)
   is_base <- function() identical(get0(name, calling_frame(job), "function"), baseenv()[[name]])
   known <- c(setdiff(names(pair_functions), "%%"), "==", "!=", "<", "<=", ">", ">=")
   if (name %in% known && is_base()) name

@@ -10,8 +10,8 @@
 #' it, calls use the best GPU with as many compute queues as make it fastest, which is two on an
 #' NVIDIA card and otherwise one, and [ggml_vulkan_split_mul_mat()] uses every device.
 #'
-#' Once devices are open, calling this with the same settings does nothing. Its defaults count as the
-#' settings of a GPU that opened by itself, which then keeps one queue. To change the settings,
+#' Once devices are open, calling this with the same settings does nothing. Its defaults count as
+#' the settings of a GPU that opened by itself, which then keeps one queue. To change the settings,
 #' call [ggml_vulkan_shutdown()] first, or you get an error. A shutdown keeps the settings, so the
 #' next operation uses the same devices and queues, unless you call either set-up function again.
 #'

@@ -44,6 +44,9 @@ package, as \code{lda()} does with \code{packages = "MASS"}.
 \item If a package gives a name another meaning, as proxy does with \code{dist()}, its function is used.
 \item \code{\%*\%} is missed in code that R has already compiled, such as \code{f <- function(x) x \%*\% x} once it
 has run twice, or a loop at the top level that has started. So put this call first.
+\item A loop of thousands of quick calls, such as \code{rnorm(1)} or \code{t(x)} of a small matrix, does
+without their masks. They are back after the next garbage collection or statement at the top
+level, so in \code{{ for (i in 1:1e4) rnorm(1); rnorm(1e7) }} the last call may be missed.
 }
 
 On Linux, \link{gpu-Rscript} reaches the products and decompositions in all of these.

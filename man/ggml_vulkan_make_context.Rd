@@ -51,10 +51,11 @@ call that names other devices opens those as well.
 }
 \details{
 This is the second of two optional set-up steps; \code{\link[=ggml_vulkan_initialize]{ggml_vulkan_initialize()}} is the first. Without
-it, calls use the best GPU with one compute queue, and \code{\link[=ggml_vulkan_split_mul_mat]{ggml_vulkan_split_mul_mat()}} uses every
-device.
+it, calls use the best GPU with as many compute queues as make it fastest, which is two on an
+NVIDIA card and otherwise one, and \code{\link[=ggml_vulkan_split_mul_mat]{ggml_vulkan_split_mul_mat()}} uses every device.
 
-Once devices are open, calling this with the same settings does nothing. To change the settings,
+Once devices are open, calling this with the same settings does nothing. Its defaults count as
+the settings of a GPU that opened by itself, which then keeps one queue. To change the settings,
 call \code{\link[=ggml_vulkan_shutdown]{ggml_vulkan_shutdown()}} first, or you get an error. A shutdown keeps the settings, so the
 next operation uses the same devices and queues, unless you call either set-up function again.
 

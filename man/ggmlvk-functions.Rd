@@ -106,11 +106,20 @@ threads. Only the Fourier transforms differ, by rounding.\tabular{ll}{
     \tab two margins, or an array that is no matrix \cr
     \tab \code{simplify = FALSE} \cr
    \code{as.dist()} \tab  \cr
+   \code{colMeans()} \tab integers, logicals, or a call with \code{dims} \cr
+   \code{colSums()} \tab integers, logicals, or a call with \code{dims} \cr
+   \code{diag()} \tab a matrix, or a vector of integers or with names \cr
+    \tab a call with \code{ncol} \cr
+   \verb{diag<-} \tab an integer or logical matrix \cr
    \code{fft()} \tab values that are missing or above 1e280 \cr
+   \code{hclust()} \tab a call with \code{members} \cr
+    \tab values above 1e100, or a negative zero \cr
    \code{kmeans()} \tab one centre, or a call with \code{trace} \cr
     \tab values above 1e100 \cr
     \tab Box-Muller, or a user-supplied generator \cr
    \code{mad()} \tab logical values \cr
+   \code{matrix()} \tab data that is recycled, or a sequence such as \code{1:n} \cr
+    \tab a call with \code{dimnames} \cr
    \code{median()} \tab logical values \cr
    \code{mvfft()} \tab values that are missing or above 1e280 \cr
    \code{order()} \tab more than 8 keys \cr
@@ -126,6 +135,8 @@ threads. Only the Fourier transforms differ, by rounding.\tabular{ll}{
    \code{rgamma()} \tab  \cr
    \code{rlnorm()} \tab  \cr
    \code{rnorm()} \tab  \cr
+   \code{rowMeans()} \tab integers, logicals, or a call with \code{dims} \cr
+   \code{rowSums()} \tab integers, logicals, or a call with \code{dims} \cr
    \code{rpois()} \tab  \cr
    \code{rt()} \tab a call with \code{ncp} \cr
    \code{runif()} \tab  \cr
@@ -133,10 +144,19 @@ threads. Only the Fourier transforms differ, by rounding.\tabular{ll}{
     \tab a call with \code{prob} \cr
    \code{sample.int()} \tab sampling without replacement \cr
     \tab a call with \code{prob} \cr
+   \code{scale()} \tab a data frame \cr
    \code{sort()} \tab \code{partial} or \code{index.return} \cr
     \tab the methods \code{"shell"} and \code{"quick"} \cr
+   \code{sweep()} \tab any \code{FUN} but \code{+}, \code{-}, \code{*} or \code{/} \cr
+    \tab \code{STATS} with missing values \cr
+   \code{t()} \tab  \cr
 }
 
+
+Copies, sums, \code{scale()} and \code{sweep()} take the threads from about half a million values, whatever
+the option \code{ggmlvk.device} asks for. Those that the GPU has too go there if that option is
+\code{"gpu"} or if their result would stay there. In \code{t(x) \%*\% y} and \code{x \%*\% t(y)}, the GPU needs no
+transpose.
 
 Draws need the default kinds of \code{\link[=RNGkind]{RNGkind()}}, except for the starts of \code{kmeans()}. The functions
 that order values leave factors, dates and other classes to R. Before its first use, a function

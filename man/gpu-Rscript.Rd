@@ -23,7 +23,8 @@ That serves \code{dgemm}, \code{dsyrk}, \code{dtrsm}, \code{dpotrf}, \code{dpotr
 \code{\link[=ggml_profile]{ggml_profile()}} list such calls by those names.
 
 It also asks the C library for huge pages, which speeds up R's own work on large vectors. To
-refuse that, set \code{GLIBC_TUNABLES=glibc.malloc.hugetlb=0}.
+refuse that, set \code{GLIBC_TUNABLES=glibc.malloc.hugetlb=0}. And it starts R with room for two
+million small objects, so that R collects garbage less often, unless you set \code{R_NSIZE}.
 }
 
 \section{Limits}{

@@ -42,7 +42,12 @@ test_that("any other product of a transpose is R's, with its conditions", {
     v[1:9] %*% t(X), t(X) %*% "a", t(X) %*% (Y + 1i), t(t(X)) %*% t(Z),
     (t(X) * 2) %*% t(t(X)), (t(Z %*% t(Z)) + 1) %*% t(Z %*% t(Z)), own(Z, t(X)), t(X) %*% NULL,
     t(X) %*% as.data.frame(Y), t(X) %*% array(v), t(X[0, ]) %*% Y[0, ], `%*%`(y = t(X), x = Y),
-    as.matrix(t(X) %*% as_gpu_matrix(Y))
+    as.matrix(t(X) %*% as_gpu_matrix(Y)), as.matrix(as_gpu_matrix(X) %*% t(Z)),
+    array(1:9) %*% t(X), array(1, c(1, 1, 1)) %*% t(column), as.data.frame(X) %*% t(Z)
+  ))
+  skip_if_not_installed("Matrix")
+  expect_as_base_r(env = env, route = NULL, alist(
+    Matrix::Diagonal(9) %*% t(X), t(X) %*% Matrix::Diagonal(37)
   ))
 })
 
@@ -59,14 +64,22 @@ test_that("R's own product gets the transpose if no device takes the work", {
 test_that("the operands can be changed in place afterwards", {
   local_accelerated()
   skip_if_not(capabilities("profmem"))
-  printed <- capture.output(eval(envir = factors(), quote({
-    A <- X + 0
-    B <- Y + 0
-    product <- t(A) %*% B
-    product <- A %*% t(A)
-    tracemem(A)
-    tracemem(B)
-    A[1] <- B[1] <- 0
-  })))
-  expect_identical(grep("->", printed, value = TRUE), character())
+  local_rates(c(1e-13, 1e-12, 1e-12), c(1e-6, 1e-6, 1e-6))
+  set.seed(2)
+  env <- script_env(X = random_matrix(800, 700), Y = random_matrix(800, 2), v = rnorm(800))
+  for (device in c("gpu", "auto", "cpu")) {
+    withr::local_options(ggmlvk.device = device)
+    printed <- capture.output(eval(envir = env, quote({
+      A <- X + 0
+      B <- Y + 0
+      for (turn in 1:9) t(A)
+      product <- t(A) %*% B
+      product <- t(A) %*% v
+      product <- B %*% t(B)
+      tracemem(A)
+      tracemem(B)
+      A[1] <- B[1] <- 0
+    })))
+    expect_identical(grep("->", printed, value = TRUE), character())
+  }
 })

@@ -1,5 +1,4 @@
-# Turns acceleration on with two threads, however many cores there are. The test is skipped with one,
-# since a pass then stays with R.
+# Turns acceleration on with two threads. With one, a pass stays with R.
 local_passes <- function(env = parent.frame()) {
   withr::local_options(ggmlvk.threads = 2, .local_envir = env)
   local_threaded(device = "auto", env = env)
@@ -19,6 +18,7 @@ expect_passes <- function(calls, env) {
 pass_data <- function(rows, cols) {
   x <- base::matrix(rnorm(rows * cols) * 10^runif(rows, -3, 3), rows)
   labels <- list(a = paste0("r", seq_len(rows)), b = paste0("c", seq_len(cols)))
+  names(labels$b) <- labels$b
   holed <- replace(x, sample(length(x), 40), c(NA, NaN, Inf, -Inf, -0))
   holed[, 2] <- NA
   script_env(
@@ -33,7 +33,8 @@ test_that("copies have R's cells and attributes", {
   set.seed(1)
   for (shape in list(c(1031, 517), c(3, 175001))) {
     expect_passes(env = pass_data(shape[1], shape[2]), alist(
-      t(holed), t(named), t(whole), t(whole > 0), matrix(named, cols), matrix(holed, ncol = rows),
+      t(holed), t(named), t(whole), t(whole > 0), matrix(named, cols),
+      t(`dim<-`(x, c(a = rows, b = cols))), matrix(holed, ncol = rows),
       matrix(whole, cols, rows, TRUE), matrix(whole > 0), matrix(x, byrow = TRUE, nrow = rows),
       `diag<-`(named, 0L), `diag<-`(holed, down[seq_len(min(rows, cols))] > 0)
     ))
@@ -64,6 +65,7 @@ test_that("an unusual or a wrong call has R's value and conditions", {
   local_passes()
   set.seed(3)
   env <- pass_data(1031, 517)
+  expect_passes(alist(t(x), diag(800), colSums(x), sweep(x, 1, down), scale(x), matrix(x)), env)
   env$`-` <- function(a, b) "own"
   expect_same_bits(env = env, route = NULL, alist(
     matrix(x, 1000), matrix(x, rows, 2 * cols), matrix(x, "a"), matrix(x, rows, byrow = NA),
@@ -72,7 +74,9 @@ test_that("an unusual or a wrong call has R's value and conditions", {
     diag(x), diag(down, 2), diag(down, 800, 900), diag(c(a = 1), 800), diag(TRUE, 800),
     colSums(whole), colSums(x, NA), rowMeans(x, dims = 2), sweep(x, 2, across), sweep(x, 3, 1),
     sweep(x, 2, down, "+"), sweep(whole, 1, whole[, 1], "+"), scale(x, 1:2), scale(x, NA),
-    scale(whole, FALSE, FALSE)
+    scale(whole, FALSE, FALSE), t(unclass(ts(x))), sweep(x, 1, down, c("+", "*")),
+    (function(n) diag(800, n))(), (function(skips) colSums(x, skips))(),
+    sweep(x, 1, down, "+", TRUE, 1)
   ))
 })
 

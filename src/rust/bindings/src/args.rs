@@ -65,11 +65,17 @@ pub fn variable(env: SEXP, name: SEXP) -> Option<SEXP> {
     }
 }
 
-/// A call of base R's primitive `name` with one argument. It is made once, and kept in `slot`.
-fn primitive_call(slot: &RState<Option<SEXP>>, name: &'static CStr, argument: SEXP) -> SEXP {
+/// A call of base R's primitive `name` with at most one argument. It is made once, and kept in `slot`.
+fn primitive_call(
+    slot: &RState<Option<SEXP>>,
+    name: &'static CStr,
+    argument: Option<SEXP>,
+) -> SEXP {
     // SAFETY: this is R's thread, and the call is preserved.
     slot.with(|call| *call).unwrap_or_else(|| unsafe {
-        let call = rapi::Rf_lang2(rapi::Rf_eval(symbol(name), rapi::R_BaseEnv), argument);
+        let function = rapi::Rf_eval(symbol(name), rapi::R_BaseEnv);
+        let call =
+            argument.map_or_else(|| rapi::Rf_lang1(function), |x| rapi::Rf_lang2(function, x));
         rapi::R_PreserveObject(call);
         slot.with(|slot| *slot.insert(call))
     })
@@ -78,7 +84,7 @@ fn primitive_call(slot: &RState<Option<SEXP>>, name: &'static CStr, argument: SE
 /// Whether the function that runs in `frame` was given the argument `name`.
 pub fn is_given(frame: SEXP, name: SEXP) -> bool {
     static QUESTION: RState<Option<SEXP>> = RState::new(None);
-    let question = primitive_call(&QUESTION, c"missing", name);
+    let question = primitive_call(&QUESTION, c"missing", Some(name));
     // SAFETY: this is R's thread. `missing()` runs no code that could change the call, and gives
     // one logical.
     unsafe {
@@ -158,7 +164,7 @@ impl Args {
     /// The list of what the call's dots hold, which is not protected.
     pub fn dots(&self) -> SEXP {
         static LISTING: RState<Option<SEXP>> = RState::new(None);
-        self.evaluate(primitive_call(&LISTING, c"list", symbol(c"...")))
+        self.evaluate(primitive_call(&LISTING, c"list", Some(symbol(c"..."))))
     }
 
     /// The argument with this symbol, unless it is missing.
@@ -180,6 +186,14 @@ impl Args {
     fn given(&self) -> impl Iterator<Item = (SEXP, SEXP)> + '_ {
         let read = self.read.iter().filter_map(Cell::get);
         read.filter_map(|(name, value)| Some((name, value?)))
+    }
+
+    /// Whether the call has just the arguments that have been read: no other, and none that is empty
+    /// or that the caller passes on as missing.
+    pub fn are_all_read(&self) -> bool {
+        static COUNTING: RState<Option<SEXP>> = RState::new(None);
+        let count = self.evaluate(primitive_call(&COUNTING, c"nargs", None));
+        numbers(count).and_then(|mut count| count.next()) == Some(self.given().count() as f64)
     }
 
     pub fn copy_to(&self, job: SEXP) {

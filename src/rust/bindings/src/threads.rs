@@ -245,10 +245,10 @@ impl Gate {
         }
     }
 
-    /// As [`Gate::admit`], for a pass that one thread does no faster than R. Its arguments have been
-    /// read, so its job will not end with R's own code and need not be earned again.
+    /// As [`Gate::admit`], for a pass that one thread does no faster than R. It has read the
+    /// arguments that it knows, so its job will not end with R's own code and need not be earned again.
     pub fn admit_pass(&self, args: &Args, values: usize, nanoseconds: f64) -> Served<()> {
-        let is_worth_it = || values >= PASS_VALUES && thread_count() > 1;
+        let is_worth_it = || values >= PASS_VALUES && args.are_all_read() && thread_count() > 1;
         let is_offer = matches!(self.stage, Stage::Offer(_));
         require(!is_offer || is_worth_it(), Declined::NotOurs)?;
         let admitted = self.admit(args, values, nanoseconds / 2.0);

@@ -5,6 +5,7 @@ use std::ffi::CStr;
 use ggmlvk_core::api::threaded::{copy_cells, transpose, with_diagonal};
 use ggmlvk_core::api::Run;
 
+use super::transpose::is_series;
 use crate::args::{require, vector_length, Args, Declined, Planned};
 use crate::rapi::{self, SEXP, SEXPTYPE};
 use crate::sexp::dim;
@@ -35,7 +36,7 @@ fn extent(args: &Args, name: &'static CStr) -> Planned<Option<usize>> {
 /// It takes data that fills the matrix exactly.
 fn matrix(args: &Args, gate: &Gate) -> Served<SEXP> {
     let data = Numbers::plain(args.required(c"data")?)?;
-    let is_usual = data.length >= PASS_VALUES && data.is_spelt() && !args.has(c"dimnames");
+    let is_usual = data.length >= PASS_VALUES && data.is_spelt();
     require(is_usual, Declined::NotOurs)?;
     let shape @ [rows, cols] = match (extent(args, c"nrow")?, extent(args, c"ncol")?) {
         (Some(rows), cols) => [rows, cols.unwrap_or(data.length / rows)],
@@ -62,6 +63,7 @@ fn matrix(args: &Args, gate: &Gate) -> Served<SEXP> {
 /// Its declaration gives the attributes.
 fn transposed(args: &Args, gate: &Gate) -> Served<SEXP> {
     let (x, shape) = Numbers::plain_matrix(args.required(c"x")?)?;
+    require(!is_series(x.value), Declined::NotOurs)?;
     gate.admit_pass(args, x.length, TRANSPOSING)?;
     let result = gate.allocate(x.kind, x.length)?;
     let (cells, out) = (x.cells(), filled(result));
@@ -71,10 +73,7 @@ fn transposed(args: &Args, gate: &Gate) -> Served<SEXP> {
 fn diagonal(args: &Args, gate: &Gate) -> Served<SEXP> {
     let x = Numbers::plain(args.required(c"x")?)?;
     let is_usual = dim(x.value).is_none() && x.names().is_none() && x.length > 0;
-    require(
-        is_usual && !args.has(c"ncol") && !args.has(c"names"),
-        Declined::NotOurs,
-    )?;
+    require(is_usual, Declined::NotOurs)?;
     let is_identity = x.length == 1 && !args.has(c"nrow");
     require(is_identity || x.is_real(), Declined::NotOurs)?;
     let order = extent(args, if is_identity { c"x" } else { c"nrow" })?.unwrap_or(x.length);

@@ -39,11 +39,13 @@ fn hclust(args: &Args, gate: &Gate) -> Served<SEXP> {
         is_usual && length == count * (count - 1) / 2,
         Declined::NotOurs,
     )?;
-    gate.admit(args, length, 10.0)?;
+    let has_members = args.present(c"members").is_some();
     require(
-        args.present(c"members").is_none(),
-        Declined::Lacking("`members`"),
+        args.setting(c".is_proof").is_some() || args.are_all_read(),
+        Declined::NotOurs,
     )?;
+    gate.admit(args, length, 10.0)?;
+    require(!has_members, Declined::Lacking("`members`"))?;
 
     let result = gate.allocate(SEXPTYPE::REALSXP, 4 * count)?;
     let given = Numbers {

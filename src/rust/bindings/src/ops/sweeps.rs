@@ -8,7 +8,7 @@ use ggmlvk_core::api::Run;
 use super::statistics::SUMS;
 use crate::args::{require, vector_length, Args, Declined, Planned};
 use crate::rapi::{self, SEXP, SEXPTYPE};
-use crate::sexp::{attribute, nil, symbol, word};
+use crate::sexp::{attribute, length, nil, symbol, word};
 use crate::threads::{Gate, Served, ThreadOp, PASS_VALUES};
 use crate::values::{elements, flag};
 use crate::vectors::{filled, Numbers};
@@ -37,12 +37,22 @@ fn large_matrix(args: &Args) -> Planned<(Numbers, [usize; 2])> {
     require(is_large, Declined::NotOurs).map(|()| (x, shape))
 }
 
-/// Gives `result` the names of the matrix's rows or columns.
-fn name_by(result: SEXP, x: Numbers, margin: Margin) {
-    let side = usize::from(margin == Margin::Columns);
-    let names = attribute(x.value, c"dimnames").and_then(|all| elements(all).nth(side));
-    // SAFETY: this is R's thread, both vectors are protected, and their lengths agree.
-    unsafe { rapi::Rf_setAttrib(result, rapi::R_NamesSymbol, names.unwrap_or(nil())) };
+/// Gives `result` the names of the matrix's rows or columns, less any names that those have.
+fn name_by(gate: &Gate, result: SEXP, x: Numbers, margin: Margin) -> Served<()> {
+    let all = attribute(x.value, c"dimnames");
+    let given = all.and_then(|all| elements(all).nth(margin as usize));
+    let Some(given) = given.filter(|&given| given != nil()) else {
+        return Ok(());
+    };
+    let names = gate.allocate(SEXPTYPE::STRSXP, length(given))?;
+    // SAFETY: this is R's thread, the vectors are protected, and their lengths agree.
+    unsafe {
+        for n in 0..length(given) as isize {
+            rapi::SET_STRING_ELT(names, n, rapi::STRING_ELT(given, n));
+        }
+        rapi::Rf_setAttrib(result, rapi::R_NamesSymbol, names);
+    }
+    Ok(())
 }
 
 /// Gives `result` the attributes that R's arithmetic keeps of the matrix, in their order.
@@ -61,10 +71,9 @@ fn mark_like(result: SEXP, x: Numbers) {
 
 fn sums(args: &Args, gate: &Gate, margin: Margin, are_means: bool) -> Served<SEXP> {
     let (x, shape) = large_matrix(args)?;
-    let is_usual = x.is_real() && !args.has(c"dims") && !args.has(c"...");
-    require(is_usual, Declined::NotOurs)?;
+    require(x.is_real(), Declined::NotOurs)?;
     let skips_missing = args.flag(c"na.rm", false).or(Err(Declined::NotOurs))?;
-    let count = shape[usize::from(margin == Margin::Columns)];
+    let count = shape[margin as usize];
     // One thread adds up each line.
     require(count > 1, Declined::NotOurs)?;
     gate.admit_pass(
@@ -84,13 +93,14 @@ fn sums(args: &Args, gate: &Gate, margin: Margin, are_means: bool) -> Served<SEX
     };
     let out = filled(result);
     gate.run(|team| lines.add_up(team, SUMS, out))?;
-    name_by(result, x, margin);
+    name_by(gate, result, x, margin)?;
     Ok(result)
 }
 
 /// Its declaration says which `.operator` the function is.
 fn swept(args: &Args, gate: &Gate) -> Served<SEXP> {
     let (x, shape) = large_matrix(args)?;
+    // R evaluates this before the rest.
     args.get(c"FUN");
     let side = args.number(c"MARGIN", 0.0).unwrap_or(0.0);
     require(side == 1.0 || side == 2.0, Declined::NotOurs)?;
@@ -102,7 +112,7 @@ fn swept(args: &Args, gate: &Gate) -> Served<SEXP> {
     // A compiler may exchange the operands of a sum, and so which of two missing values it gives.
     let is_known = |run: Run| !(0..run.len()).any(|place| run.at(place).is_nan());
     let is_usual = fits && (x.is_real() || values.is_real()) && is_known(values.cells());
-    require(is_usual && !args.has(c"..."), Declined::NotOurs)?;
+    require(is_usual, Declined::NotOurs)?;
     gate.admit_pass(args, x.length, 10.0)?;
     let operator = match args.setting(c".operator").and_then(word) {
         Some(b"+") => Operator::Add,
@@ -157,7 +167,7 @@ fn scaled(args: &Args, gate: &Gate) -> Served<SEXP> {
             Wanted::Given(given) => (given.value, Standard::Given(given.cells())),
             Wanted::Whether(true) => {
                 let values = gate.allocate(SEXPTYPE::REALSXP, cols)?;
-                name_by(values, x, Margin::Columns);
+                name_by(gate, values, x, Margin::Columns)?;
                 (values, Standard::Computed(filled(values)))
             }
         };

@@ -6,10 +6,15 @@ use crate::args::{require, usual_shape, Args, Declined, Matrix, Planned};
 use crate::class::has_class;
 use crate::context::context;
 use crate::plan::{Op, Outcome, Plan, VALUE};
-use crate::rapi::SEXPTYPE;
-use crate::sexp::type_of;
+use crate::rapi::{SEXP, SEXPTYPE};
+use crate::sexp::{attribute, type_of};
 
 pub const OPS: &[Op] = &[Op::new("t", Family::Copies, plan)];
+
+/// R gives the transpose of a time series a `tsp` that does not fit it, which only its own code can.
+pub fn is_series(x: SEXP) -> bool {
+    attribute(x, c"tsp").is_some()
+}
 
 fn plan(args: &Args) -> Planned<Plan> {
     let value = args.required(c"x")?;
@@ -20,6 +25,7 @@ fn plan(args: &Args) -> Planned<Plan> {
     let plan = match has_class(value) {
         true => plan.matrix(VALUE, [cols, rows]),
         false => {
+            require(!is_series(value), Declined::NotOurs)?;
             require(is_double, Declined::Lacking("integer or logical cells"))?;
             plan.plain(VALUE, [cols, rows])
         }

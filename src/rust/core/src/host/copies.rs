@@ -50,13 +50,19 @@ pub fn with_diagonal(
     Ok(())
 }
 
+/// How many cells a `dist` object of this `order` has before those of column `col`.
+pub(super) fn packed_before(col: usize, order: usize) -> usize {
+    col * order - col * (col + 1) / 2
+}
+
 /// Packs the cells below a square matrix's diagonal column by column, as a `dist` object has them.
 pub fn lower_triangle(team: &Team, cells: Run, order: usize, out: Filled) -> Finished<()> {
     team.over(Pieces::new(order, (1 << 18) / order.max(1)), |columns| {
         for col in columns {
-            let before = col * order - col * (col + 1) / 2;
             let below = cells.part(col * order + col + 1..(col + 1) * order);
-            below.zip(before.., |value, place| out.set(place, value));
+            below.zip(packed_before(col, order).., |value, place| {
+                out.set(place, value)
+            });
         }
         Ok(())
     })

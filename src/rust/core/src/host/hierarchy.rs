@@ -6,6 +6,7 @@
 
 use std::sync::Mutex;
 
+use super::copies::packed_before;
 use super::filled::{scratch, Filled};
 use super::team::{Finished, Pieces, Team, Unfinished};
 use crate::runtime::Run;
@@ -182,7 +183,7 @@ pub fn agglomerate(
     let rows: Vec<_> = (0..count).rev().map(row).collect();
     team.over(Pieces::new(count, (1 << 16) / count), |mut piece| {
         let is_usual = piece.all(|own| {
-            let start = own * count - own * (own + 1) / 2;
+            let start = packed_before(own, count);
             lock(&rows[own]).fill(given.part(start..start + count - own - 1), linkage)
         });
         is_usual.then_some(()).ok_or(Unfinished::Undecided(
