@@ -3,8 +3,6 @@
 # The lookups after which a binding is reconsidered: usually, and once a mask is back from a rest.
 usual_lookups <- 1000L
 lookups_after_rest <- 16L
-# A mask's cost shows only in a loop that looks it up this often.
-hot_seconds <- 5e-5
 
 # Binds `name` in `env` to `adapt(f, name, watch = )` for the `f` that it means in `home` at the
 # time. So a function that is traced or replaced there takes its copy's place at once.
@@ -60,32 +58,3 @@ follow <- function(name, env, home, adapt) {
 lookup <- compiler::compile(
   quote(function(...) .Call(routine, known)), baseenv(), list(optimize = 3L, suppressAll = TRUE)
 )
-
-work_so_far <- function() state$jobs + .Call(wrap__threaded_calls)
-
-new_window <- function(lookups) {
-  list(end = .Call(wrap__clock) + lookups * hot_seconds, work = work_so_far())
-}
-
-# Whether the lookups of a `window` have come quickly, with no large work among them. A script that
-# names a device gets that for any call.
-is_hot <- function(window) {
-  !is.null(window) && .Call(wrap__clock) < window$end && work_so_far() == window$work &&
-    is.null(getOption("ggmlvk.device"))
-}
-
-# Nothing tells when a loop ends. So masks come back at the next garbage collection, and after the
-# script's current statement.
-rest_until_woken <- function(wake) {
-  if (!length(state$masks$resting)) reg.finalizer(new.env(), wake_masks)
-  state$masks$resting <- c(state$masks$resting, wake)
-  if (!masks_name %in% getTaskCallbackNames()) addTaskCallback(wake_masks, name = masks_name)
-}
-
-# It returns FALSE, on which R removes a callback.
-wake_masks <- function(...) {
-  resting <- state$masks$resting
-  if (length(resting)) state$masks$resting <- NULL
-  for (wake in resting) wake()
-  FALSE
-}

@@ -117,7 +117,7 @@ stop_accelerating <- function() {
   .Call(wrap__reuse_memory, FALSE)
   state$preloaded <- FALSE
   unwatch_packages()
-  removeTaskCallback(masks_name)
+  removeTaskCallback(waking_callback)
   detach_masks()
   state$masks <- NULL
 }

@@ -48,6 +48,8 @@ fits_as_column <- function(x, y) {
     (is.null(dim(y)) || identical(dim(y), c(nrow(x), 1L)))
 }
 
+share_depth <- function(x, y, depth) is_plain_matrix(y) && depth(x) == depth(y)
+
 # Turns a job of `%*%` that has a wrapper into one of crossprod() or tcrossprod(), which notes the
 # operand that is `.transposed`. If the operands do not fit those, it makes the transpose.
 unwrap_transpose <- function(job) {
@@ -59,12 +61,12 @@ unwrap_transpose <- function(job) {
   wrapper <- job[[name]]
   job[[name]] <- wrapper$x
   wrapper$x <- NULL
-  depth <- if (is_first) nrow else ncol
   job$.is_column <- is_first && fits_as_column(job$x, job$y)
-  if (!job$.is_column && !(is_plain_matrix(job$y) && depth(job$x) == depth(job$y))) {
+  if (!job$.is_column && !share_depth(job$x, job$y, if (is_first) nrow else ncol)) {
     return(make_transpose(job))
   }
   job$.name <- "%*%"
+  job$.before_r <- transposed_on_host
   job$.caller$name <- if (is_first) "crossprod" else "tcrossprod"
   if (identical(job$x, job$y, num.eq = FALSE)) job$y <- NULL
 }
@@ -76,7 +78,6 @@ make_transpose <- function(job) {
   step$x <- if (is.null(job[[name]])) job$x else job[[name]]
   run_job(step)
   job$.frame[[name]] <- job[[name]] <- .Call(wrap__job_end, step)
-  job$.transposed <- NULL
 }
 
 # Readies such a job for R's own code. Returns whether it has the value instead, since any BLAS

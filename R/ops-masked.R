@@ -108,7 +108,7 @@ check_strict <- function(job, failure) {
 # job has the value.
 leave_to_r <- function(job, failure) {
   check_strict(job, failure)
-  has_value <- !is.null(job$.transposed) && transposed_on_host(job)
+  has_value <- isTRUE(with_job(job$.before_r, job))
   .Call(wrap__report_left_to_r, job$.name, failure$reason)
   hand_to_r(job)
   if (!isTRUE(job$.plan$is_doubtful) || !is.primitive(r_function(op_of(job)))) {

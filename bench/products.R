@@ -74,11 +74,11 @@ show_row(paste0(n, "^2 straight after the BLAS"), seconds, "warm", warm)
 show_profile(ggml_vulkan_split_mul_mat(W, X, device_ids = 0))
 
 ggml_vulkan_shutdown()
-invisible(ggml_vulkan_make_context(0L, multi_queue = TRUE))
-show_row(paste0(n, "^2, multi_queue"), time_paused(product()), "pipelined",
+invisible(ggml_vulkan_make_context(0L))
+show_row(paste0(n, "^2, in a context with one queue"), time_paused(product()), "pipelined",
          min(peers[c("coarse", "fine")]))
 ggml_vulkan_shutdown()
-invisible(ggml_vulkan_make_context(0L))
+ggml_vulkan_initialize()
 
 withr::with_options(list(ggmlvk.emulate = FALSE), for (prec in c("f64", "f32")) {
   w <- as_gpu_matrix(W, 0, prec)

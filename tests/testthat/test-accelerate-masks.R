@@ -35,7 +35,7 @@ test_that("a loop of quick calls does without their masks, which then come back"
       FALSE
     }
     stopifnot(rests("rnorm", function() rnorm(1)))
-    stopifnot(is_masked("rnorm"), !"ggmlvk:accelerate" %in% getTaskCallbackNames())
+    stopifnot(is_masked("rnorm"), !length(getTaskCallbackNames()))
     stopifnot(rests("t", function() t(1)), is.matrix(gc()), is_masked("t"))
     invisible(rnorm(2e6))
     stopifnot(ggmlvk::ggml_vulkan_report()$route == "threads")

@@ -334,13 +334,15 @@ impl Work {
     /// A QR factorisation, and a fit of this many `responses`.
     pub fn qr(shape @ [rows, cols]: [usize; 2], responses: usize) -> Self {
         let bytes = CELL_BYTES * rows as f64 * (cols + responses) as f64;
+        // A reflector meets half of the columns on average, and fewer rows as the work goes on.
+        let columns = cols / 2 - cols.min(rows).pow(2) / (6 * rows.max(1));
         Self {
             native_flops: 2.0 * rows as f64 * (cols * cols.min(BLOCK)) as f64,
             bytes_read: bytes,
             bytes_written: bytes,
             bytes_held: 2.3 * bytes,
             launches: 30.0 + rows.min(cols) as f64 * if rows > SHORT_ROWS { 1.5 } else { 0.3 },
-            ..Self::reflections(shape, cols / 2 + 2 * responses)
+            ..Self::reflections(shape, columns + 2 * responses)
         }
     }
 
