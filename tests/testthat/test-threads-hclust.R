@@ -31,7 +31,7 @@ test_that("any other call has R's value and conditions", {
   ))
   expect_same_bits(env = env, route = NULL, alist(
     hclust(d, "ward"), hclust(stop("never"), "none"), hclust(d, "m"), hclust(c(d)), hclust(),
-    hclust(structure(d, Size = 29L)), hclust(structure(d, Size = 31L)), hclust(as.matrix(d)),
+    hclust(structure(d, Size = 29L)), hclust(structure(d, Size = 31L)), hclust(base::diag(30)),
     (function(how) hclust(d, how))()
   ))
 })
