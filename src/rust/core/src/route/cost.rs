@@ -18,8 +18,9 @@ const SCALAR_STEP_SECONDS: f64 = 1e-9;
 /// What the host spends on each cell of a result that a device would keep: writing it to fresh
 /// memory, and one pass of arithmetic over it.
 const FOLLOWING_STEPS: f64 = 5.0;
-/// The host has to lose by this factor, since it is what the caller would otherwise have used.
-const MARGIN: f64 = 1.15;
+/// A device's copies and arithmetic count this many times, since their rates are uncertain and the
+/// host is what the caller would otherwise have used.
+const MARGIN: f64 = 1.4;
 /// From this many bytes on, a product has enough panels for its stages to overlap as far as they can.
 const OVERLAPPING_BYTES: f64 = 4e7 * CELL_BYTES;
 
@@ -94,11 +95,13 @@ pub struct Estimate {
     pub host: f64,
     /// It is infinite if the work does not fit in their memory.
     pub devices: f64,
+    /// The part of that which is the wait for the call and its launches.
+    waiting: f64,
 }
 
 impl Estimate {
     pub fn favours_devices(self) -> bool {
-        MARGIN * self.devices < self.host
+        self.waiting + MARGIN * (self.devices - self.waiting) < self.host
     }
 }
 
@@ -418,12 +421,13 @@ impl Work {
             .map(|costs| costs.per_byte_read)
             .fold(0.0, f64::max);
         let rereading = self.bytes_reread * link / DEVICE_MEMORY_GAIN;
-        let waiting = DEVICE_LATENCY + self.launches * LAUNCH_SECONDS + rereading;
+        let waiting = DEVICE_LATENCY + self.launches * LAUNCH_SECONDS;
         let fits = devices.iter().all(|costs| self.bytes_held <= costs.memory);
         Estimate {
             host: self.host_seconds(host),
+            waiting,
             devices: match fits {
-                true => waiting + longest + (total - longest) * (1.0 - overlap),
+                true => waiting + rereading + longest + (total - longest) * (1.0 - overlap),
                 false => f64::INFINITY,
             },
         }
