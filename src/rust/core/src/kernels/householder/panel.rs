@@ -55,7 +55,9 @@ impl<'a> QrPanels<'a> {
     /// Factors the columns `cols` from the diagonal down.
     pub fn panel(&self, cols: Range<usize>) -> Result<()> {
         let prec = self.a.prec;
-        prove(self.stream, prec, "QR panel", [THREADS + 9, 5], |panels| {
+        let shape @ [rows, _] = [THREADS + 9, 5];
+        let trial = (shape, 4.0 * rows as f64);
+        prove(self.stream, prec, "QR panel", trial, |panels| {
             panels.panel(0..5)
         })?;
         let kernel = kernel("QR panel", prec, include_str!("totals.glsl"));
@@ -92,8 +94,10 @@ impl<'a> QrPanels<'a> {
 
     /// Factors all that is left from row and column `start` on.
     pub fn rest(&self, start: usize) -> Result<()> {
-        let (a, shape) = (self.a, [short::most_rows(self.stream) - 3, 19]);
-        prove(self.stream, a.prec, "short QR", shape, |panels| {
+        let (a, rows) = (self.a, short::most_rows(self.stream) - 3);
+        // The sums of so many rows round more.
+        let trial = ([rows, 19], (rows as f64).powf(1.5));
+        prove(self.stream, a.prec, "short QR", trial, |panels| {
             panels.rest(0)
         })?;
         short::factor(
@@ -105,12 +109,13 @@ impl<'a> QrPanels<'a> {
     }
 }
 
-/// Tests that `R'R` is `A'A`, for a matrix of more than one workgroup, in both conventions.
+/// Tests that `R'R` is `A'A` within some roundoffs, for a matrix of more than one workgroup, in both
+/// conventions.
 fn prove(
     stream: &Stream,
     prec: Precision,
     name: &str,
-    [rows, cols]: [usize; 2],
+    ([rows, cols], roundoffs): ([usize; 2], f64),
     factor: fn(&QrPanels) -> Result<()>,
 ) -> Result<()> {
     stream.prove((Family::Solvers, prec), name, || {
@@ -122,7 +127,7 @@ fn prove(
             let found = stream.read(&a)?;
             let upper = |i, j| if i <= j { found[i + j * rows] } else { 0.0 };
             let r = Sample::from_fn(cols, cols, upper);
-            Result::Ok(gram(&r).is_near(&gram(&x), prec, (rows as f64).powf(1.5)))
+            Result::Ok(gram(&r).is_near(&gram(&x), prec, roundoffs))
         };
         Ok(passes(Convention::Lapack)? && passes(Convention::Linpack)?)
     })
