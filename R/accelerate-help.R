@@ -58,9 +58,10 @@ NULL
 #' `dsyevr`, `dgesdd`, `dgeqrf`, `dgeqp3` and R's `dqrdc2` and `dqrls`. [ggml_vulkan_report()] and
 #' [ggml_profile()] list such calls by those names.
 #'
-#' It also asks the C library for huge pages, which speeds up R's own work on large vectors. To
-#' refuse that, set `GLIBC_TUNABLES=glibc.malloc.hugetlb=0`. And it starts R with room for two
-#' million small objects, so that R collects garbage less often, unless you set `R_NSIZE`.
+#' It also asks the C library for huge pages for all of R's memory, where the line does so only for
+#' the memory that it reuses. To refuse that, set `GLIBC_TUNABLES=glibc.malloc.hugetlb=0`. And it
+#' starts R with room for two million small objects, so that R collects garbage less often, unless
+#' you set `R_NSIZE`.
 #'
 #' @section Limits:
 #' * Your own BLAS still gets small calls, calls from other threads and calls in forked children.

@@ -245,6 +245,16 @@ impl Gate {
         }
     }
 
+    /// Whether one pass over this many `values` could be worth the threads.
+    pub fn is_long_pass(&self, values: usize) -> bool {
+        values >= PASS_VALUES || matches!(self.stage, Stage::Proof)
+    }
+
+    /// Whether the call has no argument but those that have been read. A job's call has been checked.
+    pub fn has_read_all(&self, args: &Args) -> bool {
+        !matches!(self.stage, Stage::Offer(_)) || args.are_all_read()
+    }
+
     /// As [`Gate::admit`], for a pass that one thread does no faster than R. It has read the
     /// arguments that it knows, so its job will not end with R's own code and need not be earned again.
     pub fn admit_pass(&self, args: &Args, values: usize, nanoseconds: f64) -> Served<()> {

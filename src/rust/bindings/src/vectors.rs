@@ -23,13 +23,16 @@ pub struct Numbers {
 
 impl Numbers {
     pub fn new(value: SEXP) -> Planned<Self> {
-        let kind = type_of(value).filter(|_| !is_object(value) || is_unasked(value));
-        let kind = kind.ok_or(Declined::NotOurs)?.1;
-        let length = length(value);
+        require(!is_object(value) || is_unasked(value), Declined::NotOurs)?;
+        Self::of_any_class(value)
+    }
+
+    /// For a caller that has looked at the class itself.
+    pub fn of_any_class(value: SEXP) -> Planned<Self> {
         Ok(Self {
             value,
-            kind,
-            length,
+            kind: type_of(value).ok_or(Declined::NotOurs)?.1,
+            length: length(value),
         })
     }
 

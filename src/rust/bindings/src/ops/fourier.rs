@@ -34,16 +34,9 @@ fn transform(args: &Args, gate: &Gate, by_column: bool) -> Served<SEXP> {
     let inverse = args.flag(c"inverse", false)?;
 
     let result = gate.allocate(SEXPTYPE::CPLXSXP, count)?;
-    let signal = match type_of(z) {
-        Some((_, kind)) => Signal::Real(
-            Numbers {
-                value: z,
-                kind,
-                length: count,
-            }
-            .cells(),
-        ),
-        None => Signal::Complex(complex_cells(z)),
+    let signal = match Numbers::of_any_class(z) {
+        Ok(real) => Signal::Real(real.cells()),
+        Err(_) => Signal::Complex(complex_cells(z)),
     };
     let (out, shape) = (complex_result(result), dim(z).and_then(numbers));
     gate.run(|team| {

@@ -4,7 +4,7 @@ use ggmlvk_core::api::threaded::{agglomerate, Linkage};
 
 use crate::args::{require, Args, Declined};
 use crate::rapi::{SEXP, SEXPTYPE};
-use crate::sexp::{attribute, inherits, is_s4, length, type_of};
+use crate::sexp::{attribute, inherits, is_s4, length};
 use crate::threads::{Gate, Served, ThreadOp};
 use crate::values::numbers;
 use crate::vectors::{filled, Numbers};
@@ -33,26 +33,18 @@ fn hclust(args: &Args, gate: &Gate) -> Served<SEXP> {
     let count = size.and_then(|size| numbers(size)?.next());
     let count = count.filter(|count| (2.0..=MOST_OBJECTS).contains(count));
     let count = count.ok_or(Declined::NotOurs)? as usize;
-    let (kind, length) = (type_of(value).ok_or(Declined::NotOurs)?.1, length(value));
+    let given = Numbers::of_any_class(value)?;
     let is_usual = inherits(value, c"dist") && !is_s4(value);
     require(
-        is_usual && length == count * (count - 1) / 2,
+        is_usual && given.length == count * (count - 1) / 2,
         Declined::NotOurs,
     )?;
     let has_members = args.present(c"members").is_some();
-    require(
-        args.setting(c".is_proof").is_some() || args.are_all_read(),
-        Declined::NotOurs,
-    )?;
-    gate.admit(args, length, 10.0)?;
+    require(gate.has_read_all(args), Declined::NotOurs)?;
+    gate.admit(args, given.length, 10.0)?;
     require(!has_members, Declined::Lacking("`members`"))?;
 
     let result = gate.allocate(SEXPTYPE::REALSXP, 4 * count)?;
-    let given = Numbers {
-        value,
-        kind,
-        length,
-    };
     let (cells, out) = (given.cells(), filled(result));
     gate.run(|team| agglomerate(team, (cells, count), linkage, out).map(|()| result))
 }

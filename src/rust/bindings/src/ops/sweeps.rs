@@ -9,7 +9,7 @@ use super::statistics::SUMS;
 use crate::args::{require, vector_length, Args, Declined, Planned};
 use crate::rapi::{self, SEXP, SEXPTYPE};
 use crate::sexp::{attribute, length, nil, symbol, word};
-use crate::threads::{Gate, Served, ThreadOp, PASS_VALUES};
+use crate::threads::{Gate, Served, ThreadOp};
 use crate::values::{elements, flag};
 use crate::vectors::{filled, Numbers};
 
@@ -31,10 +31,9 @@ pub static OPS: [ThreadOp; 6] = [
 ];
 
 /// The plain matrix `x`. A small one is declined before any other argument is evaluated.
-fn large_matrix(args: &Args) -> Planned<(Numbers, [usize; 2])> {
+fn large_matrix(args: &Args, gate: &Gate) -> Planned<(Numbers, [usize; 2])> {
     let (x, shape) = Numbers::plain_matrix(args.required(c"x")?)?;
-    let is_large = x.length >= PASS_VALUES || args.setting(c".is_proof").is_some();
-    require(is_large, Declined::NotOurs).map(|()| (x, shape))
+    require(gate.is_long_pass(x.length), Declined::NotOurs).map(|()| (x, shape))
 }
 
 /// Gives `result` the names of the matrix's rows or columns, less any names that those have.
@@ -70,7 +69,7 @@ fn mark_like(result: SEXP, x: Numbers) {
 }
 
 fn sums(args: &Args, gate: &Gate, margin: Margin, are_means: bool) -> Served<SEXP> {
-    let (x, shape) = large_matrix(args)?;
+    let (x, shape) = large_matrix(args, gate)?;
     require(x.is_real(), Declined::NotOurs)?;
     let skips_missing = args.flag(c"na.rm", false).or(Err(Declined::NotOurs))?;
     let count = shape[margin as usize];
@@ -99,7 +98,7 @@ fn sums(args: &Args, gate: &Gate, margin: Margin, are_means: bool) -> Served<SEX
 
 /// Its declaration says which `.operator` the function is.
 fn swept(args: &Args, gate: &Gate) -> Served<SEXP> {
-    let (x, shape) = large_matrix(args)?;
+    let (x, shape) = large_matrix(args, gate)?;
     // R evaluates this before the rest.
     args.get(c"FUN");
     let side = args.number(c"MARGIN", 0.0).unwrap_or(0.0);
@@ -150,7 +149,7 @@ fn wanted(args: &Args, name: &'static CStr, cols: usize) -> Planned<Wanted> {
 }
 
 fn scaled(args: &Args, gate: &Gate) -> Served<SEXP> {
-    let (x, shape @ [_, cols]) = large_matrix(args)?;
+    let (x, shape @ [_, cols]) = large_matrix(args, gate)?;
     let asked = [
         wanted(args, c"center", cols)?,
         wanted(args, c"scale", cols)?,
