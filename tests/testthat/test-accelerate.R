@@ -126,6 +126,20 @@ test_that("masks and copies work in a process that lacks the package, or has tur
   }))
 })
 
+test_that("the device opens in the background, with no second call to prompt it", {
+  need_devices()
+  skip_if_not(dir.exists("/proc/self/task"), "the system does not list a process's threads")
+  expect_succeeded(run_script(env = c(GGMLVK_TEST_PREPARE = "1"), {
+    name_of <- function(file) tryCatch(readLines(file), condition = function(ended) "")
+    is_open <- function() "ggmlvk-feed" %in% lapply(Sys.glob("/proc/self/task/*/comm"), name_of)
+    ggmlvk::ggml_accelerate()
+    stopifnot(!is_open())
+    invisible(crossprod(array(0.5, c(40000, 30))))
+    for (turn in 1:3000) if (!is_open()) Sys.sleep(0.02)
+    stopifnot(is_open(), !ggmlvk:::devices_are_open())
+  }))
+})
+
 test_that("Vulkan starts in the background at the first large data, and not before", {
   need_devices()
   expect_succeeded(run_script(env = c(GGMLVK_TEST_PREPARE = "1"), {

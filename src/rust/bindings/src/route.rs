@@ -35,15 +35,17 @@ enum Start {
 
 static START: RState<Start> = RState::new(Start::NotBegun);
 
-/// Takes the start a step further, and waits for nothing. Returns whether it has found no device,
-/// which R has yet to tell.
+/// Begins the start or looks how far it has come, and waits for nothing. Returns whether it has
+/// found no device, which R has yet to tell.
 #[extendr]
 pub fn start_ahead() -> bool {
     let step = || {
+        if START.with(|start| *start == Start::NotBegun) {
+            api::prepare(context(), &options::current("prepare".into())?)?;
+        }
         if !context().start(Duration::ZERO)? {
             return Ok(Start::Begun);
         }
-        api::prepare(context(), &options::current("prepare".into())?)?;
         Ok([Start::Ended, Start::FoundNone][usize::from(context().devices(|_| ())?.is_empty())])
     };
     if matches!(START.with(|start| *start), Start::NotBegun | Start::Begun) && !forked() {

@@ -28,8 +28,8 @@ pub fn reason_for_host(context: &Context, work: Work, prec: Precision) -> Result
     })
 }
 
-/// Opens and measures the best device in the background, so that [`route`] finds it ready. It waits
-/// only for Vulkan to start.
+/// Starts Vulkan, and opens and measures the best device, all in the background, so that [`route`]
+/// finds it ready.
 pub fn prepare(context: &Context, options: &Options) -> Result<()> {
     context
         .router()

@@ -18,7 +18,7 @@ pub use tuning::Tuning;
 
 use crate::kernels::gemm::tiles::Tile;
 use crate::matrix::Scope;
-use crate::runtime::{Family, Runtime, Stream, Token, TunedTile};
+use crate::runtime::{Family, Inventory, Runtime, Stream, Token, TunedTile, Wish};
 use crate::threads::lock;
 use crate::vulkan::DeviceKind;
 use crate::{env, Error, Precision, Result};
@@ -85,33 +85,27 @@ impl Router {
             .reason_for_host(work, prec, || runtime.has_begun())
     }
 
-    /// Opens and measures the best device while the caller goes on. Vulkan must have started.
+    /// Starts Vulkan, and opens and measures the best device, while the caller goes on.
     pub fn prepare(&self, runtime: &Runtime, token: Token) -> Result<()> {
-        let (inventory, configured) = (runtime.inventory()?, runtime.configured_ids()?);
-        let found = devices::choose(
-            &inventory,
-            &configured,
-            Some(Family::Products),
-            Precision::F64,
-            false,
-        );
-        // A software device would take the caller's processors.
-        let is_worth_it = |&id: &usize| {
-            inventory.adapters[id].caps.kind != DeviceKind::Software
-                || env::switch("GGMLVK_TEST_PREPARE")
+        let (configured, early) = (runtime.configured_ids()?, self.rates().early.clone());
+        let is_tested = env::switch("GGMLVK_TEST_PREPARE");
+        let choose = move |inventory: &Inventory| {
+            let family = Some(Family::Products);
+            let found = devices::choose(inventory, &configured, family, Precision::F64, false);
+            // A software device would take the caller's processors.
+            let is_card = |id: usize| inventory.adapters[id].caps.kind != DeviceKind::Software;
+            Some(found.ok()?[0]).filter(|&id| is_card(id) || is_tested)
         };
-        let Some(id) = found.ok().map(|ids| ids[0]).filter(is_worth_it) else {
-            return Ok(());
+        let measure = move |stream: &Stream| {
+            // Whoever needs the costs meets any error again.
+            if let Ok(costs) = measure::device_costs(stream, Precision::F64) {
+                let _ = early.set(((stream.device().id, Precision::F64), costs));
+            }
+            Ok(())
         };
-        let early = self.rates().early.clone();
-        runtime.open_ahead(id, move |device| {
-            device.queue(&token, &[], move |stream| {
-                // Whoever needs the costs meets any error again.
-                if let Ok(costs) = measure::device_costs(stream, Precision::F64) {
-                    let _ = early.set(((id, Precision::F64), costs));
-                }
-                Ok(())
-            });
+        runtime.open_ahead(Wish {
+            choose: Box::new(choose),
+            first: Box::new(move |device| device.queue(&token, &[], measure)),
         })
     }
 

@@ -9,12 +9,13 @@ use std::sync::{mpsc, Arc, Mutex, MutexGuard};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use super::ahead::{Ahead, Opening, Wish};
 use super::measurements::Measurements;
 use super::queues::usual_families;
 use super::roster::{roster, Found};
 use super::startup::{Startup, START_TIMEOUT};
 use super::{address_space, compiler, parallel, Device, Trust};
-use crate::error::{catching, Remedy};
+use crate::error::Remedy;
 use crate::log::{self, Level};
 use crate::threads::{self, lock};
 use crate::vulkan::{self, Adapter, Instance};
@@ -96,8 +97,7 @@ struct Started {
     startup: Option<Startup<Inventory>>,
     inventory: Arc<Inventory>,
     devices: BTreeMap<Key, Arc<Device>>,
-    /// A device that is being opened before anybody has asked for it, with its id.
-    ahead: Option<(usize, JoinHandle<Result<Arc<Device>>>)>,
+    ahead: Ahead,
     warm_up: Option<JoinHandle<()>>,
 }
 
@@ -131,15 +131,16 @@ impl Started {
             startup: None,
             inventory: Arc::default(),
             devices: BTreeMap::new(),
-            ahead: None,
+            ahead: Ahead::default(),
             warm_up: None,
         };
         if threads::without_signals(vulkan::loader_version).is_ok() {
             // The caller keeps at least as much as Vulkan takes.
             address_space::require(2 * address_space::for_a_device(), "Starting Vulkan")?;
             OWNER.store(std::process::id(), Ordering::Relaxed);
+            let ahead = started.ahead.clone();
             started.startup = Some(Startup::begin(START_TIMEOUT, move || {
-                take_inventory(&recipe)
+                take_inventory(&recipe).inspect(|inventory| ahead.begin(inventory))
             })?);
             // Without this thread, the first kernel builds the compiler's tables itself.
             started.warm_up = threads::spawn("ggmlvk-compile", compiler::warm_up).ok();
@@ -157,6 +158,8 @@ impl Started {
         };
         self.startup = None;
         self.inventory = Arc::new(outcome?);
+        // The wish may have come just too late for the other thread.
+        self.ahead.begin(&self.inventory);
         Ok(true)
     }
 
@@ -172,7 +175,8 @@ impl Started {
                 warm_up,
                 ..
             } = self;
-            ahead.and_then(opened).into_iter().for_each(Device::close);
+            let unasked = ahead.take(|_| true).and_then(Opening::wait);
+            unasked.into_iter().for_each(Device::close);
             drop(startup.map(|mut startup| startup.wait(LATE_START_TIMEOUT)));
             // A device may be waiting for another, so all stop taking work before any is joined.
             devices.values().for_each(|device| device.refuse_work());
@@ -191,11 +195,6 @@ impl Started {
                 .map_err(|_| Error::internal("the shutdown panicked")),
         }
     }
-}
-
-/// A device that fails to open ahead of time fails again when it is asked for.
-fn opened((_, thread): (usize, JoinHandle<Result<Arc<Device>>>)) -> Option<Arc<Device>> {
-    thread.join().ok()?.ok()
 }
 
 fn take_inventory(recipe: &Recipe) -> Result<Inventory> {
@@ -343,10 +342,10 @@ impl Runtime {
                 started.inventory.trust[id].clone(),
                 self.measurements.clone(),
             );
-            let ahead = started.ahead.take_if(|ahead| ahead.0 == id);
+            let ahead = started.ahead.take(|other| other == id);
             let device = threads::run(move || {
                 lost.into_iter().for_each(Device::close);
-                match ahead.and_then(opened) {
+                match ahead.and_then(Opening::wait) {
                     Some(device) if families == usual_families(&adapter.caps) => Ok(device),
                     unfit => {
                         unfit.into_iter().for_each(Device::close);
@@ -362,34 +361,24 @@ impl Runtime {
         keys(ids).into_iter().map(open).collect()
     }
 
-    /// Opens a device on another thread, which then calls `first`. It does not count as open until
-    /// it is asked for, so the config may still change. Nothing happens if any device is open.
-    pub fn open_ahead(
-        &self,
-        id: usize,
-        first: impl FnOnce(&Device) + Send + 'static,
-    ) -> Result<()> {
+    /// Starts Vulkan and then opens a device, and waits for neither. The device does not count as
+    /// open until it is asked for, so the config may still change. Nothing happens if any is open.
+    pub fn open_ahead(&self, wish: Wish) -> Result<()> {
         let mut state = self.state()?;
-        let started = state.started()?;
-        if started.devices.is_empty() && started.ahead.is_none() {
-            let adapter = started.inventory.adapter(id)?.clone();
-            let records = (
-                started.inventory.trust[id].clone(),
-                self.measurements.clone(),
-            );
-            let families = usual_families(&adapter.caps);
-            let open = move || {
-                catching(|| Device::open(id, &adapter, records, &families))
-                    .inspect(|device| first(device))
-            };
-            started.ahead = Some((id, threads::spawn("ggmlvk-control", open)?));
+        state.started_within(Duration::ZERO)?;
+        if let Some(started) = (state.started.as_ref()).filter(|it| it.devices.is_empty()) {
+            started.ahead.want(wish, self.measurements.clone());
+            if started.startup.is_none() {
+                started.ahead.begin(&started.inventory);
+            }
         }
         Ok(())
     }
 
     /// Whether a device is open, or is being opened ahead of time. It starts nothing.
     pub fn has_begun(&self) -> bool {
-        let has_device = |started: &Started| !started.devices.is_empty() || started.ahead.is_some();
+        let has_device =
+            |started: &Started| !started.devices.is_empty() || started.ahead.has_begun();
         self.state()
             .is_ok_and(|state| state.started.as_ref().is_some_and(has_device))
     }

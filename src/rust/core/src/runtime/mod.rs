@@ -1,6 +1,7 @@
 //! Devices at work: their lifecycle, threads, memory and transfers.
 
 mod address_space;
+mod ahead;
 mod budget;
 mod clocks;
 mod compiler;
@@ -37,6 +38,7 @@ mod vectors;
 mod view;
 mod worker;
 
+pub use ahead::Wish;
 pub use compiler::{compile, inlined_size};
 pub use device::Device;
 pub use heap::{release_freed_memory, reuse_freed_memory};
