@@ -2,8 +2,8 @@
 
 # Comes before any native call that opens the devices `ids`.
 use_devices <- function(ids) {
-  if (!state$tuning_loaded) {
-    load_tuning()
+  if (!state$knows_cache) {
+    use_user_cache()
   }
   if (is.null(state$live)) {
     start_context(ids)
@@ -13,11 +13,11 @@ use_devices <- function(ids) {
 
 # Evaluates `code`, which may or may not open devices to measure them.
 perhaps_opening <- function(code) {
-  if (!is.null(state$live) && state$tuning_loaded) {
+  if (!is.null(state$live) && state$knows_cache) {
     return(code)
   }
-  if (!state$tuning_loaded) {
-    load_tuning()
+  if (!state$knows_cache) {
+    use_user_cache()
   }
   apply_settings(state$settings)
   force(code)
@@ -52,11 +52,14 @@ start_context_early <- function() {
   if (length(ids) && !failed(.Call(wrap__open_devices, ids))) use_devices(ids) else go_live()
 }
 
-tuning_file <- function() file.path(tools::R_user_dir("ggmlvk", "cache"), "tuning.dcf")
+in_user_cache <- function(name) path.expand(file.path(tools::R_user_dir("ggmlvk", "cache"), name))
 
-tuning_version <- function() getNamespaceVersion(topenv())[[1L]]
+tuning_file <- function() in_user_cache("tuning.dcf")
 
-load_tuning <- function() {
-  .Call(wrap__load_tuning, path.expand(tuning_file()), tuning_version())
-  state$tuning_loaded <- TRUE
+cache_version <- function() getNamespaceVersion(topenv())[[1L]]
+
+use_user_cache <- function() {
+  .Call(wrap__load_tuning, tuning_file(), cache_version())
+  .Call(wrap__keep_shaders_in, in_user_cache("shaders"), cache_version())
+  state$knows_cache <- TRUE
 }

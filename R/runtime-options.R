@@ -53,7 +53,9 @@
 #' * `GGML_VK_FORCE_LEGACY_TERMINATION` (a switch): skips all of the package's clean-up when R
 #'   exits, including each layer's `deinit`, and turns on the switch above. R may then crash as it
 #'   exits.
-#' * `R_USER_CACHE_DIR`: moves the file that [ggml_vulkan_tune()] writes. See [tools::R_user_dir()].
+#' * `R_USER_CACHE_DIR`: moves the package's cache, `tools::R_user_dir("ggmlvk", "cache")`. That has
+#'   up to 16 MiB of compiled GPU code, which makes later scripts start sooner, and the file that
+#'   [ggml_vulkan_tune()] writes. You may delete it at any time.
 #'
 #' The Vulkan loader, the system library that finds GPU drivers, has variables of its own, such as
 #' `VK_DRIVER_FILES`. Variables that start with `GGMLVK_TEST_` are for this package's tests, and may

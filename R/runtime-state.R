@@ -4,7 +4,7 @@ state <- new.env(parent = emptyenv())
 
 # The topics of messages that are given once.
 state$said <- character()
-state$tuning_loaded <- FALSE
+state$knows_cache <- FALSE
 
 # What ggml_vulkan_initialize() and ggml_vulkan_make_context() were last told.
 # A shutdown keeps it.

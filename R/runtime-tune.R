@@ -29,7 +29,7 @@ ggml_vulkan_tune <- function(device = 0L, save = TRUE) {
   results <- do.call(rbind, lapply(c(if (info$fp64) "f64", "f32"), time_tiles, id))
   if (save) {
     path <- tuning_file()
-    problem <- checked(.Call(wrap__save_tuning, id, path.expand(path), tuning_version()))
+    problem <- checked(.Call(wrap__save_tuning, id, path, cache_version()))
     if (!is.null(problem)) {
       warn("Could not store the tuning in ", path, ": ", problem)
     }

@@ -61,7 +61,9 @@ shutdown, so that a tool that looks for memory leaks can name the driver's funct
 \item \code{GGML_VK_FORCE_LEGACY_TERMINATION} (a switch): skips all of the package's clean-up when R
 exits, including each layer's \code{deinit}, and turns on the switch above. R may then crash as it
 exits.
-\item \code{R_USER_CACHE_DIR}: moves the file that \code{\link[=ggml_vulkan_tune]{ggml_vulkan_tune()}} writes. See \code{\link[tools:userdir]{tools::R_user_dir()}}.
+\item \code{R_USER_CACHE_DIR}: moves the package's cache, \code{tools::R_user_dir("ggmlvk", "cache")}. That has
+up to 16 MiB of compiled GPU code, which makes later scripts start sooner, and the file that
+\code{\link[=ggml_vulkan_tune]{ggml_vulkan_tune()}} writes. You may delete it at any time.
 }
 
 The Vulkan loader, the system library that finds GPU drivers, has variables of its own, such as

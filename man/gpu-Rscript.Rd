@@ -22,9 +22,10 @@ That serves \code{dgemm}, \code{dsyrk}, \code{dtrsm}, \code{dpotrf}, \code{dpotr
 \code{dsyevr}, \code{dgesdd}, \code{dgeqrf}, \code{dgeqp3} and R's \code{dqrdc2} and \code{dqrls}. \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} and
 \code{\link[=ggml_profile]{ggml_profile()}} list such calls by those names.
 
-It also asks the C library for huge pages, which speeds up R's own work on large vectors. To
-refuse that, set \code{GLIBC_TUNABLES=glibc.malloc.hugetlb=0}. And it starts R with room for two
-million small objects, so that R collects garbage less often, unless you set \code{R_NSIZE}.
+It also asks the C library for huge pages for all of R's memory, where the line does so only for
+the memory that it reuses. To refuse that, set \code{GLIBC_TUNABLES=glibc.malloc.hugetlb=0}. And it
+starts R with room for two million small objects, so that R collects garbage less often, unless
+you set \code{R_NSIZE}.
 }
 
 \section{Limits}{

@@ -91,13 +91,17 @@ pub fn memory_limit() -> Result<Option<usize>> {
     )
 }
 
+/// Whether `R CMD check` is running this process.
+pub fn is_under_check() -> bool {
+    ["_R_CHECK_LIMIT_CORES_", "_R_CHECK_PACKAGE_NAME_"]
+        .into_iter()
+        .any(|name| host::text(name).is_some_and(|value| !value.eq_ignore_ascii_case("false")))
+}
+
 /// The most host threads to use, if there is a limit.
 pub fn threads() -> Result<Option<usize>> {
-    let checking = ["_R_CHECK_LIMIT_CORES_", "_R_CHECK_PACKAGE_NAME_"]
-        .into_iter()
-        .any(|name| host::text(name).is_some_and(|value| !value.eq_ignore_ascii_case("false")));
     let wanted = positive(c"ggmlvk.threads", "NULL or one positive number of threads")?;
-    Ok(wanted.or(checking.then_some(THREADS_UNDER_CHECK)))
+    Ok(wanted.or(is_under_check().then_some(THREADS_UNDER_CHECK)))
 }
 
 /// R's options, for an operation with this name.

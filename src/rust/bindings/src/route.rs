@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use extendr_api::prelude::*;
 use ggmlvk_core::api::{
-    self, catching, forked, Family, Policy, Precision, Reason, Request, Route, TileRate, Work,
+    self, catching, forked, Family, Policy, Precision, Reason, Request, Route, ShaderCache,
+    TileRate, Work,
 };
 
 use crate::call::{run, Started};
@@ -222,6 +223,13 @@ fn load_tuning(path: &str, version: &str) {
     context().load_tuning(Path::new(path), version);
 }
 
+/// A check must leave nothing in the user's folders.
+#[extendr]
+fn keep_shaders_in(folder: &str, version: &str) {
+    let cache = ShaderCache::new(folder.into(), version);
+    api::use_shader_cache((!options::is_under_check()).then_some(cache));
+}
+
 /// `NULL`, or why the file could not be written.
 #[extendr]
 fn save_tuning(id: i32, path: &str, version: &str) -> Robj {
@@ -241,5 +249,6 @@ extendr_module! {
     fn tile_candidates;
     fn tune;
     fn load_tuning;
+    fn keep_shaders_in;
     fn save_tuning;
 }

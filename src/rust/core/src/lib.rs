@@ -8,6 +8,7 @@ mod blas;
 mod dense;
 mod env;
 mod error;
+mod files;
 mod host;
 mod kernels;
 mod lapack;

@@ -36,8 +36,8 @@ pub use crate::error::{catching, Error, Problem, Remedy, Result};
 pub use crate::matrix::{MatrixMut, MatrixRef, NewResident, Resident};
 pub use crate::precision::{exponent, ldexp, Precision};
 pub use crate::runtime::{
-    forked, Config, DeviceConfig, DeviceRows, Family, Found, HostMatrix, HostResult, Lease, Report,
-    Run,
+    forked, use_shader_cache, Config, DeviceConfig, DeviceRows, Family, Found, HostMatrix,
+    HostResult, Lease, Report, Run, ShaderCache,
 };
 pub use crate::vulkan::{Caps, Details, QueueFamily};
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::runtime::TunedTile;
-use crate::Precision;
+use crate::{files, Precision};
 
 #[derive(Clone, Default)]
 pub struct Tuning {
@@ -48,15 +48,10 @@ impl Tuning {
                 prec.name()
             )
         };
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        // Another process may be reading the file, so it is replaced whole.
-        let draft = path.with_extension(std::process::id().to_string());
-        fs::write(
-            &draft,
-            self.tiles.iter().map(record).collect::<Vec<_>>().join("\n"),
+        files::replace(
+            path,
+            Vec::from_iter(self.tiles.iter().map(record)).join("\n"),
         )
-        .and_then(|()| fs::rename(&draft, path))
-        .inspect_err(|_| drop(fs::remove_file(&draft)))
     }
 
     /// Puts each of `tiles` in place of any for the same card and precision.

@@ -1,4 +1,4 @@
-//! Compiles GLSL to SPIR-V, once per source and process.
+//! Compiles GLSL to SPIR-V, unless this process or an earlier one has.
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
@@ -11,6 +11,7 @@ use glslang::{
 };
 
 use super::address_space;
+use super::shader_cache::ShaderCache;
 use super::substitution::{instructions, substitute, EXT_INST, FUNCTION, FUNCTION_CALL};
 use crate::threads::{self, lock};
 use crate::{Error, Result};
@@ -19,19 +20,38 @@ use crate::{Error, Result};
 const STACK_PER_CHARACTER: usize = 1024;
 
 static COMPILED: LazyLock<Mutex<HashMap<String, Arc<[u32]>>>> = LazyLock::new(Mutex::default);
+static ON_DISK: Mutex<Option<ShaderCache>> = Mutex::new(None);
+
+/// Has all later compilations use this `cache`.
+pub fn use_shader_cache(cache: Option<ShaderCache>) {
+    *lock(&ON_DISK) = cache;
+}
 
 /// The compute shader's words, or the compiler's log as an [`Error::Kernel`]. Needs no device.
 pub fn compile(source: &str) -> Result<Arc<[u32]>> {
     // The driver's compiler comes next, even for words that are known.
     address_space::require(address_space::COMPILING, "Compiling a kernel")?;
-    let mut compiled = lock(&COMPILED);
-    if let Some(words) = compiled.get(source) {
+    if let Some(words) = lock(&COMPILED).get(source) {
         return Ok(words.clone());
     }
-    let text = source.to_owned();
-    let words = threads::run_deep(STACK_PER_CHARACTER * text.len(), move || to_spirv(&text))?;
-    let words = substitute(&words)?.into();
-    Ok(compiled.entry(source.into()).or_insert(words).clone())
+    let cache = lock(&ON_DISK).clone();
+    let words = match cache.as_ref().and_then(|cache| cache.read(source)) {
+        Some(words) => words,
+        None => run_glslang(source).inspect(|words| {
+            // A folder that cannot be written only costs time.
+            cache.map(|cache| cache.write(source, words));
+        })?,
+    };
+    let words: Arc<[u32]> = substitute(&words)?.into();
+    lock(&COMPILED).insert(source.into(), words.clone());
+    Ok(words)
+}
+
+/// One source at a time, on a stack that is deep enough for it.
+fn run_glslang(source: &str) -> Result<Vec<u32>> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let (_turn, text) = (lock(&TURN), source.to_owned());
+    threads::run_deep(STACK_PER_CHARACTER * text.len(), move || to_spirv(&text))
 }
 
 /// MinGW's C++ library sets the locale to "C" and back for each number that glslang reads or
@@ -118,7 +138,8 @@ pub fn inlined_size(module: &[u32]) -> usize {
 
 /// The first compilation builds glslang's tables, which takes far longer than any later one.
 pub(super) fn warm_up() {
-    let _ = compile("#version 460\nvoid main() {}");
+    let _ = address_space::require(address_space::COMPILING, "Compiling a kernel")
+        .and_then(|()| run_glslang("#version 460\nvoid main() {}"));
 }
 
 #[cfg(test)]
