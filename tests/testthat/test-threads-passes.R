@@ -98,3 +98,14 @@ test_that("a pass changes no operand, and leaves none shared", {
   expect_identical(grep("->", printed, value = TRUE), character())
   expect_identical(env$y, env$x)
 })
+
+test_that("a pass whose result is not worth a device goes to the threads, under a profile too", {
+  local_passes()
+  ggml_accelerate(resident = TRUE)
+  local_rates(c(1e-13, 1e-12, 1e-12), c(1e-6, 1e-6, 1e-6))
+  set.seed(5)
+  env <- script_env(x = base::matrix(rnorm(8e5), 1000))
+  expect_passes(alist(scale(x)), env)
+  ggml_profile(found <- script_outcome(quote(scale(x)), env))
+  expect_identical(found$report$route, "threads")
+})

@@ -49,11 +49,12 @@ enum Verdict {
 }
 
 impl Verdict {
-    /// The `other` verdict, if this one leaves the call to R.
+    /// The `other` verdict, if only this one would end with R's own code.
     fn or_else(self, other: impl FnOnce() -> Self) -> Self {
-        match self {
-            Self::LeftToR => other(),
-            verdict => verdict,
+        let is_for_r = matches!(self, Self::LeftToR | Self::Job(Some(_)));
+        match is_for_r.then(other) {
+            None | Some(Self::LeftToR) => self,
+            Some(verdict) => verdict,
         }
     }
 }
