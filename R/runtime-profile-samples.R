@@ -88,11 +88,14 @@ advice_for <- function(calls, package, has_downloads) {
   # These are accelerated only where the script itself calls them.
   heavy <- union(heavy, intersect(names[1L], names(declared(function(op) length(op$args)))))
   by_cell <- c(names(cell_signatures), names(declared(is_for_resident)))
+  # Byte code does arithmetic with no call, so that in an operand shows as the function that takes
+  # it.
+  is_in_operand <- !is.null(as.list(operations)[[calls[length(calls)]]]$methods)
   would_stay <- has_downloads && identical(state$masks$mode, "plain")
   c(
     if (length(heavy)) advice_to_reach(calls[1L], package),
     if (can_preload() && ("%*%" %in% heavy || calls_blas(package))) "gpu-Rscript",
-    if (would_stay && calls[1L] %in% by_cell) "resident = TRUE",
+    if (would_stay && (calls[1L] %in% by_cell || is_in_operand)) "resident = TRUE",
     no_help
   )[1L]
 }

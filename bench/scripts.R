@@ -32,7 +32,7 @@ ways <- function(named, attached) {
   )
 }
 other_libraries <- paste(c(Sys.getenv("BENCH_OTHER_LIBRARY"), .libPaths()), collapse = ":")
-chosen_ways <- strsplit(Sys.getenv("BENCH_WAYS", "base plain resident launcher"), " ")[[1]]
+chosen_ways <- strsplit(Sys.getenv("BENCH_WAYS", "base plain resident launcher no_card"), " ")[[1]]
 
 # The script's lines, with its sizes scaled.
 script_lines <- function(path) {
@@ -57,6 +57,14 @@ run_script <- function(lines, way) {
   list(seconds = seconds, result = readRDS(files[["result"]]))
 }
 
+# A run that has to compile a shader fills the caches, and the next one counts.
+run_warm <- function(way, lines) {
+  shaders <- function() list.files(ggmlvk:::in_user_cache("shaders"))
+  known <- shaders()
+  first <- run_script(lines, way)
+  if (all(shaders() %in% known)) first else run_script(lines, way)
+}
+
 name_of <- function(path) sub("[.]R$", "", basename(path))
 
 compare_ways <- function(path) {
@@ -64,7 +72,7 @@ compare_ways <- function(path) {
   lines <- script_lines(path)
   attached <- sub("library\\((.*)\\)", "\\1", grep("^library", lines, value = TRUE))
   named <- if (startsWith(name, "package-")) attached
-  runs <- lapply(ways(named, attached)[chosen_ways], run_script, lines = lines)
+  runs <- lapply(ways(named, attached)[chosen_ways], run_warm, lines = lines)
   seconds <- vapply(runs, `[[`, 0, "seconds")
   error <- function(x, expected) if (identical(x, expected)) 0 else relative_error(x, expected)
   errors <- vapply(runs, function(run) max(mapply(error, run$result, runs[[1]]$result)), 0)

@@ -35,20 +35,3 @@ first_fits <- function(code) {
 }
 seconds <- c(first_fits(paste(line, fits, sep = "; ")), first_fits(fits))
 show_row("The first tiny lm() and glm()", seconds[1], "base R", seconds[2])
-
-# Crossed random effects, whose time is all in compiled code that has no large dense work.
-mixed_model <- deparse(bquote({
-  suppressMessages(library(lme4))
-  set.seed(1)
-  m <- .(scaled(60000))
-  s <- .(scaled(1500))
-  i <- .(scaled(700))
-  d <- data.frame(subject = sample(s, m, TRUE), item = sample(i, m, TRUE), x = rnorm(m))
-  slopes <- 0.5 + rnorm(s, sd = 0.5)
-  d$y <- with(d, rnorm(s)[subject] + rnorm(i)[item] + slopes[subject] * x + rnorm(m))
-  fit <- suppressWarnings(lmer(y ~ x + (x | subject) + (1 | item), d))
-}))
-launcher <- system.file("bin", "gpu-Rscript", package = "ggmlvk")
-commands <- c(paste(shQuote(launcher), "--resident --packages=Matrix,lme4"), "Rscript")
-seconds <- time_processes(list(mixed_model, mixed_model), 3L, commands)
-show_row("lmer() under gpu-Rscript, with its flags", seconds[1], "base R", seconds[2])

@@ -136,6 +136,8 @@ test_that("each kind of sample gets the advice that fits", {
   expect_match(advice_for("stats::rnorm", "stats", FALSE), "without `stats::`")
   expect_identical(advice_for("exp", "base", TRUE), "resident = TRUE")
   expect_identical(advice_for("exp", "base", FALSE), no_help)
+  expect_identical(advice_for(c("mean", "rowSums"), "base", TRUE), "resident = TRUE")
+  expect_identical(advice_for(c("solve", "read.csv", "scan"), "base", TRUE), no_help)
   expect_identical(advice_for("hclust", "stats", TRUE), no_help)
   is_linux <- Sys.info()[["sysname"]] == "Linux"
   expect_identical(advice_for("gam", "mgcv", FALSE), if (is_linux) "gpu-Rscript" else no_help)
