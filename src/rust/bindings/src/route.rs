@@ -223,11 +223,12 @@ fn load_tuning(path: &str, version: &str) {
     context().load_tuning(Path::new(path), version);
 }
 
-/// A check must leave nothing in the user's folders.
+/// A check must leave nothing in the user's folders, and a forked child must take no lock.
 #[extendr]
 fn keep_shaders_in(folder: &str, version: &str) {
-    let cache = ShaderCache::new(folder.into(), version);
-    api::use_shader_cache((!options::is_under_check()).then_some(cache));
+    if !options::is_under_check() && !forked() {
+        api::use_shader_cache(ShaderCache::new(folder.into(), version));
+    }
 }
 
 /// `NULL`, or why the file could not be written.

@@ -6,7 +6,7 @@ use super::cost::{Costs, TIMED_EDGE};
 use crate::dense::Dense;
 use crate::kernels::gemm::tiles::Tile;
 use crate::kernels::gemm::Gemm;
-use crate::runtime::{trace, HostMatrix, HostResult, Scales, Stream, View};
+use crate::runtime::{trace, try_collect, HostMatrix, HostResult, Scales, Stream, View};
 use crate::{Error, Precision, Result};
 
 /// Multiples of 1/64 below 1/2, whose sums of products are exact in every precision at the
@@ -18,7 +18,7 @@ fn entry(index: usize, seed: usize) -> f64 {
 
 fn filled(stream: &Stream, [rows, cols]: [usize; 2], prec: Precision, seed: usize) -> Result<View> {
     let view = View::alloc(stream.memory(), rows, cols, prec)?;
-    let values = (0..rows * cols).map(|index| entry(index, seed)).collect();
+    let values = try_collect((0..rows * cols).map(|index| entry(index, seed)))?;
     stream.upload(
         &HostMatrix::owned(values, rows, cols),
         &Scales::default(),
@@ -155,7 +155,7 @@ fn kernel_rates(stream: &Stream, prec: Precision) -> Result<[f64; 2]> {
 fn transfer_times(stream: &Stream, cells: usize, prec: Precision) -> Result<[f64; 2]> {
     let view = View::alloc(stream.memory(), cells, 1, prec)?;
     let (from, unscaled) = (
-        HostMatrix::owned(vec![1.0; cells], cells, 1),
+        HostMatrix::owned(try_collect(std::iter::repeat_n(1.0, cells))?, cells, 1),
         Scales::default(),
     );
     let download = || stream.download(&view, &unscaled, &HostResult::owned(cells, 1)?);

@@ -23,8 +23,8 @@ static COMPILED: LazyLock<Mutex<HashMap<String, Arc<[u32]>>>> = LazyLock::new(Mu
 static ON_DISK: Mutex<Option<ShaderCache>> = Mutex::new(None);
 
 /// Has all later compilations use this `cache`.
-pub fn use_shader_cache(cache: Option<ShaderCache>) {
-    *lock(&ON_DISK) = cache;
+pub fn use_shader_cache(cache: ShaderCache) {
+    *lock(&ON_DISK) = Some(cache);
 }
 
 /// The compute shader's words, or the compiler's log as an [`Error::Kernel`]. Needs no device.

@@ -10,8 +10,7 @@ use std::hint::black_box;
 use std::sync::Mutex;
 
 use super::address_space;
-use super::host::prefer_huge_pages;
-use super::host_memory::host_memory_available;
+use super::host_memory::{host_memory_available, prefer_huge_pages};
 use crate::threads::lock;
 
 const IS_GLIBC: bool = cfg!(all(target_os = "linux", target_env = "gnu"));

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::{Arc, Condvar, Mutex, PoisonError, RwLock};
 
-use super::{parallel, require_host_memory, try_collect};
+use super::{parallel, prefer_huge_pages, require_host_memory, try_collect};
 use crate::plan::{cuts, overlap};
 use crate::precision::NA_REAL;
 use crate::threads::lock;
@@ -429,21 +429,6 @@ impl HostResult {
         })
     }
 }
-
-/// Page faults dominate the first write to a fresh result, and huge pages take fewer.
-#[cfg(target_os = "linux")]
-pub fn prefer_huge_pages(start: *mut u8, bytes: usize) {
-    const HUGE: usize = 2 << 20;
-    let skipped = start.align_offset(HUGE);
-    let length = bytes.saturating_sub(skipped) / HUGE * HUGE;
-    if length > 0 {
-        // SAFETY: the range lies in the result, and this advice does not change its contents.
-        unsafe { libc::madvise(start.add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn prefer_huge_pages(_start: *mut u8, _bytes: usize) {}
 
 #[cfg(test)]
 mod tests {

@@ -72,10 +72,26 @@ pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
     })
 }
 
-/// As `collect()`, with an error in place of an abort.
+/// Page faults dominate the first write to fresh memory, and huge pages take fewer.
+#[cfg(target_os = "linux")]
+pub fn prefer_huge_pages(start: *mut u8, bytes: usize) {
+    const HUGE: usize = 2 << 20;
+    let skipped = start.align_offset(HUGE);
+    let length = bytes.saturating_sub(skipped) / HUGE * HUGE;
+    if length > 0 {
+        // SAFETY: the range lies in the caller's memory, and this advice does not change its contents.
+        unsafe { libc::madvise(start.add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn prefer_huge_pages(_start: *mut u8, _bytes: usize) {}
+
+/// As `collect()`, with an error in place of an abort, and with fewer page faults.
 pub fn try_collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
-    let mut all = Vec::new();
+    let mut all = Vec::<T>::new();
     reserve(&mut all, items.len())?;
+    prefer_huge_pages(all.as_mut_ptr().cast(), items.len() * size_of::<T>());
     all.extend(items);
     Ok(all)
 }

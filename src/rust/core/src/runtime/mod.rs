@@ -43,8 +43,10 @@ pub use ahead::Wish;
 pub use compiler::{compile, inlined_size, use_shader_cache};
 pub use device::Device;
 pub use heap::{release_freed_memory, reuse_freed_memory};
-pub use host::{prefer_huge_pages, HostMatrix, HostResult, Lease, Run};
-pub use host_memory::{host_memory_available, require_host_memory, reserve, try_collect};
+pub use host::{HostMatrix, HostResult, Lease, Run};
+pub use host_memory::{
+    host_memory_available, prefer_huge_pages, require_host_memory, reserve, try_collect,
+};
 pub use lifecycle::{forked, Config, DeviceConfig, Inventory, Runtime};
 pub use memory::Memory;
 pub use packing::{cells_mut, Scales};
