@@ -122,7 +122,7 @@ seconds <- time_it(Y <- ggml_tcrossprod(A, A, device = 0), runs = 3L)
 show_row(sprintf("%d^2 within %.0f MiB", 2 * n, 16 * n^2 / 2^20), seconds, "no limit", free,
          sampled_error(Y, A, A))
 
-# NVIDIA's driver and Mesa keep compiled shaders in the folders that these variables name.
+# The package, NVIDIA's driver and Mesa keep compiled shaders in the folders that these variables name.
 first_product <- function(call, is_cold) {
   code <- paste0(
     "library(ggmlvk); A <- matrix(0.5, ", half, ", ", half, "); ",
@@ -130,7 +130,8 @@ first_product <- function(call, is_cold) {
   )
   run <- function(i) {
     folder <- withr::local_tempdir()
-    caches <- paste0(c("__GL_SHADER_DISK_CACHE_PATH=", "MESA_SHADER_CACHE_DIR="), folder)
+    variables <- c("R_USER_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH", "MESA_SHADER_CACHE_DIR")
+    caches <- paste0(variables, "=", folder)
     as.numeric(system2("Rscript", c("-e", shQuote(code)), stdout = TRUE, env = caches[is_cold]))
   }
   stats::median(vapply(1:3, run, 0))
