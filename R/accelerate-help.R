@@ -58,10 +58,13 @@ NULL
 #' `dsyevr`, `dgesdd`, `dgeqrf`, `dgeqp3` and R's `dqrdc2` and `dqrls`. [ggml_vulkan_report()] and
 #' [ggml_profile()] list such calls by those names.
 #'
-#' It also asks the C library for huge pages for all of R's memory, where the line does so only for
-#' the memory that it reuses. To refuse that, set `GLIBC_TUNABLES=glibc.malloc.hugetlb=0`. And it
-#' starts R with room for two million small objects, so that R collects garbage less often, unless
-#' you set `R_NSIZE`.
+#' It also makes R's own work cheaper in two ways:
+#'
+#' * R gets its memory from the system in large blocks (huge pages), so new vectors fill faster. To
+#'   refuse that, set `GLIBC_TUNABLES=glibc.malloc.hugetlb=0`. The memory that `ggml_accelerate()`
+#'   reuses comes in such blocks even then, unless you set `options(ggmlvk.reuse_memory = FALSE)`.
+#' * R starts with room for two million small objects, so it collects garbage less often. Your own
+#'   `R_NSIZE` overrides that.
 #'
 #' @section Limits:
 #' * Your own BLAS still gets small calls, calls from other threads and calls in forked children.

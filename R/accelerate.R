@@ -22,11 +22,11 @@
 #' * If a package gives a name another meaning, as proxy does with `dist()`, its function is used.
 #' * `%*%` is missed in code that R has already compiled, such as `f <- function(x) x %*% x` once it
 #'   has run twice, or a loop at the top level that has started. So put this call first.
-#' * A loop of thousands of quick calls, such as `rnorm(1)` or `t(x)` of a small matrix, does
-#'   without their masks. They are back after the next garbage collection or statement at the top
-#'   level, so in `{ for (i in 1:1e4) rnorm(1); rnorm(1e7) }` the last call may be missed.
+#' * A large call may be missed straight after thousands of small ones to the same function, as in
+#'   `{ for (i in 1:1e4) rnorm(1); rnorm(1e7) }`. A mask steps aside during such a loop so as not to
+#'   slow it, and is back after the next garbage collection or statement at the top level.
 #'
-#' On Linux, [gpu-Rscript] reaches the products and decompositions in all of these.
+#' On Linux, [gpu-Rscript] reaches the products and decompositions in most of these.
 #'
 #' @section Answers that can differ:
 #' * The last digits differ, as they do with another BLAS. So compare two results of `solve(a)` with
@@ -106,6 +106,10 @@ start_accelerating <- function(mode, packages) {
   attach_masks()
   .Call(wrap__reset_start, FALSE)
   state$preloaded <- .Call(wrap__preload_switch, TRUE)
+  # The preloaded library reaches a device with no R code in between.
+  if (state$preloaded) {
+    use_user_cache()
+  }
   .Call(wrap__fetch_before_forks, mode == "resident" && !is.null(state$live))
 }
 

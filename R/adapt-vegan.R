@@ -100,8 +100,7 @@ declare_adapter(
   "vegan::vegdist", c("method", "x", "na.rm", "binary", "diag", "upper", "..."), operands = "x",
   versions = c("2.6-4", "2.7"), plan = plan_vegdist, run = run_vegdist,
   left_to_r = c(
-    strwrap(paste("any method but", toString(sort(names(vegan_methods), method = "radix"))), 45L),
-    "chord and hellinger, to keep vegan's ties",
+    paste("any method but", toString(sort(names(vegan_methods), method = "radix"))),
     "most data with negative values or empty rows", "missing values, unless `na.rm = TRUE`"
   )
 )

@@ -40,6 +40,7 @@ compile_kernel <- function(code, args, prec) {
   check <- function(code, args) {
     .Call(wrap__check_kernel, as_formula(code, args), args == "matrix", prec)
   }
+  use_user_cache()
   for (version in unique(c(if (prec == "f64") with_double_literals(code), code))) {
     reply <- check(version, args)
     if (!failed(reply)) {

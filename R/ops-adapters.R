@@ -29,8 +29,8 @@ declare_adapter <- function(name, args, operands = args[1L], versions, plan, run
   adapter <- mget(c("versions", "plan", "run", "short", "unordered", "draws", "takes_resident"))
   # The offer evaluates these, even for a short call.
   adapter$leading <- args[seq_len(max(match(operands, args)))]
-  computed <- paste("a call that computes", paste0("`", unordered, "`", collapse = " or "))
-  if (length(unordered)) left_to_r <- c(left_to_r, strwrap(computed, 45L))
+  computed <- paste("a computed", paste0("`", unordered, "`", collapse = " or "))
+  if (length(unordered)) left_to_r <- c(left_to_r, computed)
   declare_op(
     name, c(args, unordered), operands, methods = NULL, stays = any, adapter = adapter,
     left_to_r = c(left_to_r, if (draws) unrestorable_generators),

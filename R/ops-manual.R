@@ -15,7 +15,11 @@
 #' * A call that is wrong, so that its error is R's.
 #'
 #' A call that is left to R gives the same answer as ever. [ggml_vulkan_report()] says where the
-#' last call ran, and why.
+#' last call ran, and why. It passes over calls that plainly belong to R, such as `sort(letters)` or
+#' `rnorm(1)`.
+#'
+#' A function that is in two tables runs on the GPU if its result would stay there, or if the option
+#' `ggmlvk.device` is `"gpu"`. Otherwise it runs on the threads.
 #'
 #' @section On the GPU:
 #' `r function_table(function(op) length(op$args) && !is_adapter(op) && !op$on_threads)`
@@ -35,15 +39,14 @@
 #' The [page on resident matrices][ggmlvk_matrix-methods] lists the rest.
 #'
 #' @section On the CPU's threads:
-#' These need no GPU. They give R's very bits and leave R's `.Random.seed`, with any number of
-#' threads. Only the Fourier transforms differ, by rounding.
+#' These need no GPU. With any number of threads, their results and the `.Random.seed` after them
+#' are identical to R's. Only the Fourier transforms differ, by rounding.
 #'
 #' `r function_table(function(op) op$on_threads)`
 #'
-#' Copies, sums, `scale()` and `sweep()` take the threads from about half a million values, whatever
-#' the option `ggmlvk.device` asks for. Those that the GPU has too go there if that option is
-#' `"gpu"` or if their result would stay there. In `t(x) %*% y` and `x %*% t(y)`, the GPU needs no
-#' transpose.
+#' Copies, sums, `scale()` and `sweep()` never use the threads for fewer than about half a million
+#' values, and the first few larger calls may be left to R as well. In `t(x) %*% y` and
+#' `x %*% t(y)`, the GPU needs no transpose.
 #'
 #' Draws need the default kinds of [RNGkind()], except for the starts of `kmeans()`. The functions
 #' that order values leave factors, dates and other classes to R. Before its first use, a function
@@ -63,13 +66,14 @@
 #' vectors have irlba's signs, except where rounding decides those. That happens for many of the
 #' later vectors, whose signs in irlba itself change with the last digit of one cell.
 #'
-#' The package's own code gets any argument that an adapter does not know, and every call if its
-#' version is outside this range:
+#' An argument is *computed* if the call has an expression for it, as in `prob = k > 1`, and not a
+#' constant or a name. The package's own code also gets any argument that an adapter does not know,
+#' and every call if its version is outside this range:
 #'
 #' `r version_table()`
 #'
-#' @seealso [ggml_fit_many()], [ggml_knn()], [ggml_svd()] and [ggml_dist()], which do work that base
-#'   R has no function for. [gpu-Rscript] for compiled code.
+#' @seealso [ggml_fit_many()], [ggml_knn()], [ggml_svd()] and [ggml_dist()], which go beyond base
+#'   R's functions. [gpu-Rscript] for compiled code.
 #' @name ggmlvk-functions
 NULL
 
@@ -96,10 +100,13 @@ markdown_table <- function(...) {
   paste(append(rows, paste0("|", strrep("---|", ...length())), 1L), collapse = "\n")
 }
 
-# Help in a console or a PDF never wraps a cell. So each phrase of `left_to_r` gets a row, and
-# should have at most 48 characters.
+# Help in a console or a PDF never wraps a cell. So each phrase of `left_to_r` gets a row, and a
+# long one goes on in further rows that start with dots.
 function_table <- function(keep, heading = "Left to R") {
-  phrases <- lapply(documented(keep), function(op) if (length(op$left_to_r)) op$left_to_r else "")
+  phrases <- lapply(documented(keep), function(op) {
+    rows <- lapply(op$left_to_r, strwrap, width = 52L, prefix = "... ", initial = "")
+    if (length(rows)) unlist(rows) else ""
+  })
   names <- rep(names(phrases), lengths(phrases))
   markdown_table(
     c("**Function**", ifelse(duplicated(names), "", function_label(names))),

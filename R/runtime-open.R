@@ -2,9 +2,7 @@
 
 # Comes before any native call that opens the devices `ids`.
 use_devices <- function(ids) {
-  if (!state$knows_cache) {
-    use_user_cache()
-  }
+  use_user_cache()
   if (is.null(state$live)) {
     start_context(ids)
   }
@@ -16,9 +14,7 @@ perhaps_opening <- function(code) {
   if (!is.null(state$live) && state$knows_cache) {
     return(code)
   }
-  if (!state$knows_cache) {
-    use_user_cache()
-  }
+  use_user_cache()
   apply_settings(state$settings)
   force(code)
   if (devices_are_open()) {
@@ -52,13 +48,19 @@ start_context_early <- function() {
   if (length(ids) && !failed(.Call(wrap__open_devices, ids))) use_devices(ids) else go_live()
 }
 
-in_user_cache <- function(name) path.expand(file.path(tools::R_user_dir("ggmlvk", "cache"), name))
+# R warns here if the home folder is missing, which only leaves the package without a cache.
+in_user_cache <- function(name) {
+  path.expand(file.path(suppressWarnings(tools::R_user_dir("ggmlvk", "cache")), name))
+}
 
 tuning_file <- function() in_user_cache("tuning.dcf")
 
 cache_version <- function() getNamespaceVersion(topenv())[[1L]]
 
-use_user_cache <- function() {
+# Finding the folder loads the package tools, so it waits until a kernel may be needed.
+use_user_cache <- function() if (!state$knows_cache) read_user_cache()
+
+read_user_cache <- function() {
   .Call(wrap__load_tuning, tuning_file(), cache_version())
   .Call(wrap__keep_shaders_in, in_user_cache("shaders"), cache_version())
   state$knows_cache <- TRUE

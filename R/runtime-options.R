@@ -9,10 +9,11 @@
 #' * `ggmlvk.device`: what `device = "auto"` means: `"gpu"`, `"cpu"` or device ids. Set it to make
 #'   work always run in the same place, and so give exactly the same result on every run. It also
 #'   governs the calls that [ggml_accelerate()] masks, which `"gpu"` sends to the GPU whatever their
-#'   size. A function that has only CPU threads takes every call of 256 values or more under
-#'   `"gpu"`, and none under `"cpu"`.
-#' * `ggmlvk.strict`: if `TRUE`, a masked call that would fall back to R's own code for any reason
-#'   but its size is an error, which gives the reason.
+#'   size. A function that has only CPU threads takes no call under `"cpu"`. Under `"gpu"` it takes
+#'   every call of 256 values or more, except that [copies and sums][ggmlvk-functions] need more.
+#' * `ggmlvk.strict`: if `TRUE`, a masked call that would fall back to R's own code is an error,
+#'   which gives the reason. Calls that are too small to gain, or that plainly belong to R, such as
+#'   `var(1:9)` or `apply(x, 1, toString)`, still go to R.
 #' * `ggmlvk.memory_limit`: the most memory to use on each device, in bytes. Larger products are
 #'   done a piece at a time, and resident matrices move to the computer's main memory to make room.
 #'   An operation on resident matrices may briefly go over the limit for its working space. The

@@ -80,7 +80,7 @@ applied_marks <- function(job) {
 declare_threaded(
   "base::apply", c("X", "MARGIN", "FUN", "...", "simplify"), methods = "own",
   left_to_r = c(
-    strwrap(paste("any `FUN` but", toString(names(applied_arguments()))), 45L),
+    paste("any `FUN` but", toString(names(applied_arguments()))),
     "two margins, or an array that is no matrix", "`simplify = FALSE`"
   ),
   run = function(job) start_applying(job), marks = function(job) applied_marks(job),

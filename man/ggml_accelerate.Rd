@@ -44,12 +44,12 @@ package, as \code{lda()} does with \code{packages = "MASS"}.
 \item If a package gives a name another meaning, as proxy does with \code{dist()}, its function is used.
 \item \code{\%*\%} is missed in code that R has already compiled, such as \code{f <- function(x) x \%*\% x} once it
 has run twice, or a loop at the top level that has started. So put this call first.
-\item A loop of thousands of quick calls, such as \code{rnorm(1)} or \code{t(x)} of a small matrix, does
-without their masks. They are back after the next garbage collection or statement at the top
-level, so in \code{{ for (i in 1:1e4) rnorm(1); rnorm(1e7) }} the last call may be missed.
+\item A large call may be missed straight after thousands of small ones to the same function, as in
+\code{{ for (i in 1:1e4) rnorm(1); rnorm(1e7) }}. A mask steps aside during such a loop so as not to
+slow it, and is back after the next garbage collection or statement at the top level.
 }
 
-On Linux, \link{gpu-Rscript} reaches the products and decompositions in all of these.
+On Linux, \link{gpu-Rscript} reaches the products and decompositions in most of these.
 }
 
 \section{Answers that can differ}{

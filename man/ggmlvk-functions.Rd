@@ -17,7 +17,11 @@ sparse product, call \code{\link[=ggml_matmul]{ggml_matmul()}}.
 }
 
 A call that is left to R gives the same answer as ever. \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} says where the
-last call ran, and why.
+last call ran, and why. It passes over calls that plainly belong to R, such as \code{sort(letters)} or
+\code{rnorm(1)}.
+
+A function that is in two tables runs on the GPU if its result would stay there, or if the option
+\code{ggmlvk.device} is \code{"gpu"}. Otherwise it runs on the threads.
 }
 \section{On the GPU}{
 \tabular{ll}{
@@ -97,12 +101,12 @@ The \link[=ggmlvk_matrix-methods]{page on resident matrices} lists the rest.
 
 \section{On the CPU's threads}{
 
-These need no GPU. They give R's very bits and leave R's \code{.Random.seed}, with any number of
-threads. Only the Fourier transforms differ, by rounding.\tabular{ll}{
+These need no GPU. With any number of threads, their results and the \code{.Random.seed} after them
+are identical to R's. Only the Fourier transforms differ, by rounding.\tabular{ll}{
    \strong{Function} \tab \strong{Left to R} \cr
-   \code{apply()} \tab any \code{FUN} but sum, mean, var, sd, min, max, \cr
-    \tab range, sort, order, rank, median, quantile, \cr
-    \tab mad, p.adjust \cr
+   \code{apply()} \tab any \code{FUN} but sum, mean, var, sd, min, max, range, \cr
+    \tab ... sort, order, rank, median, quantile, mad, \cr
+    \tab ... p.adjust \cr
     \tab two margins, or an array that is no matrix \cr
     \tab \code{simplify = FALSE} \cr
    \code{as.dist()} \tab  \cr
@@ -153,10 +157,9 @@ threads. Only the Fourier transforms differ, by rounding.\tabular{ll}{
 }
 
 
-Copies, sums, \code{scale()} and \code{sweep()} take the threads from about half a million values, whatever
-the option \code{ggmlvk.device} asks for. Those that the GPU has too go there if that option is
-\code{"gpu"} or if their result would stay there. In \code{t(x) \%*\% y} and \code{x \%*\% t(y)}, the GPU needs no
-transpose.
+Copies, sums, \code{scale()} and \code{sweep()} never use the threads for fewer than about half a million
+values, and the first few larger calls may be left to R as well. In \code{t(x) \%*\% y} and
+\code{x \%*\% t(y)}, the GPU needs no transpose.
 
 Draws need the default kinds of \code{\link[=RNGkind]{RNGkind()}}, except for the starts of \code{kmeans()}. The functions
 that order values leave factors, dates and other classes to R. Before its first use, a function
@@ -171,7 +174,7 @@ with its ties, warnings and use of random numbers.\tabular{ll}{
    \code{class::knn()} \tab \code{k} above 400 \cr
     \tab more classes than about a tenth of the rows \cr
     \tab many neighbours that tie \cr
-    \tab a call that computes \code{prob} \cr
+    \tab a computed \code{prob} \cr
     \tab Box-Muller, or a user-supplied generator \cr
    \code{FNN::get.knn()} \tab the algorithms \code{"cover_tree"} and \code{"CR"} \cr
     \tab any neighbours that tie \cr
@@ -183,14 +186,14 @@ with its ties, warnings and use of random numbers.\tabular{ll}{
     \tab \code{smallest}, \code{shift}, \code{right_only} or \code{mult} \cr
     \tab \code{verbose}, or \code{reorth} or \code{fastpath} turned off \cr
     \tab a restart from an earlier result \cr
-    \tab a call that computes \code{svtol} or \code{reorth} or \cr
-    \tab \code{right_only} or \code{verbose} or \code{fastpath} \cr
+    \tab a computed \code{svtol} or \code{reorth} or \code{right_only} or \cr
+    \tab ... \code{verbose} or \code{fastpath} \cr
     \tab Box-Muller, or a user-supplied generator \cr
    \code{irlba::prcomp_irlba()} \tab a sparse class other than \code{dgCMatrix} \cr
     \tab half of all the vectors, or more \cr
     \tab a run that breaks down or does not converge \cr
     \tab any argument in \code{...} but \code{maxit} and \code{work} \cr
-    \tab a call that computes \code{retx} \cr
+    \tab a computed \code{retx} \cr
     \tab Box-Muller, or a user-supplied generator \cr
    \code{limma::lmFit()} \tab \code{method = "robust"} \cr
     \tab \code{block}, \code{correlation} or \code{ndups} \cr
@@ -203,16 +206,15 @@ with its ties, warnings and use of random numbers.\tabular{ll}{
     \tab a gene that the design fits exactly \cr
    \code{RANN::nn2()} \tab a search by radius, or \code{eps} above 0 \cr
     \tab any neighbours that tie \cr
-   \code{vegan::vegdist()} \tab any method but altGower, bray, canberra, \cr
-    \tab clark, euclidean, gower, jaccard, manhattan \cr
-    \tab chord and hellinger, to keep vegan's ties \cr
+   \code{vegan::vegdist()} \tab any method but altGower, bray, canberra, clark, \cr
+    \tab ... euclidean, gower, jaccard, manhattan \cr
     \tab most data with negative values or empty rows \cr
     \tab missing values, unless \code{na.rm = TRUE} \cr
    \code{WGCNA::cor()} \tab weights, \code{quick}, \code{cosine}, \code{drop} or \code{verbose} \cr
     \tab a column that is infinite or nearly constant \cr
-    \tab a call that computes \code{quick} or \code{cosine} or \cr
-    \tab \code{cosineX} or \code{cosineY} or \code{drop} or \cr
-    \tab \code{nThreads} or \code{verbose} or \code{indent} \cr
+    \tab a computed \code{quick} or \code{cosine} or \code{cosineX} or \cr
+    \tab ... \code{cosineY} or \code{drop} or \code{nThreads} or \code{verbose} \cr
+    \tab ... or \code{indent} \cr
 }
 
 
@@ -224,8 +226,9 @@ For the same seed, irlba's functions take the same iterations and give the same 
 vectors have irlba's signs, except where rounding decides those. That happens for many of the
 later vectors, whose signs in irlba itself change with the last digit of one cell.
 
-The package's own code gets any argument that an adapter does not know, and every call if its
-version is outside this range:\tabular{lll}{
+An argument is \emph{computed} if the call has an expression for it, as in \code{prob = k > 1}, and not a
+constant or a name. The package's own code also gets any argument that an adapter does not know,
+and every call if its version is outside this range:\tabular{lll}{
    \strong{Package} \tab \strong{From} \tab \strong{Before} \cr
    class \tab 7.3 \tab 7.4 \cr
    FNN \tab 1.1.3 \tab 1.2 \cr
@@ -238,6 +241,6 @@ version is outside this range:\tabular{lll}{
 }
 
 \seealso{
-\code{\link[=ggml_fit_many]{ggml_fit_many()}}, \code{\link[=ggml_knn]{ggml_knn()}}, \code{\link[=ggml_svd]{ggml_svd()}} and \code{\link[=ggml_dist]{ggml_dist()}}, which do work that base
-R has no function for. \link{gpu-Rscript} for compiled code.
+\code{\link[=ggml_fit_many]{ggml_fit_many()}}, \code{\link[=ggml_knn]{ggml_knn()}}, \code{\link[=ggml_svd]{ggml_svd()}} and \code{\link[=ggml_dist]{ggml_dist()}}, which go beyond base
+R's functions. \link{gpu-Rscript} for compiled code.
 }

@@ -14,10 +14,11 @@ Each is read at the start of every operation, unless it says otherwise.
 \item \code{ggmlvk.device}: what \code{device = "auto"} means: \code{"gpu"}, \code{"cpu"} or device ids. Set it to make
 work always run in the same place, and so give exactly the same result on every run. It also
 governs the calls that \code{\link[=ggml_accelerate]{ggml_accelerate()}} masks, which \code{"gpu"} sends to the GPU whatever their
-size. A function that has only CPU threads takes every call of 256 values or more under
-\code{"gpu"}, and none under \code{"cpu"}.
-\item \code{ggmlvk.strict}: if \code{TRUE}, a masked call that would fall back to R's own code for any reason
-but its size is an error, which gives the reason.
+size. A function that has only CPU threads takes no call under \code{"cpu"}. Under \code{"gpu"} it takes
+every call of 256 values or more, except that \link[=ggmlvk-functions]{copies and sums} need more.
+\item \code{ggmlvk.strict}: if \code{TRUE}, a masked call that would fall back to R's own code is an error,
+which gives the reason. Calls that are too small to gain, or that plainly belong to R, such as
+\code{var(1:9)} or \code{apply(x, 1, toString)}, still go to R.
 \item \code{ggmlvk.memory_limit}: the most memory to use on each device, in bytes. Larger products are
 done a piece at a time, and resident matrices move to the computer's main memory to make room.
 An operation on resident matrices may briefly go over the limit for its working space. The

@@ -1,12 +1,12 @@
 local_tuning_folder <- function(env = parent.frame()) {
-  withr::defer(ggmlvk:::use_user_cache(), envir = env)
+  withr::defer(ggmlvk:::read_user_cache(), envir = env)
   folder <- withr::local_tempdir(.local_envir = env)
   withr::local_envvar(R_USER_CACHE_DIR = folder, .local_envir = env)
   ggmlvk:::tuning_file()
 }
 
 kernel_in_use <- function() {
-  ggmlvk:::use_user_cache()
+  ggmlvk:::read_user_cache()
   ggml_tcrossprod(matrix(1, 520, 2), matrix(1, 520, 2), 0, "f32")
   ggml_vulkan_report()$kernel
 }

@@ -2,12 +2,14 @@
 //!
 //! The file has a record for each card and precision: lines of `Name: value`, then an empty line.
 
-use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
 use crate::runtime::TunedTile;
 use crate::{files, Precision};
+
+/// That is thousands of records.
+const MOST_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Default)]
 pub struct Tuning {
@@ -31,7 +33,8 @@ fn parse(record: &str, version: &str) -> Option<TunedTile> {
 impl Tuning {
     /// What this `version` has stored. A file that is missing or damaged holds nothing.
     pub fn read(path: &Path, version: &str) -> Self {
-        let text = fs::read_to_string(path).unwrap_or_default();
+        let bytes = files::read(path, MOST_BYTES).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
         let lines: Vec<_> = text.lines().collect();
         let records = lines.split(|line| line.is_empty());
         Self {
@@ -48,10 +51,8 @@ impl Tuning {
                 prec.name()
             )
         };
-        files::replace(
-            path,
-            Vec::from_iter(self.tiles.iter().map(record)).join("\n"),
-        )
+        let text = Vec::from_iter(self.tiles.iter().map(record)).join("\n");
+        files::replace(path, text.into_bytes())
     }
 
     /// Puts each of `tiles` in place of any for the same card and precision.

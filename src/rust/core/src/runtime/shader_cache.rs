@@ -27,8 +27,18 @@ fn hash(bytes: &[u8]) -> u64 {
     hasher.finish()
 }
 
+/// Whether the file is named as an entry or as the draft of one.
+fn is_ours(file: &fs::DirEntry) -> bool {
+    let name = file.file_name();
+    let parts = name.to_str().and_then(|name| name.split_once('.'));
+    parts.is_some_and(|(stem, extension)| {
+        stem.len() == 16
+            && u64::from_str_radix(stem, 16).is_ok()
+            && (extension == "shader" || extension.parse::<u32>().is_ok())
+    })
+}
+
 impl ShaderCache {
-    /// The `folder` must be for this alone.
     pub fn new(folder: PathBuf, version: &str) -> Self {
         Self {
             // The caller may change its working directory.
@@ -47,11 +57,7 @@ impl ShaderCache {
 
     pub(super) fn read(&self, source: &str) -> Option<Vec<u32>> {
         let (key, path) = self.place(source);
-        let size = fs::metadata(&path)
-            .ok()
-            .filter(fs::Metadata::is_file)?
-            .len();
-        let contents = (size <= self.most_bytes).then(|| fs::read(path))?.ok()?;
+        let contents = files::read(&path, self.most_bytes)?;
         let (checksum, entry) = contents.split_first_chunk()?;
         let is_whole = u64::from_le_bytes(*checksum) == hash(entry);
         let words = entry.strip_prefix(&*key).filter(|_| is_whole)?.chunks(4);
@@ -76,7 +82,8 @@ impl ShaderCache {
             let about = file.metadata().ok()?;
             Some((Reverse(about.modified().ok()?), about.len(), file.path()))
         };
-        let mut all = Vec::from_iter(fs::read_dir(&self.folder)?.flatten().filter_map(describe));
+        let ours = fs::read_dir(&self.folder)?.flatten().filter(is_ours);
+        let mut all = Vec::from_iter(ours.filter_map(describe));
         all.sort();
         let mut kept = 0;
         for (_, bytes, path) in all {
@@ -143,6 +150,21 @@ mod tests {
             assert_eq!(cache.read("huge"), None);
             let found = sources.iter().filter_map(|source| cache.read(source));
             assert_eq!(found.count(), 10);
+        });
+    }
+
+    #[test]
+    fn trimming_removes_an_old_draft_and_no_file_of_the_users() {
+        with_cache("strangers", |mut cache| {
+            cache.most_bytes = 4000;
+            fs::create_dir_all(&cache.folder).unwrap();
+            let names = ["0123456789abcdef.77", "0123456789abcdef.rds", "my.shader"];
+            for name in names {
+                fs::write(cache.folder.join(name), [0; 5000]).unwrap();
+            }
+            cache.write("source", &[1]).unwrap();
+            let are_there = names.map(|name| cache.folder.join(name).exists());
+            assert_eq!(are_there, [false, true, true]);
         });
     }
 }
