@@ -104,6 +104,7 @@ start_accelerating <- function(mode, packages) {
   # An argument may make the first resident matrix after a copy has looked.
   state$has_matrices <- if (mode == "resident") TRUE else state$has_matrices
   attach_masks()
+  make_room_later()
   .Call(wrap__reset_start, FALSE)
   state$preloaded <- .Call(wrap__preload_switch, TRUE)
   # The preloaded library reaches a device with no R code in between.
