@@ -9,9 +9,9 @@ ample_cells <- 1e6
 # R's room for vectors at the start. A script that has outgrown it collects for its vectors' sake.
 first_vector_cells <- 2^23
 
-# An object that has survived one collection is looked at again within about twenty. By then a script
-# has spent as long on them as making room takes. Both finalizers are set here, since R may lose one
-# that another has set.
+# An object that has survived one collection is looked at again within about twenty. By then a
+# script has spent as long on them as making room takes. Both finalizers are set here, since R may
+# lose one that another has set.
 make_room_later <- function() {
   survivor <- new.env()
   reg.finalizer(survivor, make_room)
