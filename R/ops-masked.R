@@ -65,11 +65,12 @@ name_in_r <- function(f, names, x) {
 
 # The call of `f` with the mask's arguments. It has the mask's name, so that a traceback does not
 # print the whole function, and it sees what the mask's caller does, such as a function that a
-# string names.
+# string names. A profile knows by `is_relay` that the call is not the user's.
 call_as_mask <- function(job, f) {
   name <- job$.caller$name
   arguments <- arguments_of(job)
   home <- list2env(structure(list(f), names = name), parent = calling_frame(job))
+  attr(home, "is_relay") <- TRUE
   call <- as.call(c(as.name(name), if (name == "%*%") unname(arguments) else arguments))
   as.call(c(as.function(c(formals_named(job$.given), call), home), passed_on(job$.given)))
 }

@@ -6,7 +6,8 @@ current_line <- function(profiler) {
   parents <- sys.parents()
   is_users <- function(frame) {
     top <- topenv(sys.frame(parents[frame]))
-    parents[frame] < frame &&
+    is_relayed <- isTRUE(attr(environment(sys.function(parents[frame])), "is_relay"))
+    parents[frame] < frame && !is_relayed &&
       (!isNamespace(top) || identical(top, profiler$home) && !identical(top, topenv()))
   }
   frames <- rev(seq_along(calls)[-seq_len(profiler$frame)])
@@ -20,9 +21,19 @@ current_line <- function(profiler) {
   }
   users <- Filter(function(frame) !identical(calls[[frame]][[1L]], quote(read_by_r)), users)
   if (length(users) && !grepl("^[^ ]+:[0-9]+: |^line [0-9]+: ", profiler$statement)) {
-    return(line_label(NULL, calls[[users[1L]]]))
+    return(line_label(NULL, generic_call(users[1L])))
   }
   profiler$statement
+}
+
+# The call in a `frame` as it was written, before dispatch gave it the name of a method.
+generic_call <- function(frame) {
+  call <- sys.call(frame)
+  generic <- get0(".Generic", sys.frame(frame), inherits = FALSE)
+  if (is.character(generic) && is.name(call[[1L]])) {
+    call[[1L]] <- as.name(generic)
+  }
+  call
 }
 
 line_label <- function(srcref, code) {

@@ -66,6 +66,14 @@ test_that("without source, a row has the call, and the package's own functions c
   expect_identical(env$y, diag(4))
 })
 
+test_that("without source, a row has the call as it was written, and not a method's", {
+  local_accelerated()
+  env <- script_env(g = as_gpu_matrix(matrix(sin(1:360000), 600), 0))
+  calls <- c("rowSums(g)", "sweep(g, 1, 1:600)", "g[1:300, ]", "t(g)", "exp(g)")
+  profile <- eval(str2lang(sprintf("ggml_profile({ %s })", paste(calls, collapse = "; "))), env)
+  expect_setequal(profile$line, calls)
+})
+
 test_that("an error ends the profile, and a trace of the user's own goes on", {
   need_devices()
   ggml_vulkan_add_layer("trace")
