@@ -16,13 +16,13 @@ peers <- time_peers(Map(function(case, n) {
   c(sprintf("a = normal(%d, %1$d); s = a @ a.T + %1$d * np.eye(%1$d)", n), cases[[case]][[2]])
 }, rows$case, rows$order))
 
-# The median seconds of `call` in a loop of about a fifth of a second, after one as long.
+# The median seconds of `call` in a loop of about a tenth of a second, after one as long.
 time_looped <- function(call, data, device) {
   withr::local_options(ggmlvk.device = device)
   scope <- if (device == "cpu") baseenv() else globalenv()
   loop <- function() {
     times <- now()
-    while (length(times) < 2 || diff(range(times)) < 0.2) {
+    while (length(times) < 2 || diff(range(times)) < 0.1) {
       eval(call, data, scope)
       times <- c(times, now())
     }
@@ -33,12 +33,17 @@ time_looped <- function(call, data, device) {
 }
 
 ggmlvk::ggml_accelerate()
+# The helper that holds the card's clocks starts in the first pause, and is busy for a moment.
+invisible(ggmlvk::ggml_matmul(1, 1, "gpu"))
+Sys.sleep(pause)
 for (row in seq_len(nrow(rows))) {
   n <- rows$order[row]
   x <- matrix(stats::rnorm(n^2), n)
   data <- list(x = x, s = tcrossprod(x) + n * diag(n))
   call <- cases[[rows$case[row]]][[1]]
-  seconds <- vapply(c("cpu", "gpu", "auto"), time_looped, 0, call = call, data = data)
+  # The three take turns, so that a drifting machine favours none.
+  turns <- replicate(3L, vapply(c("cpu", "gpu", "auto"), time_looped, 0, call = call, data = data))
+  seconds <- apply(turns, 1L, stats::median)
   note <- sprintf(
     "base R %.2f ms; auto, on the %s, takes %.2f of the best time", 1e3 * seconds[["cpu"]],
     ggmlvk::ggml_vulkan_report()$route, seconds[["auto"]] / min(seconds[c("cpu", "gpu")])

@@ -122,7 +122,7 @@ seconds <- time_it(Y <- ggml_tcrossprod(A, A, device = 0), runs = 3L)
 show_row(sprintf("%d^2 within %.0f MiB", 2 * n, 16 * n^2 / 2^20), seconds, "no limit", free,
          sampled_error(Y, A, A))
 
-# The package, NVIDIA's driver and Mesa keep compiled shaders in the folders that these variables name.
+# The variables say where the package, NVIDIA's driver and Mesa keep compiled shaders.
 first_product <- function(call, is_cold) {
   code <- paste0(
     "library(ggmlvk); A <- matrix(0.5, ", half, ", ", half, "); ",
