@@ -1,5 +1,6 @@
 # Whole analyses, each in a process of its own from R's start to its exit. Arguments choose scripts
-# or their folders by name, and BENCH_WAYS chooses among the ways to run them.
+# or their folders by name, and BENCH_WAYS chooses among the ways to run them. With BENCH_TURNS, the
+# ways take that many turns, and the median counts.
 source("bench/common.R")
 
 rscript <- file.path(R.home("bin"), "Rscript")
@@ -33,6 +34,7 @@ ways <- function(named, attached) {
 }
 other_libraries <- paste(c(Sys.getenv("BENCH_OTHER_LIBRARY"), .libPaths()), collapse = ":")
 chosen_ways <- strsplit(Sys.getenv("BENCH_WAYS", "base plain resident launcher no_card"), " ")[[1]]
+turns <- as.integer(Sys.getenv("BENCH_TURNS", "1"))
 
 # The script's lines, with its sizes scaled.
 script_lines <- function(path) {
@@ -72,8 +74,12 @@ compare_ways <- function(path) {
   lines <- script_lines(path)
   attached <- sub("library\\((.*)\\)", "\\1", grep("^library", lines, value = TRUE))
   named <- if (startsWith(name, "package-")) attached
-  runs <- lapply(ways(named, attached)[chosen_ways], run_warm, lines = lines)
-  seconds <- vapply(runs, `[[`, 0, "seconds")
+  times <- NULL
+  for (turn in seq_len(turns)) {
+    runs <- lapply(ways(named, attached)[chosen_ways], run_warm, lines = lines)
+    times <- rbind(times, vapply(runs, `[[`, 0, "seconds"))
+  }
+  seconds <- apply(times, 2L, stats::median)
   error <- function(x, expected) if (identical(x, expected)) 0 else relative_error(x, expected)
   errors <- vapply(runs, function(run) max(mapply(error, run$result, runs[[1]]$result)), 0)
   for (way in chosen_ways[-1]) {
