@@ -128,7 +128,7 @@ test_that("masks and copies work in a process that lacks the package, or has tur
 
 test_that("the device opens in the background, with no second call to prompt it", {
   need_devices()
-  skip_if_not(dir.exists("/proc/self/task"), "the system does not list a process's threads")
+  need_proc()
   expect_succeeded(run_script(env = c(GGMLVK_TEST_PREPARE = "1"), {
     name_of <- function(file) tryCatch(readLines(file), condition = function(ended) "")
     is_open <- function() "ggmlvk-feed" %in% lapply(Sys.glob("/proc/self/task/*/comm"), name_of)
