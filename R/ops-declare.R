@@ -16,8 +16,8 @@ operations <- new.env(parent = emptyenv())
 # - If it `spills`, work that does not fit runs on the host whoever chose the devices.
 # - If it `leads`, the functions that call it are accelerated too.
 # - One that runs `on_threads` has no device code. It may need a `proof`: see passes_proof().
-# - One that is a single pass may have the threads take a mask's plain operands. `for_plain` then
-#   has the fields that differ there.
+# - One with device code may have the threads take a mask's plain operands. `for_plain` then has the
+#   fields that differ there.
 # - A mask may `glance` at its first operand, and go on with R's own code if that has no "class",
 #   or also a short "length".
 # - If R's function `is_quick` on small data, a loop of such calls does without its mask: see

@@ -4,7 +4,7 @@
 # - `.caller`, from new_caller(), with its `.frame`, the `.number` of that, and the arguments that
 #   it was `.given`.
 # - `.has_resident`, and the `.small` reason if the work is known to belong on the host.
-# - `.on_threads`, if it is for those.
+# - `.on_threads`, if it is for those, or `.has_standby` if it is theirs when no device gets it.
 # - `.before_r`, a function that must run before R's own code, and says if it has given the value.
 # - `.name`, `.route` and `.prec`, the `.plan` from the native code, and an output's `.shape`.
 # - The report's `.kernel` for work on the host. "threads" makes that the report's route too.

@@ -115,6 +115,9 @@ run_job <- function(job) {
   goes_on <- prepare_job(job)
   seen <- operation(job$.name, shown_arguments(job), {
     failure <- if (op_of(job)$on_threads) try_threads(job) else try_devices(job, goes_on)
+    if (!is.null(job$.has_standby) && !is.null(job$.route$is_host)) {
+      failure <- try_standby(job, failure)
+    }
     if (!is.null(failure) && goes_on) {
       return(leave_to_r(job, failure))
     }
@@ -133,7 +136,7 @@ try_devices <- function(job, goes_on) {
   if (!is.null(route$is_host)) {
     return(declined(route$reason, isTRUE(route$is_fault), isTRUE(route$is_choice)))
   }
-  failure <- on_route(route, if (goes_on) run_as_r_would(job) else run_on_devices(job))
+  failure <- on_route(route, if (goes_on) as_r_would(run_on_devices(job)) else run_on_devices(job))
   if (is.null(failure) && !is.null(job$warning)) {
     text <- gettext(job$warning, domain = op_of(job)$package)
     for (time in seq_len(max(job$times, 1))) {
@@ -144,9 +147,9 @@ try_devices <- function(job, goes_on) {
 }
 
 # R's own code raises any error or warning of a step, in its words and with the user's call.
-run_as_r_would <- function(job) {
+as_r_would <- function(step) {
   again <- function(condition) declined(conditionMessage(condition), is_fault = TRUE)
-  tryCatch(run_on_devices(job), ggmlvk_error_input = again, warning = again)
+  tryCatch(step, ggmlvk_error_input = again, warning = again)
 }
 
 route_for <- function(job) {

@@ -13,6 +13,16 @@ try_threads <- function(job) {
   failure
 }
 
+# Offers the threads a job that the devices have left for this `failure`, which stands unless they
+# take it.
+try_standby <- function(job, failure) {
+  check_strict(job, failure)
+  convert_frames(job)
+  job$.on_threads <- TRUE
+  on.exit(job$.on_threads <- NULL)
+  if (!is.null(as_r_would(try_threads(job)))) failure
+}
+
 no_threads_code <- function(what) paste("the threads have no code for", what)
 
 # Runs the job's native routine, after giving it the settings in `...`.
@@ -33,7 +43,8 @@ passes_proof <- function(op) {
   outcome <- function(value) {
     restore_seed(seed)
     # An object may have the call that made it.
-    list(if (is.list(value)) replace(value, "call", NULL) else value, globalenv()$.Random.seed)
+    if (is.list(value)) value$call <- NULL else attr(value, "call") <- NULL
+    list(value, globalenv()$.Random.seed)
   }
   on_threads <- function(arguments) {
     job <- do.call(new_job, c(op$name, arguments, .is_proof = TRUE, .on_threads = TRUE))

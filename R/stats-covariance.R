@@ -37,9 +37,21 @@ NULL
 #' @importFrom stats var cov cor
 NULL
 
-declare_covariance <- function(name, options, operands, ...) {
+declare_covariance <- function(name, options, operands, more_left = NULL, ...) {
   declare_op(
     paste0("stats::", name), c("x", "y", "use", options), operands, stays = any, ...,
+    for_plain = list(left_to_r = c(
+      "fewer than 8 columns", "infinite values", "missing values, unless `use` leaves them out",
+      more_left
+    )),
+    proof = function() {
+      x <- matrix(uneven_values(420), 30L)
+      gaps <- replace(x, c(5L, 67L, 300L), NA)
+      list(
+        list(x = x), list(x = x[, 1:9], y = x + 1), list(x = gaps, use = "complete.obs"),
+        list(x = gaps, use = "pairwise"), list(x = x + 1, y = gaps[, 1:3], use = "pairwise")
+      )
+    },
     convert = function(job) {
       for (name in operand_names(job)) job[[name]] <- as_observations(job[[name]], name)
     },
@@ -53,7 +65,7 @@ declare_covariance <- function(name, options, operands, ...) {
 
 # nolint start: object_usage_linter. The checks' names are selftest_data()'s.
 declare_covariance(
-  "cor", "method", c("y", "x"),
+  "cor", "method", c("y", "x"), c("a constant column", "Kendall's method, or pairwise Spearman"),
   left_to_r = c(
     "two vectors, except by Kendall's method", "Kendall's method above 2^23 rows",
     "pairwise Spearman above 2^21 rows"
@@ -64,7 +76,7 @@ declare_covariance(
 )
 # nolint end
 declare_covariance(
-  "cov", "method", c("y", "x"),
+  "cov", "method", c("y", "x"), "Kendall's method",
   left_to_r = c("two vectors, except by Kendall's method", "Kendall's method above 2^23 rows")
 )
 # sd() would lead to this one.

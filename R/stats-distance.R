@@ -121,12 +121,20 @@ stored_call <- function(call, frame) match.call(stats::dist, call, envir = frame
 declare_op(
   "stats::dist", c("x", "method", "diag", "upper", "p"),
   left_to_r = c("`\"minkowski\"`", "`\"binary\"` with many infinite values"),
+  for_plain = list(
+    left_to_r = c("`\"canberra\"`, `\"binary\"` and `\"minkowski\"`", "missing or infinite values")
+  ),
+  proof = function() {
+    x <- matrix(uneven_values(420), 20L)
+    lapply(device_metrics[1:3], function(method) list(x = x, method = method))
+  },
   # A method that has no plan needs as much room.
   convert = function(job) job$.cells <- choose(NROW(job$x), 2),
   marks = function(x, job, method = "euclidean", diag = FALSE, upper = FALSE, p = 2) {
     # Base R checks the arguments and chooses the attributes, on a matrix with no rows.
     marks <- attributes(as_base_r(stats::dist(matrix(0, 0L, 1L), method, diag, upper, p)))
-    marks[c("Size", "call")] <- list(nrow(x), stored_call(call_of(job), calling_frame(job)))
+    call <- if (is.null(job$.is_proof)) stored_call(call_of(job), calling_frame(job))
+    marks[c("Size", "call")] <- list(nrow(x), call)
     c(list(dim = NULL), append(marks, list(Labels = rownames(x)), 1L))
   },
   after_host = function(value, call, frame) `attr<-`(value, "call", stored_call(call, frame))

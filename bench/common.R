@@ -136,7 +136,9 @@ show_row <- function(work, seconds, peer = "", peer_seconds = NA, error = NA, no
 
 show_machine <- function() {
   cat(
-    ggml_vulkan_device_description(0), "|", ggml_vulkan_device_caps(0)$driver, "|",
+    if (ggml_vulkan_available()) {
+      c(ggml_vulkan_device_description(0), "|", ggml_vulkan_device_caps(0)$driver, "|")
+    },
     parallel::detectCores(), "cores |", R.version.string, "|", basename(extSoftVersion()[["BLAS"]]),
     "\n"
   )

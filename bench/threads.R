@@ -86,3 +86,12 @@ cupy <- time_peers(paused = "fft", list(
 show_row("fft(x)", seconds, "CuPy", cupy[["fft"]])
 x <- rnorm(scaled(1e7))
 compare(fft(x))
+
+# These are the threads' only if no device gets them.
+ggmlvk::ggml_vulkan_shutdown()
+Sys.setenv(GGML_VK_VISIBLE_DEVICES = "99")
+x <- matrix(rnorm(scaled(4000) * 500), ncol = 500)
+gaps <- replace(x, seq(1, length(x), 101), NA)
+compare(cor(x))
+compare(cor(gaps, use = "pairwise"))
+compare(dist(x))

@@ -20,8 +20,9 @@ A call that is left to R gives the same answer as ever. \code{\link[=ggml_vulkan
 last call ran, and why. It passes over calls that plainly belong to R, such as \code{sort(letters)} or
 \code{rnorm(1)}.
 
-A function that is in two tables runs on the GPU if its result would stay there, or if the option
-\code{ggmlvk.device} is \code{"gpu"}. Otherwise it runs on the threads.
+Some functions are in two tables. The threads take \code{cor()}, \code{cov()}, \code{var()} and \code{dist()} if there
+is no GPU, or if the work would not repay it. They take the others unless the result would stay on
+the GPU, or the option \code{ggmlvk.device} is \code{"gpu"}.
 }
 \section{On the GPU}{
 \tabular{ll}{
@@ -112,9 +113,20 @@ are identical to R's. Only the Fourier transforms differ, by rounding.\tabular{l
    \code{as.dist()} \tab  \cr
    \code{colMeans()} \tab integers, logicals, or a call with \code{dims} \cr
    \code{colSums()} \tab integers, logicals, or a call with \code{dims} \cr
+   \code{cor()} \tab fewer than 8 columns \cr
+    \tab infinite values \cr
+    \tab missing values, unless \code{use} leaves them out \cr
+    \tab a constant column \cr
+    \tab Kendall's method, or pairwise Spearman \cr
+   \code{cov()} \tab fewer than 8 columns \cr
+    \tab infinite values \cr
+    \tab missing values, unless \code{use} leaves them out \cr
+    \tab Kendall's method \cr
    \code{diag()} \tab a matrix, or a vector of integers or with names \cr
     \tab a call with \code{ncol} \cr
    \verb{diag<-} \tab an integer or logical matrix \cr
+   \code{dist()} \tab \code{"canberra"}, \code{"binary"} and \code{"minkowski"} \cr
+    \tab missing or infinite values \cr
    \code{fft()} \tab values that are missing or above 1e280 \cr
    \code{hclust()} \tab a call with \code{members} \cr
     \tab values above 1e100, or a negative zero \cr
@@ -154,6 +166,9 @@ are identical to R's. Only the Fourier transforms differ, by rounding.\tabular{l
    \code{sweep()} \tab any \code{FUN} but \code{+}, \code{-}, \code{*} or \code{/} \cr
     \tab \code{STATS} with missing values \cr
    \code{t()} \tab  \cr
+   \code{var()} \tab fewer than 8 columns \cr
+    \tab infinite values \cr
+    \tab missing values, unless \code{use} leaves them out \cr
 }
 
 

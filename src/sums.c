@@ -31,10 +31,67 @@ double ggmlvk_mean(const double *x, size_t count, int refines) {
   return (double)mean;
 }
 
-double ggmlvk_variance(const double *x, size_t count) {
-  long double mean = ggmlvk_mean(x, count, 1), squares = 0;
+static long double variance_around(const double *x, size_t count, long double mean) {
+  long double squares = 0;
   for (size_t n = 0; n < count; n++) squares += (x[n] - mean) * (x[n] - mean);
-  return (double)(squares / (count - 1));
+  return squares / (count - 1);
+}
+
+double ggmlvk_variance(const double *x, size_t count) {
+  return (double)variance_around(x, count, ggmlvk_mean(x, count, 1));
+}
+
+double ggmlvk_deviation(const double *x, size_t count, double mean, int rounds_first) {
+  long double variance = variance_around(x, count, mean);
+  return rounds_first ? sqrt((double)variance) : (double)sqrtl(variance);
+}
+
+/* The covariances of four columns with a fifth. Their sums do not wait for each other. */
+void ggmlvk_covariances(const double *const x[5], const double means[5], size_t count,
+                        double found[4]) {
+  long double a = 0, b = 0, c = 0, d = 0;
+  for (size_t n = 0; n < count; n++) {
+    long double y = (long double)x[4][n] - means[4];
+    a += ((long double)x[0][n] - means[0]) * y;
+    b += ((long double)x[1][n] - means[1]) * y;
+    c += ((long double)x[2][n] - means[2]) * y;
+    d += ((long double)x[3][n] - means[3]) * y;
+  }
+  long double sums[4] = {a, b, c, d};
+  for (int n = 0; n < 4; n++) found[n] = (double)(sums[n] / (count - 1));
+}
+
+/* The covariance or the correlation over the rows in which both columns are present. Returns how
+   many those are. A correlation is NaN if either column is constant there. */
+size_t ggmlvk_pairwise(const double *x, const double *y, size_t count, int correlates,
+                       double *found) {
+  long double x_mean = 0, y_mean = 0, x_squares = 0, y_squares = 0, products = 0;
+  size_t shared = 0;
+  for (size_t n = 0; n < count; n++) {
+    if (isunordered(x[n], y[n])) continue;
+    x_mean += x[n];
+    y_mean += y[n];
+    shared++;
+  }
+  if (shared < 2) return shared;
+  x_mean /= shared;
+  y_mean /= shared;
+  for (size_t n = 0; n < count; n++) {
+    if (isunordered(x[n], y[n])) continue;
+    long double x_gap = x[n] - x_mean, y_gap = y[n] - y_mean;
+    products += x_gap * y_gap;
+    if (correlates) {
+      x_squares += x_gap * x_gap;
+      y_squares += y_gap * y_gap;
+    }
+  }
+  long double value = products / (shared - 1);
+  if (correlates) {
+    value /= sqrtl(x_squares / (shared - 1)) * sqrtl(y_squares / (shared - 1));
+    value = x_squares == 0 || y_squares == 0 ? NAN : value > 1 ? 1 : value < -1 ? -1 : value;
+  }
+  *found = (double)value;
+  return shared;
 }
 
 /* The sums or the means of at most 256 rows or columns. `layout` has their number, their length, and

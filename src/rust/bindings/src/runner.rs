@@ -22,7 +22,7 @@ use crate::rapi::{self, R_NilValue, CAR, CDR, SEXP, SEXPTYPE};
 use crate::reply::Error;
 use crate::route::{explain, reason_for_host, WITH_OPERANDS};
 use crate::sexp::{attribute, is_object, is_s4, length, raw, symbol};
-use crate::threads::{Gate, Left, Stage, ThreadOp, PASS_VALUES};
+use crate::threads::{Gate, Left, Stage, ThreadOp, PASS_VALUES, STANDBY_STEPS};
 use crate::values::{elements, flag};
 use crate::{handle::Handle, ops, options, profile, registry, report, small};
 
@@ -46,6 +46,8 @@ enum Verdict {
     /// With the reason, if the work is known to belong on the host for its size.
     Job(Option<Reason>),
     JobOnThreads,
+    /// A job for which the threads stand by.
+    JobWithStandby(Option<Reason>),
 }
 
 impl Verdict {
@@ -123,6 +125,17 @@ fn for_plain(caller: Caller, name: &'static str, args: &Args, plan: Planned<Plan
     match reason {
         Some(reason) if caller.is_mask() && !profile::is_on() => left_to_r(caller, name, reason),
         reason => Verdict::Job(reason),
+    }
+}
+
+/// For an operation whose long work the threads take if no device is to have it.
+fn with_standby(caller: Caller, name: &'static str, args: &Args, plan: Planned<Plan>) -> Verdict {
+    let is_free = || caller.is_mask() && options::wish() == Ok(Wish::Auto);
+    match plan {
+        Ok(plan) if plan.work.scalar_steps >= STANDBY_STEPS && is_free() => {
+            Verdict::JobWithStandby(reason_for_host(plan.work, true))
+        }
+        plan => for_plain(caller, name, args, plan),
     }
 }
 
@@ -251,6 +264,9 @@ pub unsafe extern "C" fn ggmlvk_offer(_: SEXP, _: SEXP, given: SEXP, frame: SEXP
                 true => for_resident(caller, op.name, &args, plan, is_direct()),
                 false if plan.is_err() && is_for_generic => Verdict::Job(None),
                 false => match threads {
+                    Some(threads) if threads.is_standby => {
+                        with_standby(caller, op.name, &args, plan)
+                    }
                     Some(threads) => for_either(caller, threads, &args, plan),
                     None => for_plain(caller, op.name, &args, plan),
                 },
@@ -263,11 +279,12 @@ pub unsafe extern "C" fn ggmlvk_offer(_: SEXP, _: SEXP, given: SEXP, frame: SEXP
     };
     // SAFETY: this is R's thread, and each new object is protected until the job or R holds it.
     unsafe {
-        let (reason, is_on_threads) = match verdict {
+        let (reason, mark) = match verdict {
             Verdict::LeftToR => return R_NilValue,
             Verdict::Value(value) => return value,
-            Verdict::Job(reason) => (reason, false),
-            Verdict::JobOnThreads => (None, true),
+            Verdict::Job(reason) => (reason, None),
+            Verdict::JobOnThreads => (None, Some(c".on_threads")),
+            Verdict::JobWithStandby(reason) => (reason, Some(c".has_standby")),
         };
         let job = rapi::Rf_protect(rapi::R_NewEnv(frame, 0, 0));
         args.copy_to(job);
@@ -275,8 +292,8 @@ pub unsafe extern "C" fn ggmlvk_offer(_: SEXP, _: SEXP, given: SEXP, frame: SEXP
         rapi::Rf_defineVar(symbol(c".caller"), list, job);
         rapi::Rf_defineVar(symbol(c".frame"), frame, job);
         define(c".cells", (cells as f64).into());
-        if is_on_threads {
-            define(c".on_threads", true.into());
+        if let Some(mark) = mark {
+            define(mark, true.into());
         }
         if is_replaced {
             define(c".is_replaced", true.into());

@@ -28,10 +28,14 @@ const FIRST_SECONDS: f64 = 0.01;
 const LARGE_VALUES: usize = 1 << 22;
 /// One pass over fewer values is not worth waking the threads, nor a line in the report.
 pub const PASS_VALUES: usize = 1 << 19;
+/// R's own loops take about as long over this many steps as a first job does.
+pub const STANDBY_STEPS: f64 = 1e7;
 
 pub struct ThreadOp {
     pub name: &'static str,
     pub serve: fn(&Args, &Gate) -> Served<SEXP>,
+    /// Whether it only gets the long work that the package has chosen not to give a device.
+    pub is_standby: bool,
     standing: RState<Standing>,
 }
 
@@ -56,6 +60,13 @@ impl ThreadOp {
         Self::with_proof(name, serve, None)
     }
 
+    /// For one that also has a plan for devices, which is asked first. It needs a proof too.
+    pub const fn standby(name: &'static str, serve: fn(&Args, &Gate) -> Served<SEXP>) -> Self {
+        let mut op = Self::unproven(name, serve);
+        op.is_standby = true;
+        op
+    }
+
     const fn with_proof(
         name: &'static str,
         serve: fn(&Args, &Gate) -> Served<SEXP>,
@@ -69,6 +80,7 @@ impl ThreadOp {
         Self {
             name,
             serve,
+            is_standby: false,
             standing,
         }
     }

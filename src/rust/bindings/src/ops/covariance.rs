@@ -1,16 +1,29 @@
 //! `cor()`, `cov()` and `var()`.
 
+use ggmlvk_core::api::threaded::{Moments, Table};
 use ggmlvk_core::api::{self, Covariance, Covariances, Family, Method, Missing, Work};
 
+use super::statistics::SUMS;
 use crate::args::{require, Args, Declined, Matrix, Planned};
 use crate::context::context;
 use crate::plan::{Op, Outcome, Plan, VALUE};
+use crate::rapi::{SEXP, SEXPTYPE};
+use crate::threads::{thread_count, Gate, Served, ThreadOp};
+use crate::vectors::{filled, Numbers};
 
 pub const OPS: &[Op] = &[
     Op::new("var", Family::Products, |args| plan(args, false)),
     Op::new("cov", Family::Products, |args| plan(args, false)),
     Op::new("cor", Family::Products, |args| plan(args, true)),
 ];
+
+pub static THREAD_OPS: [ThreadOp; 3] = [
+    ThreadOp::standby("var", |args, gate| on_threads(args, gate, false)),
+    ThreadOp::standby("cov", |args, gate| on_threads(args, gate, false)),
+    ThreadOp::standby("cor", |args, gate| on_threads(args, gate, true)),
+];
+
+const FEW_COLUMNS: usize = 8;
 
 const USES: [(&str, Missing); 5] = [
     ("everything", Missing::Propagate),
@@ -47,6 +60,13 @@ fn operands(args: &Args) -> Planned<(Matrix, Option<Matrix>, bool)> {
     }
 }
 
+fn missing(args: &Args) -> Planned<Missing> {
+    match args.get(c"use").is_none() && args.flag(c"na.rm", false)? {
+        true => Ok(Missing::DropRows),
+        false => args.choice(c"use", &USES),
+    }
+}
+
 fn work(extents: [usize; 3], symmetric: bool, method: Method, is_pairwise: bool) -> Work {
     let [m, n, rows] = extents;
     let of_ranks = match (method, is_pairwise) {
@@ -63,11 +83,7 @@ fn plan(args: &Args, correlates: bool) -> Planned<Plan> {
     let ([rows, m], [other_rows, n]) = (x.shape, y.unwrap_or(x).shape);
     require(rows == other_rows, Declined::NotOurs)?;
     require(rows > 1, Declined::Lacking("a single row"))?;
-    let missing = match args.get(c"use").is_none() && args.flag(c"na.rm", false)? {
-        true => Missing::DropRows,
-        false => args.choice(c"use", &USES)?,
-    };
-    let method = args.choice(c"method", &METHODS)?;
+    let (missing, method) = (missing(args)?, args.choice(c"method", &METHODS)?);
     let is_pairwise = missing == Missing::Pairwise;
     if is_pairwise && method != Method::Pearson {
         require(correlates, Declined::NotOurs)?;
@@ -102,4 +118,33 @@ fn outcome(found: Covariances) -> Outcome {
         Covariances::HasMissing => Outcome::Refused("missing", 0.0),
         Covariances::TooFewRows => Outcome::Undecided("too_few_rows"),
     }
+}
+
+/// For a call that has a plan.
+fn on_threads(args: &Args, gate: &Gate, correlates: bool) -> Served<SEXP> {
+    let (x, y, _) = operands(args)?;
+    let (missing, method) = (missing(args)?, args.choice(c"method", &METHODS)?);
+    let ranks = method == Method::Spearman && missing != Missing::Pairwise;
+    let lacking = Declined::Lacking("this method");
+    require(ranks || method == Method::Pearson, lacking)?;
+    let shape = [x, y.unwrap_or(x)].map(|x| x.shape[1]);
+    // With few columns, the passes over the cells take as long as all of R's work.
+    let is_wide = shape[0] >= FEW_COLUMNS || shape[1] >= FEW_COLUMNS && thread_count() > 1;
+    require(is_wide, Declined::Lacking("so few columns"))?;
+    let cells_of = |x: Matrix| Numbers::plain(x.value).map(|own| (own.cells(), x.shape));
+    let given = [Some(cells_of(x)?), y.map(cells_of).transpose()?];
+
+    let result = gate.allocate_matrix(SEXPTYPE::REALSXP, shape)?;
+    let out = filled(result);
+    let moments = Moments {
+        correlates,
+        ranks,
+        missing,
+        sums: SUMS,
+    };
+    gate.run(|team| {
+        let tables = given.iter().flatten().map(|x| Table::new(x.0, x.1));
+        moments.between(team, &mut tables.collect::<Result<Vec<_>, _>>()?, out)
+    })?;
+    Ok(result)
 }

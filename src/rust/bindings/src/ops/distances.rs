@@ -1,5 +1,6 @@
 //! `dist()`, `as.matrix()` of its result, `ggml_dist()`, and the indices of `vegdist()`.
 
+use ggmlvk_core::api::threaded::{row_distances, Norm, Table};
 use ggmlvk_core::api::{self, Distances, Family, Index, MatrixRef, Metric, Terms, Work};
 
 use crate::args::{require, usual_shape, Args, Declined, Matrix, Planned};
@@ -8,7 +9,9 @@ use crate::plan::{Launch, Op, Outcome, Plan, NOT_FINITE, VALUE};
 use crate::rapi::{SEXP, SEXPTYPE};
 use crate::reply::Error;
 use crate::sexp::{attribute, inherits, length, type_of, word};
+use crate::threads::{Gate, Served, ThreadOp};
 use crate::values::numbers;
+use crate::vectors::{filled, Numbers};
 
 pub const OPS: &[Op] = &[
     Op::new("as.matrix", Family::Copies, square_form),
@@ -16,6 +19,8 @@ pub const OPS: &[Op] = &[
     Op::new("host_distances", Family::Distances, between_sets),
     Op::new("community_distances", Family::Distances, between_sites),
 ];
+
+pub static THREAD_OPS: [ThreadOp; 1] = [ThreadOp::standby("dist", on_threads)];
 
 const METRICS: [(&str, Planned<Metric>); 6] = [
     ("euclidean", Ok(Metric::Euclidean)),
@@ -93,6 +98,21 @@ fn points(value: SEXP) -> Planned<Matrix> {
 fn lower_triangle(args: &Args) -> Planned<Plan> {
     let x = args.table(c"x").or_else(|_| points(args.required(c"x")?))?;
     Ok(packed(x, metric(args)?))
+}
+
+/// For a call of `dist()` that has a plan.
+fn on_threads(args: &Args, gate: &Gate) -> Served<SEXP> {
+    let norm = match metric(args)? {
+        Metric::Euclidean => Norm::Euclidean,
+        Metric::Maximum => Norm::Maximum,
+        Metric::Manhattan => Norm::Manhattan,
+        _ => return Err(Declined::Lacking("this method").into()),
+    };
+    let (x, shape @ [points, _]) = Numbers::plain_matrix(args.matrix(c"x")?.value)?;
+    let result = gate.allocate(SEXPTYPE::REALSXP, points * (points - 1) / 2)?;
+    let (cells, out) = (x.cells(), filled(result));
+    gate.run(|team| row_distances(team, &Table::new(cells, shape)?, norm, out))?;
+    Ok(result)
 }
 
 fn between_sites(args: &Args) -> Planned<Plan> {

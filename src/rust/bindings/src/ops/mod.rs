@@ -60,8 +60,10 @@ static OPS: &[&[Op]] = &[
     fetch::OPS,
 ];
 
-static THREAD_OPS: [&[ThreadOp]; 8] = [
+static THREAD_OPS: [&[ThreadOp]; 10] = [
     &copies::OPS,
+    &covariance::THREAD_OPS,
+    &distances::THREAD_OPS,
     &sweeps::OPS,
     &hclust::OPS,
     &draws::OPS,
@@ -74,7 +76,7 @@ static THREAD_OPS: [&[ThreadOp]; 8] = [
 /// An operation, by its back end.
 #[derive(Clone, Copy)]
 pub enum Entry {
-    /// One that is a single pass may leave plain data to the threads.
+    /// It may leave plain data to the threads.
     Devices(&'static Op, Option<&'static ThreadOp>),
     Threads(&'static ThreadOp),
     /// It stands for another package's function with this full name, and has its plan in R.

@@ -3,7 +3,8 @@
 use std::ffi::c_int;
 
 use ggmlvk_core::api::threaded::{
-    Adjustment, Lines, Mad, MissingAt, Quantiles, Sorting, Statistic, Sums, Ties, LINES_AT_ONCE,
+    Adjustment, Centred, Lines, Mad, MissingAt, Quantiles, Sorting, Statistic, Sums, Ties,
+    COLUMNS_AT_ONCE, LINES_AT_ONCE,
 };
 use ggmlvk_core::api::Run;
 
@@ -25,6 +26,20 @@ extern "C" {
         are_means: c_int,
         sums: *mut f64,
     );
+    fn ggmlvk_deviation(x: *const f64, count: usize, mean: f64, rounds_first: c_int) -> f64;
+    fn ggmlvk_covariances(
+        x: &[*const f64; 5],
+        means: &[f64; 5],
+        count: usize,
+        found: &mut [f64; 4],
+    );
+    fn ggmlvk_pairwise(
+        x: *const f64,
+        y: *const f64,
+        count: usize,
+        correlates: c_int,
+        found: &mut f64,
+    ) -> usize;
     fn ggmlvk_harmonic(last: f64) -> f64;
 }
 
@@ -38,7 +53,31 @@ pub const SUMS: Sums = Sums {
     // SAFETY: as above, and the sum has room for any `long double`.
     add: |sum, x| unsafe { ggmlvk_add(sum.as_mut_ptr(), x.as_ptr(), x.len()) },
     lines: line_sums,
+    // SAFETY: it reads the slice and nothing else.
+    deviation: |(x, mean), rounds| unsafe {
+        ggmlvk_deviation(x.as_ptr(), x.len(), mean, rounds.into())
+    },
+    covariances,
+    pairwise,
 };
+
+fn covariances([a, b, c, d]: [Centred; COLUMNS_AT_ONCE], y: Centred) -> [f64; COLUMNS_AT_ONCE] {
+    let (all, mut found) = ([a, b, c, d, y], [0.0; 4]);
+    assert!(all.iter().all(|x| x.0.len() == y.0.len()));
+    let (cells, means) = (all.map(|x| x.0.as_ptr()), all.map(|x| x.1));
+    // SAFETY: the columns have one length.
+    unsafe { ggmlvk_covariances(&cells, &means, y.0.len(), &mut found) };
+    found
+}
+
+fn pairwise(x: &[f64], y: &[f64], correlates: bool) -> Option<f64> {
+    assert_eq!(x.len(), y.len());
+    let (correlates, mut found) = (correlates.into(), 0.0);
+    // SAFETY: the columns have one length.
+    let shared =
+        unsafe { ggmlvk_pairwise(x.as_ptr(), y.as_ptr(), x.len(), correlates, &mut found) };
+    (shared > 1).then_some(found)
+}
 
 fn line_sums(lines: Lines, sums: &mut [f64]) {
     let layout @ [count, length, across, along] =

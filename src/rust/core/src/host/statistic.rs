@@ -18,7 +18,19 @@ pub struct Sums {
     pub add: fn(&mut RunningSum, &[f64]) -> f64,
     /// The sums or the means of as many lines as there are results.
     pub lines: fn(Lines, &mut [f64]),
+    /// The flag asks for the variance to be rounded before its root is taken.
+    pub deviation: fn(Centred, bool) -> f64,
+    pub covariances: fn([Centred; COLUMNS_AT_ONCE], Centred) -> [f64; COLUMNS_AT_ONCE],
+    /// The covariance over the rows in which both columns are present, if there are two. With the
+    /// flag it is the correlation, which is NaN if either column is constant there.
+    pub pairwise: fn(&[f64], &[f64], bool) -> Option<f64>,
 }
+
+/// A column and its mean.
+pub type Centred<'a> = (&'a [f64], f64);
+
+/// As many sums as the x87 unit has registers for.
+pub const COLUMNS_AT_ONCE: usize = 4;
 
 /// Room for a `long double`, which is zero by default.
 pub type RunningSum = [u8; 16];
