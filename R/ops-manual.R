@@ -18,9 +18,9 @@
 #' last call ran, and why. It passes over calls that plainly belong to R, such as `sort(letters)` or
 #' `rnorm(1)`.
 #'
-#' Some functions are in two tables. The threads take `cor()`, `cov()`, `var()` and `dist()` if there
-#' is no GPU, or if the work would not repay it. They take the others unless the result would stay on
-#' the GPU, or the option `ggmlvk.device` is `"gpu"`.
+#' Some functions are in two tables. The threads take `cor()`, `cov()`, `var()` and `dist()` if
+#' there is no GPU, or if the work would not repay it. They take the others unless the result would
+#' stay on the GPU, or the option `ggmlvk.device` is `"gpu"`.
 #'
 #' @section On the GPU:
 #' `r function_table(function(op) length(op$args) && !is_adapter(op) && !op$on_threads)`

@@ -20,9 +20,9 @@ A call that is left to R gives the same answer as ever. \code{\link[=ggml_vulkan
 last call ran, and why. It passes over calls that plainly belong to R, such as \code{sort(letters)} or
 \code{rnorm(1)}.
 
-Some functions are in two tables. The threads take \code{cor()}, \code{cov()}, \code{var()} and \code{dist()} if there
-is no GPU, or if the work would not repay it. They take the others unless the result would stay on
-the GPU, or the option \code{ggmlvk.device} is \code{"gpu"}.
+Some functions are in two tables. The threads take \code{cor()}, \code{cov()}, \code{var()} and \code{dist()} if
+there is no GPU, or if the work would not repay it. They take the others unless the result would
+stay on the GPU, or the option \code{ggmlvk.device} is \code{"gpu"}.
 }
 \section{On the GPU}{
 \tabular{ll}{
