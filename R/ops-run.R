@@ -137,13 +137,18 @@ try_devices <- function(job, goes_on) {
     return(declined(route$reason, isTRUE(route$is_fault), isTRUE(route$is_choice)))
   }
   failure <- on_route(route, if (goes_on) as_r_would(run_on_devices(job)) else run_on_devices(job))
-  if (is.null(failure) && !is.null(job$warning)) {
+  if (is.null(failure)) raise_warning(job, goes_on)
+  failure
+}
+
+# Raises the warning that the job's work has left, if any, as R's own code would if it `goes_on`.
+raise_warning <- function(job, goes_on) {
+  if (!is.null(job$warning)) {
     text <- gettext(job$warning, domain = op_of(job)$package)
     for (time in seq_len(max(job$times, 1))) {
       if (goes_on) warning(simpleWarning(text, call_of(job))) else warn(text)
     }
   }
-  failure
 }
 
 # R's own code raises any error or warning of a step, in its words and with the user's call.

@@ -13,14 +13,20 @@ try_threads <- function(job) {
   failure
 }
 
-# Offers the threads a job that the devices have left for this `failure`, which stands unless they
-# take it.
+# Offers the threads a job that the devices have left for this `failure`. Returns NULL, or the
+# failure with both reasons.
 try_standby <- function(job, failure) {
-  check_strict(job, failure)
-  convert_frames(job)
   job$.on_threads <- TRUE
   on.exit(job$.on_threads <- NULL)
-  if (!is.null(as_r_would(try_threads(job)))) failure
+  own <- as_r_would({
+    convert_frames(job)
+    try_threads(job)
+  })
+  if (is.null(own)) {
+    raise_warning(job, goes_on = TRUE)
+    return(NULL)
+  }
+  replace(failure, "reason", paste0(failure$reason, ", and ", own$reason))
 }
 
 no_threads_code <- function(what) paste("the threads have no code for", what)

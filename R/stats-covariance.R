@@ -41,11 +41,11 @@ declare_covariance <- function(name, options, operands, more_left = NULL, ...) {
   declare_op(
     paste0("stats::", name), c("x", "y", "use", options), operands, stays = any, ...,
     for_plain = list(left_to_r = c(
-      "fewer than 8 columns", "infinite values", "missing values, unless `use` leaves them out",
-      more_left
+      "fewer than 32 rows, or no operand with 8 columns", "infinite values, unless they are ranked",
+      "missing values, unless `use` leaves them out", more_left
     )),
     proof = function() {
-      x <- matrix(uneven_values(420), 30L)
+      x <- matrix(uneven_values(490), 35L)
       gaps <- replace(x, c(5L, 67L, 300L), NA)
       list(
         list(x = x), list(x = x[, 1:9], y = x + 1), list(x = gaps, use = "complete.obs"),
@@ -65,7 +65,8 @@ declare_covariance <- function(name, options, operands, more_left = NULL, ...) {
 
 # nolint start: object_usage_linter. The checks' names are selftest_data()'s.
 declare_covariance(
-  "cor", "method", c("y", "x"), c("a constant column", "Kendall's method, or pairwise Spearman"),
+  "cor", "method", c("y", "x"),
+  c("a constant column, unless `use` is pairwise", "Kendall's method, or pairwise Spearman"),
   left_to_r = c(
     "two vectors, except by Kendall's method", "Kendall's method above 2^23 rows",
     "pairwise Spearman above 2^21 rows"

@@ -121,11 +121,12 @@ stored_call <- function(call, frame) match.call(stats::dist, call, envir = frame
 declare_op(
   "stats::dist", c("x", "method", "diag", "upper", "p"),
   left_to_r = c("`\"minkowski\"`", "`\"binary\"` with many infinite values"),
-  for_plain = list(
-    left_to_r = c("`\"canberra\"`, `\"binary\"` and `\"minkowski\"`", "missing or infinite values")
-  ),
+  for_plain = list(left_to_r = c(
+    "`\"canberra\"`, `\"binary\"` and `\"minkowski\"`", "fewer than 32 rows",
+    "missing or infinite values"
+  )),
   proof = function() {
-    x <- matrix(uneven_values(420), 20L)
+    x <- matrix(uneven_values(490), 35L)
     lapply(device_metrics[1:3], function(method) list(x = x, method = method))
   },
   # A method that has no plan needs as much room.

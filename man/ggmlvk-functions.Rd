@@ -113,19 +113,20 @@ are identical to R's. Only the Fourier transforms differ, by rounding.\tabular{l
    \code{as.dist()} \tab  \cr
    \code{colMeans()} \tab integers, logicals, or a call with \code{dims} \cr
    \code{colSums()} \tab integers, logicals, or a call with \code{dims} \cr
-   \code{cor()} \tab fewer than 8 columns \cr
-    \tab infinite values \cr
+   \code{cor()} \tab fewer than 32 rows, or no operand with 8 columns \cr
+    \tab infinite values, unless they are ranked \cr
     \tab missing values, unless \code{use} leaves them out \cr
-    \tab a constant column \cr
+    \tab a constant column, unless \code{use} is pairwise \cr
     \tab Kendall's method, or pairwise Spearman \cr
-   \code{cov()} \tab fewer than 8 columns \cr
-    \tab infinite values \cr
+   \code{cov()} \tab fewer than 32 rows, or no operand with 8 columns \cr
+    \tab infinite values, unless they are ranked \cr
     \tab missing values, unless \code{use} leaves them out \cr
     \tab Kendall's method \cr
    \code{diag()} \tab a matrix, or a vector of integers or with names \cr
     \tab a call with \code{ncol} \cr
    \verb{diag<-} \tab an integer or logical matrix \cr
    \code{dist()} \tab \code{"canberra"}, \code{"binary"} and \code{"minkowski"} \cr
+    \tab fewer than 32 rows \cr
     \tab missing or infinite values \cr
    \code{fft()} \tab values that are missing or above 1e280 \cr
    \code{hclust()} \tab a call with \code{members} \cr
@@ -166,8 +167,8 @@ are identical to R's. Only the Fourier transforms differ, by rounding.\tabular{l
    \code{sweep()} \tab any \code{FUN} but \code{+}, \code{-}, \code{*} or \code{/} \cr
     \tab \code{STATS} with missing values \cr
    \code{t()} \tab  \cr
-   \code{var()} \tab fewer than 8 columns \cr
-    \tab infinite values \cr
+   \code{var()} \tab fewer than 32 rows, or no operand with 8 columns \cr
+    \tab infinite values, unless they are ranked \cr
     \tab missing values, unless \code{use} leaves them out \cr
 }
 

@@ -61,10 +61,9 @@ void ggmlvk_covariances(const double *const x[5], const double means[5], size_t 
   for (int n = 0; n < 4; n++) found[n] = (double)(sums[n] / (count - 1));
 }
 
-/* The covariance or the correlation over the rows in which both columns are present. Returns how
-   many those are. A correlation is NaN if either column is constant there. */
-size_t ggmlvk_pairwise(const double *x, const double *y, size_t count, int correlates,
-                       double *found) {
+/* The covariance or the correlation over the rows in which both columns are present. Returns 0 if
+   it is `found`, 1 for fewer than two such rows, and 2 for a correlation with a constant. */
+int ggmlvk_pairwise(const double *x, const double *y, size_t count, int correlates, double *found) {
   long double x_mean = 0, y_mean = 0, x_squares = 0, y_squares = 0, products = 0;
   size_t shared = 0;
   for (size_t n = 0; n < count; n++) {
@@ -73,7 +72,7 @@ size_t ggmlvk_pairwise(const double *x, const double *y, size_t count, int corre
     y_mean += y[n];
     shared++;
   }
-  if (shared < 2) return shared;
+  if (shared < 2) return 1;
   x_mean /= shared;
   y_mean /= shared;
   for (size_t n = 0; n < count; n++) {
@@ -87,11 +86,12 @@ size_t ggmlvk_pairwise(const double *x, const double *y, size_t count, int corre
   }
   long double value = products / (shared - 1);
   if (correlates) {
+    if (x_squares == 0 || y_squares == 0) return 2;
     value /= sqrtl(x_squares / (shared - 1)) * sqrtl(y_squares / (shared - 1));
-    value = x_squares == 0 || y_squares == 0 ? NAN : value > 1 ? 1 : value < -1 ? -1 : value;
+    value = value > 1 ? 1 : value < -1 ? -1 : value;
   }
   *found = (double)value;
-  return shared;
+  return 0;
 }
 
 /* The sums or the means of at most 256 rows or columns. `layout` has their number, their length, and

@@ -37,21 +37,26 @@ test_that("covariances and correlations have R's bits, in every shape", {
   }
   x <- observations(3000, 1500)
   env <- script_env(x = x, v = x[, 7] + 1)
-  expect_same_bits(alist(cor(x, v), cov(x, v), cor(x, x[, 1:3])), env)
+  expect_same_bits(alist(cor(x, v), cov(v, x), cor(x[, 1:3], x), cor(v, x, "pairwise")), env)
 })
 
-test_that("a pair of columns with fewer than two shared rows is NA", {
+test_that("a pair with one shared row is NA, and so with a warning is one that is constant", {
   local_no_device()
   set.seed(2)
   x <- observations(300, 200)
   x[1:150, 1] <- x[152:300, 2] <- x[, 3] <- NA
-  expect_same_bits(alist(cor(x, use = "pairwise"), cov(x, use = "pairwise")), script_env(x = x))
+  flat <- x
+  flat[1:151, 199] <- flat[, 200] <- 1
+  expect_same_bits(env = script_env(x = x, flat = flat), alist(
+    cor(x, use = "pairwise"), cov(x, use = "pairwise"), cor(flat, use = "pairwise"),
+    cov(flat, use = "pairwise"), cor(x[, 1:150], flat, "pairwise")
+  ))
 })
 
 test_that("distances have R's bits and attributes, in every shape", {
   local_no_device()
   set.seed(3)
-  for (shape in list(c(9, 2e5), c(263, 190), c(2051, 3))) {
+  for (shape in list(c(33, 2e4), c(263, 190), c(2051, 3))) {
     x <- observations(shape[1], shape[2])
     x[2, ] <- x[1, ]
     env <- script_env(
@@ -71,29 +76,41 @@ test_that("what the threads cannot promise has R's value and conditions", {
   x <- observations(300, 200)
   apart <- x
   apart[1:150, 1] <- apart[-(1:150), 2] <- NA
-  apart[1:150, 3] <- 1
   env <- script_env(
     x = x, gaps = with_gaps(x, 10), endless = replace(x, 9L, Inf), apart = apart,
     flat = replace(x, 1:300, 2), tiny = x * 1e-170
   )
   expect_same_bits(env = env, route = "cpu", alist(
     cor(gaps), cov(x, gaps), cor(endless), cov(endless, use = "pairwise"), cor(flat), cor(x, flat),
-    cor(flat, use = "pairwise"), cor(apart, use = "pairwise"), cor(apart, use = "na.or"),
-    cor(gaps, method = "spearman"), cor(tiny), dist(gaps), dist(endless), dist(x, "canberra"),
-    cor(x[1:9, 1:9]), dist(x[1:9, ])
+    cor(apart, use = "na.or"), cor(gaps, method = "spearman"), cor(tiny), dist(gaps), dist(endless),
+    dist(x, "canberra"), cor(x[1:9, 1:9]), cor(matrix(x, 20)), dist(matrix(sin(1:1e6), 20))
   ))
+  eval(quote(cor(gaps)), env)
+  expect_match(ggml_vulkan_report()$reason, "is available, and a value is missing")
   expect_same_bits(env = env, route = NULL, alist(
     cor(gaps, use = "all.obs"), cor(apart, use = "complete"), dist(x, p = "two"),
     cov(x * 1e300), cor(x * 1e160), cor(tiny, x), cov(flat), cor(endless, method = "spearman")
   ))
 })
 
-test_that("the caller's wishes come before the threads", {
+test_that("a method of as.matrix() warns once", {
+  local_no_device()
+  registerS3method("as.matrix", "noisy_frame", function(x, ...) {
+    warning("converted")
+    NextMethod()
+  })
+  frame <- as.data.frame(matrix(c(NA, sin(2:1e5)), 200))
+  env <- script_env(x = structure(frame, class = c("noisy_frame", "data.frame")))
+  expect_same_bits(alist(cov(x), cov(x, use = "complete")), env, route = NULL)
+})
+
+test_that("the option for the device turns them off, and only R's own code breaks strictness", {
   local_no_device()
   env <- script_env(x = matrix(sin(1:1e5), 200))
   withr::with_options(list(ggmlvk.device = "cpu"), expect_same_bits(alist(cor(x)), env, "cpu"))
   withr::local_options(ggmlvk.strict = TRUE)
-  expect_error(eval(quote(cor(x)), env), class = "ggmlvk_error_fallback")
+  expect_same_bits(alist(cor(x)), env)
+  expect_error(eval(quote(dist(x, "canberra")), env), class = "ggmlvk_error_fallback")
 })
 
 test_that("the threads take what a device would do more slowly, and no more", {

@@ -202,6 +202,13 @@ impl Args {
             .for_each(|(name, value)| unsafe { rapi::Rf_defineVar(name, value, job) });
     }
 
+    /// Gives the job a warning, which R raises once the job has its value.
+    pub fn leave_warning(&self, text: &str) {
+        let (job, text) = (self.job.expect("only a job can warn"), Robj::from(text));
+        // SAFETY: this is R's thread, and both objects are protected.
+        unsafe { rapi::Rf_defineVar(symbol(c"warning"), raw(&text), job) };
+    }
+
     pub fn as_list(&self) -> Robj {
         let count = self.given().count() as isize;
         // SAFETY: this is R's thread, and both vectors are protected and have room.

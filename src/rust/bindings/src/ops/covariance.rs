@@ -8,7 +8,7 @@ use crate::args::{require, Args, Declined, Matrix, Planned};
 use crate::context::context;
 use crate::plan::{Op, Outcome, Plan, VALUE};
 use crate::rapi::{SEXP, SEXPTYPE};
-use crate::threads::{thread_count, Gate, Served, ThreadOp};
+use crate::threads::{Gate, Served, ThreadOp};
 use crate::vectors::{filled, Numbers};
 
 pub const OPS: &[Op] = &[
@@ -23,7 +23,9 @@ pub static THREAD_OPS: [ThreadOp; 3] = [
     ThreadOp::standby("cor", |args, gate| on_threads(args, gate, true)),
 ];
 
-const FEW_COLUMNS: usize = 8;
+/// With fewer rows or columns, the threads' passes over the cells take as long as all of R's work.
+const LEAST_SHAPE: [usize; 2] = [32, 8];
+const ZERO_DEVIATION: &str = "the standard deviation is zero";
 
 const USES: [(&str, Missing); 5] = [
     ("everything", Missing::Propagate),
@@ -113,7 +115,7 @@ fn plan(args: &Args, correlates: bool) -> Planned<Plan> {
 fn outcome(found: Covariances) -> Outcome {
     match found {
         Covariances::Computed { zero_deviations } => {
-            Outcome::warning("the standard deviation is zero", zero_deviations as f64)
+            Outcome::warning(ZERO_DEVIATION, zero_deviations as f64)
         }
         Covariances::HasMissing => Outcome::Refused("missing", 0.0),
         Covariances::TooFewRows => Outcome::Undecided("too_few_rows"),
@@ -128,9 +130,8 @@ fn on_threads(args: &Args, gate: &Gate, correlates: bool) -> Served<SEXP> {
     let lacking = Declined::Lacking("this method");
     require(ranks || method == Method::Pearson, lacking)?;
     let shape = [x, y.unwrap_or(x)].map(|x| x.shape[1]);
-    // With few columns, the passes over the cells take as long as all of R's work.
-    let is_wide = shape[0] >= FEW_COLUMNS || shape[1] >= FEW_COLUMNS && thread_count() > 1;
-    require(is_wide, Declined::Lacking("so few columns"))?;
+    let is_ample = x.shape[0] >= LEAST_SHAPE[0] && shape[0].max(shape[1]) >= LEAST_SHAPE[1];
+    require(is_ample, Declined::Lacking("so few rows or columns"))?;
     let cells_of = |x: Matrix| Numbers::plain(x.value).map(|own| (own.cells(), x.shape));
     let given = [Some(cells_of(x)?), y.map(cells_of).transpose()?];
 
@@ -142,9 +143,12 @@ fn on_threads(args: &Args, gate: &Gate, correlates: bool) -> Served<SEXP> {
         missing,
         sums: SUMS,
     };
-    gate.run(|team| {
+    let has_constant = gate.run(|team| {
         let tables = given.iter().flatten().map(|x| Table::new(x.0, x.1));
         moments.between(team, &mut tables.collect::<Result<Vec<_>, _>>()?, out)
     })?;
+    if has_constant {
+        args.leave_warning(ZERO_DEVIATION);
+    }
     Ok(result)
 }

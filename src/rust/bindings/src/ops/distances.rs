@@ -22,6 +22,9 @@ pub const OPS: &[Op] = &[
 
 pub static THREAD_OPS: [ThreadOp; 1] = [ThreadOp::standby("dist", on_threads)];
 
+/// Fewer leave the threads and their vector units too little to share.
+const LEAST_POINTS: usize = 32;
+
 const METRICS: [(&str, Planned<Metric>); 6] = [
     ("euclidean", Ok(Metric::Euclidean)),
     ("maximum", Ok(Metric::Maximum)),
@@ -109,6 +112,7 @@ fn on_threads(args: &Args, gate: &Gate) -> Served<SEXP> {
         _ => return Err(Declined::Lacking("this method").into()),
     };
     let (x, shape @ [points, _]) = Numbers::plain_matrix(args.matrix(c"x")?.value)?;
+    require(points >= LEAST_POINTS, Declined::Lacking("so few rows"))?;
     let result = gate.allocate(SEXPTYPE::REALSXP, points * (points - 1) / 2)?;
     let (cells, out) = (x.cells(), filled(result));
     gate.run(|team| row_distances(team, &Table::new(cells, shape)?, norm, out))?;

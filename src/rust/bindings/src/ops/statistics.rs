@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use ggmlvk_core::api::threaded::{
-    Adjustment, Centred, Lines, Mad, MissingAt, Quantiles, Sorting, Statistic, Sums, Ties,
+    Adjustment, Centred, Lines, Mad, MissingAt, Pair, Quantiles, Sorting, Statistic, Sums, Ties,
     COLUMNS_AT_ONCE, LINES_AT_ONCE,
 };
 use ggmlvk_core::api::Run;
@@ -39,7 +39,7 @@ extern "C" {
         count: usize,
         correlates: c_int,
         found: &mut f64,
-    ) -> usize;
+    ) -> c_int;
     fn ggmlvk_harmonic(last: f64) -> f64;
 }
 
@@ -70,13 +70,15 @@ fn covariances([a, b, c, d]: [Centred; COLUMNS_AT_ONCE], y: Centred) -> [f64; CO
     found
 }
 
-fn pairwise(x: &[f64], y: &[f64], correlates: bool) -> Option<f64> {
+fn pairwise(x: &[f64], y: &[f64], correlates: bool) -> Pair {
     assert_eq!(x.len(), y.len());
     let (correlates, mut found) = (correlates.into(), 0.0);
     // SAFETY: the columns have one length.
-    let shared =
-        unsafe { ggmlvk_pairwise(x.as_ptr(), y.as_ptr(), x.len(), correlates, &mut found) };
-    (shared > 1).then_some(found)
+    match unsafe { ggmlvk_pairwise(x.as_ptr(), y.as_ptr(), x.len(), correlates, &mut found) } {
+        0 => Pair::Found(found),
+        1 => Pair::TooFewRows,
+        _ => Pair::Constant,
+    }
 }
 
 fn line_sums(lines: Lines, sums: &mut [f64]) {

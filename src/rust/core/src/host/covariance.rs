@@ -2,9 +2,10 @@
 
 use std::array::from_fn;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::filled::Filled;
-use super::statistic::{Centred, Sums, COLUMNS_AT_ONCE};
+use super::statistic::{Centred, Pair, Sums, COLUMNS_AT_ONCE};
 use super::table::{Table, NOT_FINITE};
 use super::team::{Finished, Pieces, Team, Unfinished};
 use crate::api::Missing;
@@ -15,7 +16,6 @@ use crate::runtime::try_collect;
 /// from the cache.
 const TILE_TERMS: usize = 1 << 21;
 const LONGEST_EDGE: usize = 128;
-const CONSTANT: Unfinished = Unfinished::Undecided("a standard deviation is zero");
 
 #[derive(Clone, Copy)]
 pub struct Moments {
@@ -33,9 +33,33 @@ struct Summary {
     deviation: f64,
 }
 
+#[derive(Clone, Copy)]
+struct Output<'a> {
+    cells: Filled<'a>,
+    /// How far apart the cells of neighbouring columns lie, for the first table and for the last.
+    steps: [usize; 2],
+}
+
+impl Output<'_> {
+    fn set(self, first: usize, last: usize, value: f64) {
+        self.cells
+            .set(first * self.steps[0] + last * self.steps[1], value);
+    }
+}
+
 impl Moments {
-    /// Between each column of the first of one or two `tables`, and each column of the last.
-    pub fn between(self, team: &Team, tables: &mut [Table], out: Filled) -> Finished<()> {
+    /// Between each column of the first of one or two `tables`, and each column of the last. Returns
+    /// whether a correlation is `NA` because a column is constant.
+    pub fn between(self, team: &Team, tables: &mut [Table], cells: Filled) -> Finished<bool> {
+        let [height, width] = [0, tables.len() - 1].map(|n| tables[n].cols());
+        // Several columns of the first table meet one of the last, so the wider goes first.
+        let steps = if height < width {
+            tables.reverse();
+            [height, 1]
+        } else {
+            [1, height]
+        };
+        let out = Output { cells, steps };
         if self.missing == Missing::Pairwise {
             return self.pairwise(team, tables, out);
         }
@@ -43,7 +67,7 @@ impl Moments {
         if self.ranks {
             (tables.iter_mut()).try_for_each(|table| table.rank(team, self.sums))?;
         }
-        self.complete(team, tables, out)
+        self.complete(team, tables, out).map(|()| false)
     }
 
     fn drop_incomplete(self, team: &Team, tables: &mut [Table]) -> Finished<()> {
@@ -69,7 +93,7 @@ impl Moments {
                 false => 1.0,
             };
             match deviation {
-                0.0 => Err(CONSTANT),
+                0.0 => Err(Unfinished::Undecided("a standard deviation is zero")),
                 _ if mean.is_finite() && deviation.is_finite() => Ok(Summary { mean, deviation }),
                 _ => Err(NOT_FINITE),
             }
@@ -79,7 +103,7 @@ impl Moments {
         Ok(team.map(pieces.count(), of_piece)?.concat())
     }
 
-    fn complete(self, team: &Team, tables: &[Table], out: Filled) -> Finished<()> {
+    fn complete(self, team: &Team, tables: &[Table], out: Output) -> Finished<()> {
         let is_alone = tables.len() == 1;
         let summaries = tables.iter().map(|x| self.summaries(team, x, is_alone));
         let summaries = summaries.collect::<Finished<Vec<_>>>()?;
@@ -101,27 +125,27 @@ impl Moments {
                     set(row, value);
                 }
             }
-            Ok(())
         })
     }
 
-    fn pairwise(self, team: &Team, tables: &[Table], out: Filled) -> Finished<()> {
+    fn pairwise(self, team: &Team, tables: &[Table], out: Output) -> Finished<bool> {
         let is_usual = all_cells(team, tables, |cell| !cell.is_infinite())?;
         is_usual.then_some(()).ok_or(NOT_FINITE)?;
-        // A column that R will warn of is found before the long work.
-        let pair = |x: &[f64], y: &[f64]| match (self.sums.pairwise)(x, y, self.correlates) {
-            Some(value) if value.is_nan() => Err(CONSTANT),
-            found => Ok(found.unwrap_or(NA_REAL)),
-        };
-        for table in tables.iter().filter(|_| self.correlates) {
-            let pieces = Pieces::new(table.cols(), (1 << 16) / table.rows());
-            let with_itself = |col| pair(table.column(col), table.column(col)).map(drop);
-            team.over(pieces, |mut cols| cols.try_for_each(with_itself))?;
-        }
         let (x, y) = (&tables[0], &tables[tables.len() - 1]);
-        over_tiles(team, tables, out, |mut rows, col, set| {
-            rows.try_for_each(|row| pair(x.column(row), y.column(col)).map(|value| set(row, value)))
-        })
+        let has_constant = AtomicBool::new(false);
+        over_tiles(team, tables, out, |rows, col, set| {
+            for row in rows {
+                match (self.sums.pairwise)(x.column(row), y.column(col), self.correlates) {
+                    Pair::Found(value) => set(row, value),
+                    Pair::TooFewRows => set(row, NA_REAL),
+                    Pair::Constant => {
+                        has_constant.store(true, Relaxed);
+                        set(row, NA_REAL);
+                    }
+                }
+            }
+        })?;
+        Ok(has_constant.into_inner())
     }
 }
 
@@ -134,8 +158,8 @@ fn all_cells(team: &Team, tables: &[Table], holds: impl Fn(f64) -> bool + Sync) 
 fn over_tiles(
     team: &Team,
     tables: &[Table],
-    out: Filled,
-    work: impl Fn(Range<usize>, usize, &dyn Fn(usize, f64)) -> Finished<()> + Sync,
+    out: Output,
+    work: impl Fn(Range<usize>, usize, &dyn Fn(usize, f64)) + Sync,
 ) -> Finished<()> {
     let (height, width) = (tables[0].cols(), tables[tables.len() - 1].cols());
     let edge = (TILE_TERMS / tables[0].rows()).isqrt();
@@ -145,15 +169,16 @@ fn over_tiles(
     let (down, is_alone) = (height.div_ceil(edge), tables.len() == 1);
     team.each(down * width.div_ceil(edge), &|tile| {
         let (top, left) = (tile % down * edge, tile / down * edge);
-        (left..width.min(left + edge)).try_for_each(|col| {
+        for col in left..width.min(left + edge) {
             let set = |row: usize, value: f64| {
-                out.set(row + col * height, value);
+                out.set(row, col, value);
                 if is_alone {
-                    out.set(col + row * height, value);
+                    out.set(col, row, value);
                 }
             };
             let first = if is_alone { top.max(col) } else { top };
-            work(first..height.min(top + edge), col, &set)
-        })
+            work(first..height.min(top + edge), col, &set);
+        }
+        Ok(())
     })
 }

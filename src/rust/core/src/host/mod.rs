@@ -1,5 +1,6 @@
 //! Routines for the host's threads: those whose data a device would take longer to fetch than the
-//! host takes to do the work, and those that stand by for work that no device gets. No result depends on the number of threads.
+//! host takes to do the work, and those that stand by for work that no device gets. No result
+//! depends on the number of threads.
 
 mod copies;
 mod covariance;
@@ -26,7 +27,7 @@ pub use kmeans::{distinct_rows, Algorithm, Clustering, Kmeans, Starts, QUICK_STE
 pub use margins::{over_margin, Margin};
 pub use order::{count_missing, order_by, Adjustment, MissingAt, Quantiles, Sorting, Ties};
 pub use random::{draw, Law, Twister};
-pub use statistic::{Centred, Mad, RunningSum, Statistic, Sums, COLUMNS_AT_ONCE};
+pub use statistic::{Centred, Mad, Pair, RunningSum, Statistic, Sums, COLUMNS_AT_ONCE};
 pub use sweep::{standardise, sweep, Lines, Operator, Standard, LINES_AT_ONCE};
 pub use table::Table;
 pub use team::{Caller, Finished, Team, Unfinished};

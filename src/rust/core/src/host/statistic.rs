@@ -21,9 +21,15 @@ pub struct Sums {
     /// The flag asks for the variance to be rounded before its root is taken.
     pub deviation: fn(Centred, bool) -> f64,
     pub covariances: fn([Centred; COLUMNS_AT_ONCE], Centred) -> [f64; COLUMNS_AT_ONCE],
-    /// The covariance over the rows in which both columns are present, if there are two. With the
-    /// flag it is the correlation, which is NaN if either column is constant there.
-    pub pairwise: fn(&[f64], &[f64], bool) -> Option<f64>,
+    /// The covariance over the rows in which both columns are present, or with the flag their
+    /// correlation.
+    pub pairwise: fn(&[f64], &[f64], bool) -> Pair,
+}
+
+pub enum Pair {
+    Found(f64),
+    TooFewRows,
+    Constant,
 }
 
 /// A column and its mean.
