@@ -141,22 +141,6 @@ try_devices <- function(job, goes_on) {
   failure
 }
 
-# Raises the warning that the job's work has left, if any, as R's own code would if it `goes_on`.
-raise_warning <- function(job, goes_on) {
-  if (!is.null(job$warning)) {
-    text <- gettext(job$warning, domain = op_of(job)$package)
-    for (time in seq_len(max(job$times, 1))) {
-      if (goes_on) warning(simpleWarning(text, call_of(job))) else warn(text)
-    }
-  }
-}
-
-# R's own code raises any error or warning of a step, in its words and with the user's call.
-as_r_would <- function(step) {
-  again <- function(condition) declined(conditionMessage(condition), is_fault = TRUE)
-  tryCatch(step, ggmlvk_error_input = again, warning = again)
-}
-
 route_for <- function(job) {
   is_adapted <- is_adapter(op_of(job))
   is_understood <- is_adapted || read_arguments(job)

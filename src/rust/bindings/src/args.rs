@@ -203,10 +203,11 @@ impl Args {
     }
 
     /// Gives the job a warning, which R raises once the job has its value.
-    pub fn leave_warning(&self, text: &str) {
-        let (job, text) = (self.job.expect("only a job can warn"), Robj::from(text));
+    pub fn leave_warning(&self, text: &str) -> Planned<()> {
+        let (job, text) = (self.job.ok_or(Declined::NotOurs)?, Robj::from(text));
         // SAFETY: this is R's thread, and both objects are protected.
         unsafe { rapi::Rf_defineVar(symbol(c"warning"), raw(&text), job) };
+        Ok(())
     }
 
     pub fn as_list(&self) -> Robj {

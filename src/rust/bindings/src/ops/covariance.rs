@@ -148,7 +148,7 @@ fn on_threads(args: &Args, gate: &Gate, correlates: bool) -> Served<SEXP> {
         moments.between(team, &mut tables.collect::<Result<Vec<_>, _>>()?, out)
     })?;
     if has_constant {
-        args.leave_warning(ZERO_DEVIATION);
+        args.leave_warning(ZERO_DEVIATION)?;
     }
     Ok(result)
 }

@@ -8,9 +8,9 @@ use super::filled::Filled;
 use super::statistic::{Centred, Pair, Sums, COLUMNS_AT_ONCE};
 use super::table::{Table, NOT_FINITE};
 use super::team::{Finished, Pieces, Team, Unfinished};
-use crate::api::Missing;
 use crate::precision::NA_REAL;
 use crate::runtime::try_collect;
+use crate::stats::covariance::Missing;
 
 /// A thread takes a square of the result with about this many terms, and reads its columns again
 /// from the cache.
