@@ -149,7 +149,10 @@ impl Statistic<'_> {
     }
 }
 
-fn doubles(values: Run<'_>, skips_missing: bool) -> Finished<std::borrow::Cow<'_, [f64]>> {
+pub(super) fn doubles(
+    values: Run<'_>,
+    skips_missing: bool,
+) -> Finished<std::borrow::Cow<'_, [f64]>> {
     if let (Run::Real(cells), false) = (values, skips_missing) {
         return Ok(cells.into());
     }

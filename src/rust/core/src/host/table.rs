@@ -6,9 +6,9 @@ use super::copies::LEAST_CELLS;
 use super::filled::{scratch, Filled};
 use super::margins::{over_margin, Margin};
 use super::order::{MissingAt, Ties};
-use super::statistic::{Statistic, Sums};
+use super::statistic::{doubles, Statistic, Sums};
 use super::team::{Finished, Pieces, Team, Unfinished};
-use crate::runtime::{reserve, try_collect, Run};
+use crate::runtime::{reserve, Run};
 
 pub(super) const NOT_FINITE: Unfinished = Unfinished::Undecided("a value is missing or infinite");
 
@@ -19,10 +19,7 @@ pub struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub fn new(given: Run<'a>, shape: [usize; 2]) -> Finished<Self> {
-        let cells = match given {
-            Run::Real(cells) => cells.into(),
-            Run::Integer(_) => try_collect((0..given.len()).map(|n| given.at(n)))?.into(),
-        };
+        let cells = doubles(given, false)?;
         Ok(Self { cells, shape })
     }
 
