@@ -13,8 +13,8 @@ try_threads <- function(job) {
   failure
 }
 
-# Offers the threads a job that the devices have left for this `failure`. Returns NULL, or the
-# failure with both reasons.
+# Offers the threads a job that the devices have left for this `failure`, whose reason the report
+# keeps. Returns NULL, or the failure with both reasons.
 try_standby <- function(job, failure) {
   job$.on_threads <- TRUE
   on.exit(job$.on_threads <- NULL)
@@ -23,6 +23,7 @@ try_standby <- function(job, failure) {
     try_threads(job)
   })
   if (is.null(own)) {
+    .Call(wrap__report_as, job$.name, failure$reason)
     raise_warning(job, goes_on = TRUE)
     return(NULL)
   }
@@ -54,6 +55,7 @@ passes_proof <- function(op) {
   }
   on_threads <- function(arguments) {
     job <- do.call(new_job, c(op$name, arguments, .is_proof = TRUE, .on_threads = TRUE))
+    job$.number <- sys.nframe()
     if (is.null(try_threads(job))) job$value
   }
   all(vapply(op$proof(), function(arguments) {

@@ -134,7 +134,7 @@ declare_op(
   marks = function(x, job, method = "euclidean", diag = FALSE, upper = FALSE, p = 2) {
     # Base R checks the arguments and chooses the attributes, on a matrix with no rows.
     marks <- attributes(as_base_r(stats::dist(matrix(0, 0L, 1L), method, diag, upper, p)))
-    call <- if (is.null(job$.is_proof)) stored_call(call_of(job), calling_frame(job))
+    call <- stored_call(call_of(job), calling_frame(job))
     marks[c("Size", "call")] <- list(nrow(x), call)
     c(list(dim = NULL), append(marks, list(Labels = rownames(x)), 1L))
   },

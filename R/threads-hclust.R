@@ -11,9 +11,7 @@ linkages <- c(
 hclust_object <- function(job, d, method = "complete") {
   found <- matrix(job$value, ncol = 4L)
   steps <- seq_len(nrow(found) - 1L)
-  call <- if (is_masked(job)) {
-    match.call(stats::hclust, call_of(job), envir = calling_frame(job))
-  }
+  call <- match.call(stats::hclust, call_of(job), envir = calling_frame(job))
   structure(class = "hclust", list(
     merge = matrix(as.integer(found[steps, 1:2]), ncol = 2L), height = found[steps, 3L],
     order = as.integer(found[, 4L]), labels = attr(d, "Labels"),

@@ -156,8 +156,7 @@ test_that("Vulkan starts in the background at the first large data, and not befo
     ggmlvk::ggml_vulkan_make_context(0L)
     ggmlvk::ggml_vulkan_shutdown()
     ggmlvk::ggml_accelerate()
-    # The threads leave a missing value to R, so the report has the estimate whichever side wins.
-    X <- matrix(c(NA, rnorm(800 * 800 - 1)), 800)
+    X <- matrix(rnorm(800 * 800), 800)
     stopifnot(all.equal(cor(X), stats::cor(X)))
     stopifnot(grepl("^expected", ggmlvk::ggml_vulkan_report()$reason))
     ggmlvk::ggml_vulkan_shutdown()

@@ -15,6 +15,17 @@ observations <- function(rows, cols) {
 
 with_gaps <- function(x, count) replace(x, sample(length(x), count), c(NA, NaN))
 
+test_that("the report says why no device got the work that the threads took", {
+  local_no_device()
+  for (call in alist(cor(x), dist(x))) {
+    eval(call, script_env(x = matrix(uneven_values(400^2), 400)))
+    expect_identical(
+      ggml_vulkan_report()[c("op", "route", "reason")],
+      list(op = deparse(call[[1]]), route = "threads", reason = "no Vulkan device is available")
+    )
+  }
+})
+
 test_that("covariances and correlations have R's bits, in every shape", {
   local_no_device()
   set.seed(1)

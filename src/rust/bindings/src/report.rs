@@ -79,12 +79,15 @@ fn report_left_to_r(op: &str, reason: &str) {
     left_to_r(op.to_owned(), reason.to_owned());
 }
 
-/// Gives the last operation, if it ran on devices, the name and the reason of the one it served.
+/// Gives the last operation, unless R's own code ran, the name and the reason of the one it served.
 #[extendr]
 fn report_as(op: &str, reason: &str) {
     LAST.with(|last| match last {
         Some((Operation::OnDevices(_, name), why)) => {
             (*name, *why) = (Some(op.into()), reason.to_owned().into());
+        }
+        Some((Operation::OnThreads(name, ..), why)) => {
+            (*name, *why) = (op.to_owned().into(), reason.to_owned().into());
         }
         Some((Operation::Deferred(watch), why)) => {
             (watch.plan.op, *why) = (op.into(), reason.to_owned().into());
