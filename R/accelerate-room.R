@@ -11,11 +11,11 @@ first_vector_cells <- 2^23
 
 # An object that has survived one collection is looked at again within about twenty. By then a
 # script has spent as long on them as making room takes. Both finalizers are set here, since R may
-# lose one that another has set.
+# lose one that another has set. A finalizer's own variables would not keep the survivor alive.
 make_room_later <- function() {
-  survivor <- new.env()
-  reg.finalizer(survivor, make_room)
-  reg.finalizer(new.env(), function(...) survivor <<- NULL)
+  state$survivor <- new.env()
+  reg.finalizer(state$survivor, make_room)
+  reg.finalizer(new.env(), function(...) state$survivor <- NULL)
 }
 
 # R adds room only when a full collection finds 70% of it in use, so this fills it for a moment.

@@ -1,4 +1,5 @@
-# The garbage collections during a loop of small calls, in a process that first runs `setup`.
+# The garbage collections during a loop of small calls, in a process that first runs `setup`. R
+# numbers them all, but prints none of those that the package asks for.
 collections_in_loop <- function(setup, turns = 3e6) {
   testthat::skip_on_cran()
   script <- bquote({
@@ -10,19 +11,26 @@ collections_in_loop <- function(setup, turns = 3e6) {
   run <- do.call(run_script, list(script, env = c(R_NSIZE = NA, R_GC_MEM_GROW = NA)))
   expect_succeeded(run)
   testthat::expect_match(run$stderr, "^Garbage collection|Mbytes")
-  sum(startsWith(run$stderr, "Garbage collection"))
+  lines <- grep("^Garbage collection", run$stderr, value = TRUE)
+  as.integer(sub("^Garbage collection (\\d+).*", "\\1", lines))
 }
 
 test_that("a long loop of R code collects garbage no more often than without the package", {
   plain <- collections_in_loop(invisible())
-  expect_lte(collections_in_loop(ggmlvk::ggml_accelerate()), plain)
+  expect_lte(length(collections_in_loop(ggmlvk::ggml_accelerate())), length(plain))
+})
+
+test_that("a short script pays for no collection of the package's", {
+  numbers <- collections_in_loop(ggmlvk::ggml_accelerate(), turns = 2e5)
+  expect_identical(diff(numbers[1:3]), c(1L, 1L))
 })
 
 test_that("making room raises no error under a limit on small objects", {
-  expect_gt(collections_in_loop({
+  numbers <- collections_in_loop({
     ggmlvk::ggml_accelerate()
     cells <- gc()["Ncells", ]
     invisible(mem.maxNSize(cells[["gc trigger"]]))
     kept <- vector("pairlist", 0.82 * cells[["gc trigger"]] - cells[["used"]])
-  }, turns = 2e5), 0L)
+  }, turns = 2e5)
+  expect_gt(length(numbers), 0L)
 })
