@@ -88,6 +88,23 @@ test_that("compiled code is served on R's thread, and left alone on the others",
   }))
 })
 
+test_that("calls that a device keeps losing go back to the host, unless the user has chosen", {
+  command <- gpu_rscript()
+  skip_if_not(on_software(), "a card may do this product in 2 ms")
+  expect_succeeded(run_script(command = command, {
+    x <- matrix(rnorm(700^2), 700)
+    y <- x + 1
+    rates <- function(flop) list(flop = flop, byte_read = 0, byte_written = 0)
+    .Call(ggmlvk:::wrap__set_rates, rates(0.002 / (2 * 700^3)), list(rates(1e-18)))
+    profiled <- function() ggmlvk::ggml_profile(base::crossprod(x, y))
+    found <- do.call(rbind, replicate(5L, as.data.frame(profiled()), simplify = FALSE))
+    stopifnot(identical(found$route, rep(c("gpu", "cpu"), 3:2)))
+    stopifnot(grepl("took longer", found$reason[5L]))
+    options(ggmlvk.device = "gpu")
+    stopifnot(profiled()$route == "gpu")
+  }))
+})
+
 test_that("gpu-Rscript passes on arguments and the exit status, and leaves children alone", {
   link <- file.path(withr::local_tempdir(), "a link")
   file.symlink(gpu_rscript(), link)

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use extendr_api::prelude::*;
 use ggmlvk_core::api::log::{self, Level};
 use ggmlvk_core::api::{self, catching, forked, Options, Policy, Precision, Reason, Request};
-use ggmlvk_fortran::{register, Offer};
+use ggmlvk_fortran::{register, Offer, Record};
 
 use crate::context::context;
 use crate::options::{self, wish, Wish};
@@ -18,12 +18,14 @@ use crate::route::{explain, reason_for_host};
 use crate::{profile, report};
 
 static PAUSED: AtomicBool = AtomicBool::new(false);
+static RECORD: RState<Record> = RState::new(Record::new());
 
 /// Returns whether the library is preloaded.
 #[extendr]
 fn preload_switch(on: bool) -> bool {
     // R allocates as it first meets an option's name.
     let _ = (wish(), options::current(String::new()));
+    RECORD.with(|record| *record = Record::new());
     register(on.then_some(serve))
 }
 
@@ -70,12 +72,15 @@ unsafe extern "C" fn serve(
 }
 
 fn decide(name: &str, offer: Offer) -> Result<Option<Outcome>> {
-    let left = |reason| {
-        let is_told = profile::is_on() && reason != Reason::Small;
-        Ok(is_told.then(|| Outcome {
+    let left_because = |reason: &str| {
+        Ok(profile::is_on().then(|| Outcome {
             is_served: false,
-            reason: explain(reason).into(),
+            reason: reason.into(),
         }))
+    };
+    let left = |reason| match reason {
+        Reason::Small => Ok(None),
+        reason => left_because(&explain(reason)),
     };
     if let Some(reason) = reason_for_host(offer.work, true) {
         return left(reason);
@@ -94,6 +99,7 @@ fn decide(name: &str, offer: Offer) -> Result<Option<Outcome>> {
         api::route(context(), request, &options).wait()
     };
     const WISHED: &str = "the option `ggmlvk.device` chose the devices";
+    let mut host_seconds = None;
     let (devices, reason) = match wish {
         Wish::Devices(ids) => (ids, WISHED.into()),
         Wish::BestDevice => match route(Policy::BestDevice)? {
@@ -104,28 +110,34 @@ fn decide(name: &str, offer: Offer) -> Result<Option<Outcome>> {
         },
         _ => match route(Policy::Fastest(offer.work))? {
             found if found.devices.is_empty() => return left(found.reason),
-            found => (found.devices, explain(found.reason).into_owned()),
+            found => {
+                if let Reason::Estimated(estimate) = found.reason {
+                    host_seconds = Some(estimate.host);
+                }
+                (found.devices, explain(found.reason).into_owned())
+            }
         },
     };
-    Ok(Some(
-        match offer.accept(context(), &Options { devices, ..options })? {
-            Some(watch) => {
-                report::follow(watch, &reason);
-                Outcome {
-                    is_served: true,
-                    reason,
-                }
-            }
-            None => {
-                let reason = "the matrix is singular, indefinite or not finite".to_owned();
-                report::left_to_r(name.to_owned(), reason.clone());
-                Outcome {
-                    is_served: false,
-                    reason,
-                }
-            }
-        },
-    ))
+    if host_seconds.is_some_and(|host| RECORD.with(|record| record.favours_host(name, host))) {
+        return left_because("the GPU took longer than R's BLAS would for such calls");
+    }
+    let started = report::clock();
+    let Some(watch) = offer.accept(context(), &Options { devices, ..options })? else {
+        let reason = "the matrix is singular, indefinite or not finite".to_owned();
+        report::left_to_r(name.to_owned(), reason.clone());
+        return Ok(Some(Outcome {
+            is_served: false,
+            reason,
+        }));
+    };
+    if let Some(host) = host_seconds {
+        RECORD.with(|record| record.note(name, host, report::clock() - started));
+    }
+    report::follow(watch, &reason);
+    Ok(Some(Outcome {
+        is_served: true,
+        reason,
+    }))
 }
 
 /// A BLAS has no way to fail, so the host takes over, and the log tells of each error once.

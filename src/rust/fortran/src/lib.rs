@@ -9,6 +9,7 @@ mod blas;
 mod matrix;
 mod qr;
 mod range;
+mod record;
 mod session;
 mod solve;
 mod spectral;
@@ -18,6 +19,7 @@ use std::ffi::{c_char, c_void, CStr};
 use ggmlvk_core::api::{catching, Context, Family, Options, Result, Watch, Work};
 
 use arguments::Arguments;
+pub use record::Record;
 use session::Session;
 
 /// What the preloaded library calls with a routine's name, its arguments and their number.
