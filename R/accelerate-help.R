@@ -63,7 +63,7 @@ NULL
 #' * R gets its memory from the system in large blocks (huge pages), so new vectors fill faster. To
 #'   refuse that, set `GLIBC_TUNABLES=glibc.malloc.hugetlb=0`. The memory that `ggml_accelerate()`
 #'   reuses comes in such blocks even then, unless you set `options(ggmlvk.reuse_memory = FALSE)`.
-#' * R starts with room for two million small objects, so it collects garbage less often. Your own
+#' * R starts with room for a million small objects, so it collects garbage less often. Your own
 #'   `R_NSIZE` overrides that.
 #'
 #' @section Limits:

@@ -27,7 +27,7 @@ It also makes R's own work cheaper in two ways:
 \item R gets its memory from the system in large blocks (huge pages), so new vectors fill faster. To
 refuse that, set \code{GLIBC_TUNABLES=glibc.malloc.hugetlb=0}. The memory that \code{ggml_accelerate()}
 reuses comes in such blocks even then, unless you set \code{options(ggmlvk.reuse_memory = FALSE)}.
-\item R starts with room for two million small objects, so it collects garbage less often. Your own
+\item R starts with room for a million small objects, so it collects garbage less often. Your own
 \code{R_NSIZE} overrides that.
 }
 }
