@@ -89,18 +89,27 @@ time_queued <- function(code, runs = 9L) {
   stats::median(vapply(seq_len(runs), once, 0))
 }
 
-# Prints where the time of one run of `code` goes. The kinds of work overlap.
+# Prints where the time of one run of `code` goes: to each kind of work, and to the longest kernels.
+# The kinds overlap, as do the kernels of two queues, and tracing lengthens each launch a little.
 show_profile <- function(code) {
-  ggml_vulkan_add_layer("trace")
-  on.exit(ggml_vulkan_remove_layer("trace"))
+  ggmlvk::ggml_vulkan_add_layer("trace")
+  on.exit(ggmlvk::ggml_vulkan_remove_layer("trace"))
   force(code)
-  for (events in split(ggml_vulkan_trace(), ~kind)) {
-    seconds <- sum(events$end - events$start)
-    cat(sprintf(
-      "    %-8s %9.3f ms in %4d, %6.1f GB/s\n",
-      events$kind[1L], 1e3 * seconds, nrow(events), 1e-9 * sum(events$bytes) / seconds
-    ))
-  }
+  events <- ggmlvk::ggml_vulkan_trace()
+  events <- data.frame(
+    events[c("kind", "name", "bytes")], seconds = events$end - events$start, count = 1L
+  )
+  totals <- function(events, by) rowsum(events[c("seconds", "count", "bytes")], events[[by]])
+  kinds <- totals(events, "kind")
+  cat(sep = "", sprintf(
+    "    %-8s %9.3f ms in %5d, %6.1f GB/s\n",
+    rownames(kinds), 1e3 * kinds$seconds, kinds$count, 1e-9 * kinds$bytes / kinds$seconds
+  ))
+  kernels <- totals(events[events$kind == "kernel", ], "name")
+  kernels <- utils::head(kernels[order(-kernels$seconds), ], 5L)
+  cat(sep = "", sprintf(
+    "             %9.3f ms in %5d, %s\n", 1e3 * kernels$seconds, kernels$count, rownames(kernels)
+  ))
 }
 
 # The median seconds of Python expressions, each after its own set-up statement, in one process:

@@ -44,6 +44,7 @@ gram <- as_gpu_matrix(positive)
 r <- chol(gram)
 show_row(paste("resident chol", n), time_queued(chol(gram), 3L), "PyTorch",
          peers[["resident_chol"]])
+show_profile(chol(gram))
 show_row(paste("resident chol2inv", n), time_queued(chol2inv(r), 3L))
 show_row(paste("resident backsolve of a vector", n), time_queued(backsolve(r, b)))
 show_row(paste("resident solve(a, b)", n), time_queued(solve(resident, b), 3L), "PyTorch",

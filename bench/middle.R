@@ -49,6 +49,9 @@ for (row in seq_len(nrow(rows))) {
     ggmlvk::ggml_vulkan_report()$route, seconds[["auto"]] / min(seconds[c("cpu", "gpu")])
   )
   show_row(paste(rows$case[row], n), seconds[["gpu"]], "CuPy", peers[[row]], note = note)
+  if (n == orders[3L]) {
+    withr::with_options(list(ggmlvk.device = "gpu"), show_profile(eval(call, data, globalenv())))
+  }
 }
 
 data <- replicate(2L, normal_matrix(scaled(20000), scaled(2000)), simplify = FALSE)

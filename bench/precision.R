@@ -47,6 +47,12 @@ for (run in runs) {
       note <- sprintf("%.1f TFLOP/s, cuBLAS %.1f; %s", rates[1], rates[2], kernel)
       show_row(paste0(prec, " at ", n, ", ", engine), seconds, "cuBLAS", cublas[[prec]], error,
                note)
+      if (engine == "chosen") {
+        show_profile({
+          result <- a %*% b
+          ggml_vulkan_synchronize()
+        })
+      }
     }
   }
 }
