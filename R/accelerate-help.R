@@ -68,6 +68,7 @@ NULL
 #'
 #' @section Limits:
 #' * Your own BLAS still gets small calls, calls from other threads and calls in forked children.
+#'   It also gets back a routine's calls of a size at which the GPU keeps being the slower.
 #' * Programs that the script starts do not inherit the library.
 #' * A call that the library serves cannot be interrupted.
 #' * R's `cor()`, `cov()` and `dist()` use no BLAS, so inside a package they still need

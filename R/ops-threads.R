@@ -23,7 +23,8 @@ try_standby <- function(job, failure) {
     try_threads(job)
   })
   if (is.null(own)) {
-    .Call(wrap__report_as, job$.name, failure$reason)
+    reason <- paste0(failure$reason, ", and the threads should be faster than R's own code")
+    .Call(wrap__report_as, job$.name, reason)
     raise_warning(job, goes_on = TRUE)
     return(NULL)
   }

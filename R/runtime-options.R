@@ -26,7 +26,7 @@
 #'   Only that function reads it.
 #' * `ggmlvk.hold_clocks`: `FALSE` lets one of NVIDIA's data-centre cards, such as the A100 or H100,
 #'   slow down between calls. By default, on Linux, a small helper process keeps it at full speed
-#'   until it has been idle for a minute, since a call on a slowed card takes about three times as
+#'   until it has been idle for a minute, since a call on a slowed card takes three or four times as
 #'   long. On an H100 that costs 52 W, and 519 MiB of the card's memory. The helper leaves alone
 #'   all other cards, a machine that runs on a battery, and a card that is in exclusive mode or that
 #'   `CUDA_VISIBLE_DEVICES` hides.

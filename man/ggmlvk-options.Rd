@@ -31,7 +31,7 @@ default is one for each core that the process may use, up to 16, and 2 under \ve
 Only that function reads it.
 \item \code{ggmlvk.hold_clocks}: \code{FALSE} lets one of NVIDIA's data-centre cards, such as the A100 or H100,
 slow down between calls. By default, on Linux, a small helper process keeps it at full speed
-until it has been idle for a minute, since a call on a slowed card takes about three times as
+until it has been idle for a minute, since a call on a slowed card takes three or four times as
 long. On an H100 that costs 52 W, and 519 MiB of the card's memory. The helper leaves alone
 all other cards, a machine that runs on a battery, and a card that is in exclusive mode or that
 \code{CUDA_VISIBLE_DEVICES} hides.

@@ -36,6 +36,7 @@ reuses comes in such blocks even then, unless you set \code{options(ggmlvk.reuse
 
 \itemize{
 \item Your own BLAS still gets small calls, calls from other threads and calls in forked children.
+It also gets back a routine's calls of a size at which the GPU keeps being the slower.
 \item Programs that the script starts do not inherit the library.
 \item A call that the library serves cannot be interrupted.
 \item R's \code{cor()}, \code{cov()} and \code{dist()} use no BLAS, so inside a package they still need

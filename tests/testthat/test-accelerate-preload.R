@@ -96,12 +96,15 @@ test_that("calls that a device keeps losing go back to the host, unless the user
     y <- x + 1
     rates <- function(flop) list(flop = flop, byte_read = 0, byte_written = 0)
     .Call(ggmlvk:::wrap__set_rates, rates(0.002 / (2 * 700^3)), list(rates(1e-18)))
-    profiled <- function() ggmlvk::ggml_profile(base::crossprod(x, y))
-    found <- do.call(rbind, replicate(5L, as.data.frame(profiled()), simplify = FALSE))
-    stopifnot(identical(found$route, rep(c("gpu", "cpu"), 3:2)))
-    stopifnot(grepl("took longer", found$reason[5L]))
+    reported <- function() {
+      base::crossprod(x, y)
+      unlist(ggmlvk::ggml_vulkan_report()[c("route", "reason")])
+    }
+    found <- replicate(5L, reported())
+    stopifnot(identical(found["route", ], rep(c("gpu", "cpu"), 3:2)))
+    stopifnot(grepl("took longer", found["reason", 5L]))
     options(ggmlvk.device = "gpu")
-    stopifnot(profiled()$route == "gpu")
+    stopifnot(reported()[["route"]] == "gpu")
   }))
 })
 

@@ -19,10 +19,9 @@ test_that("the report says why no device got the work that the threads took", {
   local_no_device()
   for (call in alist(cor(x), dist(x))) {
     eval(call, script_env(x = matrix(uneven_values(400^2), 400)))
-    expect_identical(
-      ggml_vulkan_report()[c("op", "route", "reason")],
-      list(op = deparse(call[[1]]), route = "threads", reason = "no Vulkan device is available")
-    )
+    report <- ggml_vulkan_report()
+    expect_identical(c(report$op, report$route), c(deparse(call[[1]]), "threads"))
+    expect_match(report$reason, "^no Vulkan device is available, and the threads")
   }
 })
 

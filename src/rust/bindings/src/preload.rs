@@ -72,15 +72,12 @@ unsafe extern "C" fn serve(
 }
 
 fn decide(name: &str, offer: Offer) -> Result<Option<Outcome>> {
-    let left_because = |reason: &str| {
-        Ok(profile::is_on().then(|| Outcome {
+    let left = |reason| {
+        let is_told = profile::is_on() && reason != Reason::Small;
+        Ok(is_told.then(|| Outcome {
             is_served: false,
-            reason: reason.into(),
+            reason: explain(reason).into(),
         }))
-    };
-    let left = |reason| match reason {
-        Reason::Small => Ok(None),
-        reason => left_because(&explain(reason)),
     };
     if let Some(reason) = reason_for_host(offer.work, true) {
         return left(reason);
@@ -118,17 +115,14 @@ fn decide(name: &str, offer: Offer) -> Result<Option<Outcome>> {
             }
         },
     };
-    if host_seconds.is_some_and(|host| RECORD.with(|record| record.favours_host(name, host))) {
-        return left_because("the GPU took longer than R's BLAS would for such calls");
+    if host_seconds.is_some_and(|host| !RECORD.with(|record| record.admits(name, host))) {
+        let reason = "the GPU took longer than R's BLAS would for such calls";
+        return Ok(Some(given_back(name, reason.into())));
     }
     let started = report::clock();
     let Some(watch) = offer.accept(context(), &Options { devices, ..options })? else {
-        let reason = "the matrix is singular, indefinite or not finite".to_owned();
-        report::left_to_r(name.to_owned(), reason.clone());
-        return Ok(Some(Outcome {
-            is_served: false,
-            reason,
-        }));
+        let reason = "the matrix is singular, indefinite or not finite";
+        return Ok(Some(given_back(name, reason.into())));
     };
     if let Some(host) = host_seconds {
         RECORD.with(|record| record.note(name, host, report::clock() - started));
@@ -155,6 +149,11 @@ fn after_failure(name: &str, error: &Error) -> Outcome {
         });
         TOLD.with(|told| told.push(reason.clone()));
     }
+    given_back(name, reason)
+}
+
+/// For a call that was routed to the devices, and runs on the host after all.
+fn given_back(name: &str, reason: String) -> Outcome {
     report::left_to_r(name.to_owned(), reason.clone());
     Outcome {
         is_served: false,

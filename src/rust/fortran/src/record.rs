@@ -7,7 +7,9 @@
 use std::collections::BTreeMap;
 
 /// A first call may compile kernels, and another may be unlucky.
-const MOST_LOSSES: u8 = 3;
+const MOST_LOSSES: u32 = 3;
+/// After those the devices get one call in this many, since they may only have been busy.
+const RETRY_PERIOD: u32 = 50;
 
 /// Calls of one routine that take the host about as long: within the same power of two.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,26 +27,27 @@ impl Kind {
     }
 }
 
-/// For each kind of call, how many in a row have taken longer than the host would have.
+/// For each kind of call, how many have been made since the devices were last the faster.
 #[derive(Default)]
-pub struct Record(BTreeMap<Kind, u8>);
+pub struct Record(BTreeMap<Kind, u32>);
 
 impl Record {
     pub const fn new() -> Self {
         Self(BTreeMap::new())
     }
 
-    /// Notes a call that took the devices this many `seconds`.
-    pub fn note(&mut self, routine: &str, host_seconds: f64, seconds: f64) {
-        let losses = self.0.entry(Kind::new(routine, host_seconds)).or_default();
-        *losses = match seconds > host_seconds {
-            true => losses.saturating_add(1),
-            false => 0,
-        };
+    /// Notes a call that the cost model would give the devices, and says whether they get it.
+    pub fn admits(&mut self, routine: &str, host_seconds: f64) -> bool {
+        let calls = self.0.entry(Kind::new(routine, host_seconds)).or_default();
+        *calls = calls.wrapping_add(1);
+        *calls <= MOST_LOSSES || *calls % RETRY_PERIOD == 0
     }
 
-    pub fn favours_host(&self, routine: &str, host_seconds: f64) -> bool {
-        self.0.get(&Kind::new(routine, host_seconds)) >= Some(&MOST_LOSSES)
+    /// Notes that a call took the devices this many `seconds`.
+    pub fn note(&mut self, routine: &str, host_seconds: f64, seconds: f64) {
+        if seconds <= host_seconds {
+            self.0.remove(&Kind::new(routine, host_seconds));
+        }
     }
 }
 
@@ -52,26 +55,38 @@ impl Record {
 mod tests {
     use super::Record;
 
-    fn after(seconds: &[f64]) -> Record {
-        let mut record = Record::new();
-        for &seconds in seconds {
-            record.note("dpotrf", 0.005, seconds);
-        }
-        record
+    /// The calls from 1 to `last` that the devices get, if each would take them `seconds(call)`.
+    fn served(record: &mut Record, last: u32, seconds: fn(u32) -> f64) -> Vec<u32> {
+        let is_served = |&call: &u32| {
+            let is_admitted = record.admits("dpotrf", 0.005);
+            if is_admitted {
+                record.note("dpotrf", 0.005, seconds(call));
+            }
+            is_admitted
+        };
+        (1..=last).filter(is_served).collect()
     }
 
     #[test]
-    fn only_three_losses_in_a_row_count() {
-        let favours_host = |seconds| after(seconds).favours_host("dpotrf", 0.005);
-        assert!(!favours_host(&[]) && !favours_host(&[0.3, 0.006]));
-        assert!(!favours_host(&[0.3, 0.006, 0.004, 0.006, 0.006]));
-        assert!(favours_host(&[0.004, 0.006, 0.006, 0.006]));
+    fn devices_lose_their_calls_only_by_three_losses_in_a_row() {
+        let found = served(&mut Record::new(), 120, |_| 0.006);
+        assert_eq!(found, [1, 2, 3, 50, 100]);
+        let every_third = |call| if call % 3 == 0 { 0.004 } else { 0.3 };
+        assert_eq!(served(&mut Record::new(), 120, every_third).len(), 120);
+    }
+
+    #[test]
+    fn devices_that_were_busy_get_their_calls_again() {
+        let busy_at_first = |call| if call < 10 { 0.3 } else { 0.004 };
+        let found = served(&mut Record::new(), 52, busy_at_first);
+        assert_eq!(found, [1, 2, 3, 50, 51, 52]);
     }
 
     #[test]
     fn a_loss_says_nothing_of_other_routines_and_sizes() {
-        let record = after(&[0.006; 3]);
-        assert!(record.favours_host("dpotrf", 0.0055));
-        assert!(!record.favours_host("dpotrf", 0.01) && !record.favours_host("dgemm", 0.005));
+        let mut record = Record::new();
+        served(&mut record, 3, |_| 0.006);
+        assert!(!record.admits("dpotrf", 0.0055));
+        assert!(record.admits("dpotrf", 0.01) && record.admits("dgemm", 0.005));
     }
 }
