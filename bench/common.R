@@ -96,9 +96,8 @@ show_profile <- function(code) {
   on.exit(ggmlvk::ggml_vulkan_remove_layer("trace"))
   force(code)
   events <- ggmlvk::ggml_vulkan_trace()
-  events <- data.frame(
-    events[c("kind", "name", "bytes")], seconds = events$end - events$start, count = 1L
-  )
+  events$seconds <- events$end - events$start
+  events$count <- rep(1L, nrow(events))
   totals <- function(events, by) rowsum(events[c("seconds", "count", "bytes")], events[[by]])
   kinds <- totals(events, "kind")
   cat(sep = "", sprintf(
