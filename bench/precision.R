@@ -48,10 +48,7 @@ for (run in runs) {
       show_row(paste0(prec, " at ", n, ", ", engine), seconds, "cuBLAS", cublas[[prec]], error,
                note)
       if (engine == "chosen") {
-        show_profile({
-          result <- a %*% b
-          ggml_vulkan_synchronize()
-        })
+        show_profile(a %*% b)
       }
     }
   }
