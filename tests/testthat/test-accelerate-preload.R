@@ -108,6 +108,23 @@ test_that("calls that a device keeps losing go back to the host, unless the user
   }))
 })
 
+test_that("a long run of small calls is only sampled, until a device takes any call", {
+  expect_succeeded(run_script(command = gpu_rscript(), {
+    small <- matrix(rnorm(9), 3)
+    large <- matrix(rnorm(6400), 80)
+    # Whether the device takes each call of `x`, once the host has had this many small ones.
+    served_after <- function(declined, x, calls) {
+      options(ggmlvk.device = "auto")
+      for (call in seq_len(declined)) base::crossprod(small)
+      options(ggmlvk.device = "gpu")
+      replicate(calls, "gpu" %in% ggmlvk::ggml_profile(base::crossprod(x))$route)
+    }
+    stopifnot(served_after(990L, small, 20L))
+    stopifnot(identical(served_after(1095L, small, 8L), rep(c(FALSE, TRUE), c(5L, 3L))))
+    stopifnot(served_after(1050L, large, 1L), served_after(0L, small, 1L))
+  }))
+})
+
 test_that("gpu-Rscript passes on arguments and the exit status, and leaves children alone", {
   link <- file.path(withr::local_tempdir(), "a link")
   file.symlink(gpu_rscript(), link)
