@@ -58,13 +58,8 @@ NULL
 #' `dsyevr`, `dgesdd`, `dgeqrf`, `dgeqp3` and R's `dqrdc2` and `dqrls`. [ggml_vulkan_report()] and
 #' [ggml_profile()] list such calls by those names.
 #'
-#' It also makes R's own work cheaper in two ways:
-#'
-#' * R gets its memory from the system in large blocks (huge pages), so new vectors fill faster. To
-#'   refuse that, set `GLIBC_TUNABLES=glibc.malloc.hugetlb=0`. The memory that `ggml_accelerate()`
-#'   reuses comes in such blocks even then, unless you set `options(ggmlvk.reuse_memory = FALSE)`.
-#' * R starts with room for a million small objects, so it collects garbage less often. Your own
-#'   `R_NSIZE` overrides that.
+#' R also starts with room for a million small objects, so it collects garbage less often. Your own
+#' `R_NSIZE` overrides that.
 #'
 #' @section Limits:
 #' * Your own BLAS still gets small calls, calls from other threads and calls in forked children.

@@ -22,14 +22,8 @@ That serves \code{dgemm}, \code{dsyrk}, \code{dtrsm}, \code{dpotrf}, \code{dpotr
 \code{dsyevr}, \code{dgesdd}, \code{dgeqrf}, \code{dgeqp3} and R's \code{dqrdc2} and \code{dqrls}. \code{\link[=ggml_vulkan_report]{ggml_vulkan_report()}} and
 \code{\link[=ggml_profile]{ggml_profile()}} list such calls by those names.
 
-It also makes R's own work cheaper in two ways:
-\itemize{
-\item R gets its memory from the system in large blocks (huge pages), so new vectors fill faster. To
-refuse that, set \code{GLIBC_TUNABLES=glibc.malloc.hugetlb=0}. The memory that \code{ggml_accelerate()}
-reuses comes in such blocks even then, unless you set \code{options(ggmlvk.reuse_memory = FALSE)}.
-\item R starts with room for a million small objects, so it collects garbage less often. Your own
+R also starts with room for a million small objects, so it collects garbage less often. Your own
 \code{R_NSIZE} overrides that.
-}
 }
 
 \section{Limits}{
