@@ -136,10 +136,10 @@ pub fn inlined_size(module: &[u32]) -> usize {
         .unwrap_or(0)
 }
 
-/// The first compilation builds glslang's tables, which takes far longer than any later one.
+/// The first compilation builds glslang's tables, which takes far longer than any later one. If the
+/// cache has this shader it is likely to have the kernels too, and the caller keeps the core.
 pub(super) fn warm_up() {
-    let _ = address_space::require(address_space::COMPILING, "Compiling a kernel")
-        .and_then(|()| run_glslang("#version 460\nvoid main() {}"));
+    let _ = compile("#version 460\nvoid main() {}");
 }
 
 #[cfg(test)]
