@@ -90,12 +90,12 @@ test_that("compiled code is served on R's thread, and left alone on the others",
 
 test_that("calls that a device keeps losing go back to the host, unless the user has chosen", {
   command <- gpu_rscript()
-  skip_if_not(on_software(), "a card may do this product in 2 ms")
+  skip_if_not(on_software(), "a card may do this product in 4 ms")
   expect_succeeded(run_script(command = command, {
-    x <- matrix(rnorm(700^2), 700)
+    x <- matrix(rnorm(1e6), 1000)
     y <- x + 1
     rates <- function(flop) list(flop = flop, byte_read = 0, byte_written = 0)
-    .Call(ggmlvk:::wrap__set_rates, rates(0.002 / (2 * 700^3)), list(rates(1e-18)))
+    .Call(ggmlvk:::wrap__set_rates, rates(0.004 / 2e9), list(rates(1e-18)))
     reported <- function() {
       base::crossprod(x, y)
       unlist(ggmlvk::ggml_vulkan_report()[c("route", "reason")])
@@ -105,6 +105,20 @@ test_that("calls that a device keeps losing go back to the host, unless the user
     stopifnot(grepl("took longer", found["reason", 5L]))
     options(ggmlvk.device = "gpu")
     stopifnot(reported()[["route"]] == "gpu")
+  }))
+})
+
+test_that("a loop starts Vulkan only if a card would clearly win its calls", {
+  expect_succeeded(run_script(command = gpu_rscript(), {
+    x <- matrix(rnorm(250^2), 250)
+    y <- x + 1
+    has_begun_after <- function(host_seconds) {
+      host <- list(flop = host_seconds / (2 * 250^3), byte_read = 0, byte_written = 0)
+      .Call(ggmlvk:::wrap__set_rates, host, list())
+      for (call in 1:200) base::crossprod(x, y)
+      .Call(ggmlvk:::wrap__loader_is_mapped)
+    }
+    stopifnot(!has_begun_after(0.005), has_begun_after(0.0065))
   }))
 })
 

@@ -18,10 +18,10 @@ use crate::values::Fields;
 
 pub const WITH_OPERANDS: &str = "an operand is already on the GPU";
 
-/// Vulkan starts in the background once a script shows this many bytes of data, or has had the host
-/// do this many seconds of work that a device might take. A start costs some time at exit too.
+/// Vulkan starts in the background once a script shows this many bytes of data, or a card would have
+/// saved it this many seconds. A start stalls a BLAS that has all the cores, and takes time at exit.
 const LARGE_BYTES: f64 = 8e6;
-const LONG_SECONDS: f64 = 0.05;
+const LONG_SECONDS: f64 = 0.2;
 
 /// How far the start for an accelerated script has come.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,7 +74,7 @@ pub fn reason_for_host(work: Work, may_start: bool) -> Option<Reason> {
     let reason = api::reason_for_host(context(), work, Precision::F64).ok()?;
     let is_large = || {
         work.bytes_read.max(work.bytes_written + work.bytes_kept) >= LARGE_BYTES
-            || context().seconds_on_host() >= LONG_SECONDS
+            || context().forgone_seconds() >= LONG_SECONDS
     };
     match reason {
         Some(Reason::Small) if start != Start::Begun => reason,

@@ -45,6 +45,10 @@ pub fn register(_server: Option<Server>) -> bool {
     false
 }
 
+/// What a served call of a middle size takes beyond a device's own work: it copies between the
+/// caller's layout and ours, and wakes threads that have slept since the last one.
+const SERVING_SECONDS: f64 = 2e-3;
+
 /// Gives whether it has succeeded.
 type Steps = Box<dyn FnOnce(&Session<'_>) -> Result<bool>>;
 
@@ -62,7 +66,7 @@ impl Offer {
         steps: impl FnOnce(&Session<'_>) -> Result<bool> + 'static,
     ) -> Option<Self> {
         Some(Self {
-            work,
+            work: work.delayed(SERVING_SECONDS),
             family,
             steps: Box::new(steps),
         })

@@ -1,8 +1,7 @@
 //! How the devices have done against what the host was expected to take.
 //!
-//! The cost model prices a device's own work. A served call also copies between the caller's layout
-//! and ours, and wakes threads that have slept since the last one. In the middle sizes that can
-//! undo the gain, by an amount that only the calls themselves show.
+//! The cost model allows a fixed time for the copies and waits around a served call. Hosts differ
+//! in that by enough to undo the gain in the middle sizes, which only the calls themselves show.
 
 use std::collections::BTreeMap;
 

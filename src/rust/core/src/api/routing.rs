@@ -65,9 +65,9 @@ pub fn tune(
 }
 
 impl Context {
-    /// The seconds of work that the host has taken because no device was worth starting yet.
-    pub fn seconds_on_host(&self) -> f64 {
-        self.router().rates().host_seconds
+    /// The seconds that a card would probably have saved, while none was worth starting yet.
+    pub fn forgone_seconds(&self) -> f64 {
+        self.router().rates().savings
     }
 
     /// Every tile in the table that can run on a device.

@@ -361,6 +361,14 @@ impl Work {
         }
     }
 
+    /// The same work, where a device's call takes this many more `seconds`.
+    pub fn delayed(self, seconds: f64) -> Self {
+        Self {
+            launches: self.launches + seconds / LAUNCH_SECONDS,
+            ..self
+        }
+    }
+
     fn bytes(self) -> f64 {
         self.bytes_read + self.bytes_written
     }

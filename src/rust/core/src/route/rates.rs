@@ -12,6 +12,23 @@ use crate::{Precision, Result};
 const MEASURING_SECONDS: f64 = 0.05;
 const STARTING_SECONDS: f64 = 0.4;
 
+/// An H100, which stands in for the devices until they are measured.
+const FAST_CARD: Costs = Costs {
+    per_flop: 1.0 / 35e12,
+    per_native_flop: 1.0 / 20e12,
+    per_byte_read: 1.0 / 40e9,
+    per_byte_written: 1.0 / 40e9,
+    per_factored_cell: 0.0,
+    memory: f64::INFINITY,
+};
+
+/// The seconds that a fast card would save if it took twice as long as expected. The model can be
+/// that far out in the middle sizes, and a start that saves nothing is never repaid.
+fn likely_saving(work: Work, host: Costs) -> f64 {
+    let estimate = work.estimate(host, &[FAST_CARD]);
+    (estimate.host - 2.0 * estimate.devices).max(0.0)
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Rates {
     pub host: Option<Costs>,
@@ -25,6 +42,8 @@ pub struct Rates {
     pub comparing: bool,
     /// The seconds that work has taken on the host until then.
     pub host_seconds: f64,
+    /// Those of them that a card would probably have saved.
+    pub savings: f64,
     /// The devices that work in each precision was last compared with.
     pub compared: HashMap<Precision, Vec<Costs>>,
 }
@@ -73,14 +92,10 @@ impl Rates {
             return Ok(Some(Reason::Small));
         }
         if !self.comparing {
-            // Starting and measuring pays once the host has spent about as long as that takes.
             self.host_seconds += work.host_seconds(host);
-            self.comparing = self.host_seconds
-                >= if any_open() {
-                    MEASURING_SECONDS
-                } else {
-                    STARTING_SECONDS
-                };
+            self.savings += likely_saving(work, host);
+            self.comparing = self.savings >= STARTING_SECONDS
+                || (self.host_seconds >= MEASURING_SECONDS && any_open());
             return Ok((!self.comparing).then_some(Reason::NotWorthStarting));
         }
         let Some(devices) = self.compared.get(&prec).cloned() else {
@@ -94,6 +109,38 @@ impl Rates {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_work_that_a_card_would_clearly_win_starts_one() {
+        let host = Costs {
+            per_flop: 1.0 / 400e9,
+            per_native_flop: 1.0 / 400e9,
+            per_byte_read: 1e-10,
+            per_byte_written: 1e-10,
+            per_factored_cell: 7e-9,
+            memory: f64::INFINITY,
+        };
+        let calls_on_host = |work: Work, is_open: bool| {
+            let mut rates = Rates {
+                host: Some(host),
+                ..Rates::default()
+            };
+            let mut reason = || rates.reason_for_host(work, Precision::F64, || is_open);
+            (0..10_000).position(|_| reason().unwrap().is_none())
+        };
+        // It takes the host 4.7 ms, and the card 3.6.
+        let marginal = Work::cholesky(718, false).delayed(2e-3);
+        assert_eq!(calls_on_host(marginal, false), None);
+        assert_eq!(calls_on_host(marginal, true), Some(10));
+        assert_eq!(
+            calls_on_host(Work::product([4500; 3], false), false),
+            Some(0)
+        );
+        assert_eq!(
+            calls_on_host(Work::product([2000; 3], false), false),
+            Some(9)
+        );
+    }
 
     #[test]
     fn page_faults_count_against_the_host_for_a_large_result_only() {
