@@ -21,6 +21,9 @@ const FOLLOWING_STEPS: f64 = 5.0;
 /// A device's copies and arithmetic count this many times, since their rates are uncertain and the
 /// host is what the caller would otherwise have used.
 const MARGIN: f64 = 1.4;
+/// Its waits count this many times for small work, which is nearly all waiting. Hosts differ by so
+/// much in how soon they wake a thread.
+const WAITING_MARGIN: f64 = 2.0;
 /// From this many bytes on, a product has enough panels for its stages to overlap as far as they can.
 const OVERLAPPING_BYTES: f64 = 4e7 * CELL_BYTES;
 
@@ -95,13 +98,13 @@ pub struct Estimate {
     pub host: f64,
     /// It is infinite if the work does not fit in their memory.
     pub devices: f64,
-    /// The part of that which is the wait for the call and its launches.
-    waiting: f64,
+    /// The same, with the margins.
+    cautious: f64,
 }
 
 impl Estimate {
     pub fn favours_devices(self) -> bool {
-        self.waiting + MARGIN * (self.devices - self.waiting) < self.host
+        self.cautious < self.host
     }
 }
 
@@ -431,13 +434,15 @@ impl Work {
         let rereading = self.bytes_reread * link / DEVICE_MEMORY_GAIN;
         let waiting = DEVICE_LATENCY + self.launches * LAUNCH_SECONDS;
         let fits = devices.iter().all(|costs| self.bytes_held <= costs.memory);
+        let working = match fits {
+            true => rereading + longest + (total - longest) * (1.0 - overlap),
+            false => f64::INFINITY,
+        };
+        let waiting_margin = if self.is_small() { WAITING_MARGIN } else { 1.0 };
         Estimate {
             host: self.host_seconds(host),
-            waiting,
-            devices: match fits {
-                true => waiting + rereading + longest + (total - longest) * (1.0 - overlap),
-                false => f64::INFINITY,
-            },
+            devices: waiting + working,
+            cautious: waiting_margin * waiting + MARGIN * working,
         }
     }
 }
@@ -534,7 +539,10 @@ mod tests {
         ] {
             assert!(gains(work, 15e-9) && !gains(work, 2e-9), "{work:?}");
         }
-        assert!(!gains(Work::cholesky(128, false), 15e-9));
+        // The card is expected to win the inverse by half, which is too little for small work.
+        for work in [Work::cholesky(128, false), Work::lu(128, 128)] {
+            assert!(!gains(work, 12e-9), "{work:?}");
+        }
     }
 
     #[test]
