@@ -15,7 +15,8 @@ first_vector_cells <- 2^23
 make_room_later <- function() {
   state$survivor <- new.env()
   reg.finalizer(state$survivor, make_room)
-  reg.finalizer(new.env(), function(...) state$survivor <- NULL)
+  # With `$<-`, R 4.5 would go on counting a reference to the operand of an interrupted mask.
+  reg.finalizer(new.env(), function(...) assign("survivor", NULL, state))
 }
 
 # R adds room only when a full collection finds 70% of it in use, so this fills it for a moment.

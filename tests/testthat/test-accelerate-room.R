@@ -34,3 +34,18 @@ test_that("making room raises no error under a limit on small objects", {
   }, turns = 2e5)
   expect_gt(length(numbers), 0L)
 })
+
+test_that("the first collection after the line leaves no operand shared", {
+  skip_if_not(capabilities("profmem"), "This R cannot trace copies.")
+  expect_succeeded(run_script({
+    options(ggmlvk.device = "cpu")
+    for (start in 1:12) {
+      x <- array(0.5, c(800, 700))
+      ggmlvk::ggml_accelerate()
+      for (turn in 1:9) t(x)
+      place <- tracemem(x)
+      x[1] <- 0
+      stopifnot(identical(tracemem(x), place))
+    }
+  }))
+})
