@@ -268,11 +268,11 @@ impl Work {
             bytes_read: CELL_BYTES * (cells + basis) as f64,
             bytes_written: CELL_BYTES * (fits * model.result_cells()) as f64,
             // The host waits for each pass, and first finds the basis on one core.
-            launches: 30.0 * passes
-                + (4 * basis * model.terms) as f64 * SCALAR_STEP_SECONDS / LAUNCH_SECONDS,
+            launches: 30.0 * passes,
             scalar_steps: fits as f64 * steps,
             ..Self::default()
         }
+        .delayed((4 * basis * model.terms) as f64 * SCALAR_STEP_SECONDS)
     }
 
     /// A pass that turns `read` cells into `written` ones, for each of which the host takes `steps`.
@@ -539,10 +539,9 @@ mod tests {
         ] {
             assert!(gains(work, 15e-9) && !gains(work, 2e-9), "{work:?}");
         }
-        // The card is expected to win the inverse by half, which is too little for small work.
-        for work in [Work::cholesky(128, false), Work::lu(128, 128)] {
-            assert!(!gains(work, 12e-9), "{work:?}");
-        }
+        assert!(!gains(Work::cholesky(128, false), 15e-9));
+        // The card is expected to win this inverse by half, which is too little for small work.
+        assert!(!gains(Work::lu(128, 128), 12e-9));
     }
 
     #[test]
