@@ -56,5 +56,7 @@ for (row in seq_len(nrow(rows))) {
 
 data <- replicate(2L, normal_matrix(scaled(20000), scaled(2000)), simplify = FALSE)
 names(data) <- c("x", "y")
-seconds <- vapply(alist(t(x) %*% y, crossprod(x, y)), time_looped, 0, data, "auto")
+# One such loop holds so few of these calls that a garbage collection would move its median.
+calls <- alist(t(x) %*% y, crossprod(x, y))
+seconds <- apply(replicate(5L, vapply(calls, time_looped, 0, data, "auto")), 1L, stats::median)
 show_row("t(x) %*% y", seconds[1], "crossprod", seconds[2])
