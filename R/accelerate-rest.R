@@ -28,10 +28,11 @@ rest_until_woken <- function(wake) {
   }
 }
 
-# It returns FALSE, on which R removes a callback.
+# It returns FALSE, on which R removes a callback. As a finalizer it avoids `$<-`: see
+# make_room_later().
 wake_masks <- function(...) {
   resting <- state$masks$resting
-  if (length(resting)) state$masks$resting <- NULL
+  if (length(resting)) assign("resting", NULL, state$masks)
   for (wake in resting) wake()
   FALSE
 }

@@ -50,6 +50,22 @@ test_that("a loop of quick calls does without their masks, which then come back"
   }))
 })
 
+test_that("the collection that brings masks back leaves no operand shared", {
+  skip_if_not(capabilities("profmem"), "This R cannot trace copies.")
+  expect_succeeded(run_script({
+    ggmlvk::ggml_accelerate()
+    rests <- function() !exists("rnorm", "ggmlvk:accelerate", inherits = FALSE)
+    for (start in 1:12) {
+      x <- array(0.5, c(800, 700))
+      for (turn in 1:1e6) if (length(rnorm(1)) && rests()) break
+      for (turn in 1:30) t(x)
+      place <- tracemem(x)
+      x[1] <- 0
+      stopifnot(identical(tracemem(x), place))
+    }
+  }))
+})
+
 test_that("a mask that resident matrices need is there once there is one", {
   need_devices()
   expect_succeeded(run_script({
